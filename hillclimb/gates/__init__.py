@@ -1,0 +1,1 @@
+"""Reasons for a pass to stop before it spends anything."""

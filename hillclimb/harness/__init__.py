@@ -1,0 +1,1 @@
+"""Load, run and edit the files that a loop improves."""

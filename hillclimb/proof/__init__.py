@@ -1,0 +1,1 @@
+"""What makes a claim believable: the split, the statistics and the receipt."""

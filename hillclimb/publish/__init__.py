@@ -1,0 +1,1 @@
+"""Turn a proved change into a record, a branch and a pull request."""

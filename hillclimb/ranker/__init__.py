@@ -1,0 +1,1 @@
+"""The ranker loop: find a blind spot, mine keywords, replay."""

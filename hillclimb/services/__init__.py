@@ -1,0 +1,1 @@
+"""The only code that reaches git, the network or another process."""

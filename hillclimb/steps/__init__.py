@@ -1,0 +1,1 @@
+"""The three steps of a pass, and what passes between them."""

@@ -1,0 +1,1 @@
+"""Turn recorded files into items and runs."""

@@ -1,0 +1,70 @@
+"""The frozen values that pass between layers."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+Outcome = Literal["proposed", "not-ready", "held", "nothing-found", "rejected", "inconclusive", "aborted"]
+Claim = Literal["gain", "no-loss", "harm"]
+Grade = Literal["unproven", "replayed", "proven"]
+GRADES: tuple[Grade, ...] = ("unproven", "replayed", "proven")
+
+
+class Item(Struct, frozen=True, gc=False):
+    """One thing that a ranker sorts, as last seen in the traces."""
+
+    id: str
+    title: str
+    text: str
+    fields: dict[str, Any]  # everything the trace holds for it, after `select`
+    path: str = ""  # the trace it was last seen in
+    bucket: str | None = None  # where the loop put it at the time
+    human: str | None = None  # where a person put it
+    because: str | None = None
+    overridden: bool = False  # the person's bucket differed from the loop's when they chose it
+    at: str | None = None  # when it first appeared, as `timestamp` writes it
+
+
+class Verdict(Struct, frozen=True, gc=False):
+    """A ranker's answer for one item. `rule` says what decided it, and is None for the catch-all."""
+
+    bucket: str
+    rule: str | None = None
+
+
+class Keyword(Struct, frozen=True, omit_defaults=True):
+    """One entry of a rule's `any`: it matches an item that has all of its phrases."""
+
+    bucket: str
+    phrases: tuple[str, ...]
+    field: Literal["title", "text"] | None = None
+
+    @property
+    def label(self) -> str:
+        return " + ".join(self.phrases) + (f" (in {self.field})" if self.field else "")
+
+
+class Spend(Struct, frozen=True):
+    eval_runs: int = 0
+    model_calls: int = 0
+    tokens: int = 0
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(self.eval_runs + other.eval_runs, self.model_calls + other.model_calls, self.tokens + other.tokens)
+
+
+def digest(*values: object) -> str:
+    """A stable SHA-256 of any values that JSON can hold."""
+    return hashlib.sha256(msgspec.json.encode(values, order="deterministic")).hexdigest()
+
+
+def timestamp(moment: datetime) -> str:
+    """UTC in a fixed width, so that timestamps sort as text."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").removesuffix("+00:00") + "Z"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
