@@ -1,0 +1,99 @@
+"""Check each recorded appearance of an item, and merge the appearances of one id."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from hillclimb.errors import InputError
+from hillclimb.traces import fields
+from hillclimb.traces.dates import Dates
+from hillclimb.traces.fields import FieldError
+from hillclimb.traces.shapes import SELECT_FIX, Batch
+from hillclimb.types import Item, digest
+
+_MISSING_FIX = "Add it, or have `select` take it from another field."
+
+
+def read(batches: Iterable[Batch], dates: Dates, *, unsorted: bool = False) -> list[Item]:
+    """One Item for each appearance, dated by that appearance. Unsorted items need neither an id nor a bucket."""
+    sightings: list[Item] = []
+    for batch in batches:
+        index = None
+        try:
+            at = fields.moment(batch.header, "at", dates)
+            for index in range(len(batch.items)):
+                sightings.append(_sighting(batch.items[index], batch.path, at, dates, unsorted))
+        except FieldError as error:
+            raise error.at(batch.place(index)) from None
+    if sightings and not any(item.text.strip() or item.title.strip() for item in sightings):
+        seen = dict.fromkeys(key for item in sightings for key in item.fields)
+        problem = f"no item has any `title` or `text`; the fields seen are {fields.listed(seen)}"
+        raise InputError(sightings[0].path, problem, SELECT_FIX)
+    return sightings
+
+
+def _sighting(record: Any, path: str, run_at: str | None, dates: Dates, unsorted: bool) -> Item:
+    if type(record) is not dict:
+        raise FieldError(f"an item must be an object, but this is {fields.describe(record)}", SELECT_FIX)
+    id = fields.name(record, "id")
+    if id is None:
+        if not unsorted:
+            raise FieldError(f"the item has no `id`; its fields are {fields.listed(record)}", _MISSING_FIX)
+        id = digest(record)[:16]
+        record = record | {"id": id}
+    bucket = fields.name(record, "bucket")
+    human = fields.name(record, "human") if "human" in record else None
+    if bucket is None and human is None and not unsorted:
+        raise FieldError(f"the item has no `bucket` or `human`; its fields are {fields.listed(record)}", _MISSING_FIX)
+    because = fields.name(record, "because") if human else None
+    at = (fields.moment(record, "at", dates) if "at" in record else None) or run_at
+    title, text = fields.text(record, "title"), fields.text(record, "text")
+    return Item(id, title, text, record, path, bucket, human, because, human is not None and human != bucket, at)
+
+
+def respell(sightings: list[Item], spelling: dict[str, str]) -> list[Item]:
+    """The same sightings, with each bucket's name as `spelling` has it."""
+    changes = {old: new for old, new in spelling.items() if old != new}
+
+    def respelled(item: Item) -> Item:
+        bucket, human = item.bucket and spelling[item.bucket], item.human and spelling[item.human]
+        return replace(item, bucket=bucket, human=human, overridden=human is not None and human != bucket)
+
+    if not changes:
+        return sightings
+    return [respelled(item) if item.bucket in changes or item.human in changes else item for item in sightings]
+
+
+def merge(sightings: Iterable[Item]) -> dict[str, Item]:
+    """One item for each id, in the order first met. Among sightings of the same date, the last one wins."""
+    items: dict[str, Item] = {}
+    repeated: dict[str, list[Item]] = {}
+    for sighting in sightings:
+        first = items.setdefault(sighting.id, sighting)
+        if first is not sighting:
+            repeated.setdefault(sighting.id, [first]).append(sighting)
+    for id, history in repeated.items():
+        items[id] = _merged(sorted(history, key=lambda sighting: sighting.at or ""))
+    return items
+
+
+def _merged(history: Sequence[Item]) -> Item:
+    bucket = human = because = at = None
+    overridden = False
+    for sighting in history:
+        at = at or sighting.at
+        bucket = sighting.bucket or bucket
+        if sighting.human is None:
+            continue
+        # A verdict that later runs only repeat was chosen once, against the bucket of that time.
+        if sighting.human != human:
+            human, because, overridden = sighting.human, None, sighting.human != bucket
+        because = sighting.because or because
+    last = history[-1]
+    title, text, record = last.title, last.text, last.fields
+    # A correction may be recorded as just an id and a verdict.
+    if not (title or text) and (full := next((item for item in reversed(history) if item.title or item.text), None)):
+        title, text = full.title, full.text
+        record = full.fields | {key: value for key, value in record.items() if value not in (None, "")}
+    return Item(last.id, title, text, record, last.path, bucket, human, because, overridden, at)
