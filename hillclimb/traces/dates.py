@@ -23,6 +23,7 @@ _CLOCK = re.compile(
     \s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?:\s*\(.*\)|\s+[a-z]{{3,4}}$)?)?""",
     re.VERBOSE,
 )
+_YEAR_BEFORE_OFFSET = re.compile(r"(?<=:\d\d) (\d{4}) ([+-]\d{4})$")  # as `git log` writes it
 _NOISE = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b|[年月日]")
 _SEPARATOR = re.compile(r"[\s,./-]+")
 
@@ -57,7 +58,7 @@ def _moment(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        text = text.lower()
+        text = _YEAR_BEFORE_OFFSET.sub(r" \2 \1", text.lower())
     if clock := _CLOCK.search(text):
         return datetime.combine(_day(f"{text[: clock.start()]} {text[clock.end() :]}"), _time(clock))
     return datetime.combine(_day(text), time())

@@ -103,6 +103,8 @@ def _broken(path: str, error: json.JSONDecodeError, start: int, *, follows_value
         fix = "Remove the comma before the closing bracket."
     elif rest.startswith(("//", "/*", "#")):
         fix = "Remove the comment: JSON has none."
+    elif rest.startswith("```"):
+        fix = "Remove the Markdown code fence around the JSON."
     elif rest.startswith(("'", "“", "”")):
         fix = 'Use straight double quotes (").'
     elif error.msg.startswith("Invalid control"):
@@ -128,7 +130,8 @@ def _nests_too_deeply(text: str) -> bool:
     structure = unescaped.translate(_SQUARE_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
     brackets = b"".join(structure.split(b'"')[::2])  # those outside strings
     for _ in range(MAX_DEPTH):
-        if not (brackets := brackets.replace(b"[]", b"")):  # takes off the innermost level
+        brackets = brackets.replace(b"[]", b"")  # takes off the innermost level
+        if not brackets:
             return False
     return True
 

@@ -1,5 +1,6 @@
 """Put documents of a loop's own shape through its `select`, and notice when it misses a file."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,8 +61,13 @@ def _is_empty_run(document: Document, program: str) -> bool:
 def _has_empty_target(value: Any, program: str) -> bool:
     """Whether following the keys that the program mentions leads to an empty list or object."""
     return type(value) is dict and any(
-        key in program and (inner in ([], {}) or _has_empty_target(inner, program)) for key, inner in value.items()
+        _mentions(program, key) and (inner in ([], {}) or _has_empty_target(inner, program))
+        for key, inner in value.items()
     )
+
+
+def _mentions(program: str, key: str) -> bool:
+    return key in program and re.search(rf'[."]{re.escape(key)}(?!\w)', program) is not None
 
 
 def _outline(value: Any) -> frozenset[str]:
