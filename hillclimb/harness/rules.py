@@ -1,0 +1,78 @@
+"""A ranker written as keyword rules in YAML. The first rule that matches wins."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hillclimb.decoding import decode, encode_like
+from hillclimb.harness.phrases import WORDS, Finder, Matching
+from hillclimb.harness.rules_edit import add_rules
+from hillclimb.harness.rules_parse import Entry, Field, Rule, parse_rules
+from hillclimb.types import Item, Keyword, Verdict
+
+__all__ = ["Rule", "RulesRanker"]
+
+
+class _Way(NamedTuple):
+    """One entry of a rule's `any`, with its phrases as the finder numbers them."""
+
+    needs: frozenset[int]
+    unless: tuple[frozenset[int], ...]
+    field: Field | None
+    verdict: Verdict
+
+
+class RulesRanker:
+    def __init__(self, path: str, source: bytes, catch_all: str) -> None:
+        self._path, self._source, self._text = path, source, decode(path, source)
+        self.rules = parse_rules(path, self._text)
+        self._unmatched = Verdict(catch_all)
+        self._has_fields = any(rule.field for rule in self.rules)
+        self._finder = Finder(
+            WORDS.needle(phrase) for rule in self.rules for entry in (*rule.any, *rule.unless) for phrase in entry
+        )
+        self._ways: list[_Way] = []
+        # Only the ways that need a phrase that was found are tried, so an item's cost does not grow with the rules.
+        self._ways_by_phrase: defaultdict[int, list[int]] = defaultdict(list)
+        for rule in self.rules:
+            unless = tuple(map(self._numbers, rule.unless))
+            for entry in rule.any:
+                way = _Way(self._numbers(entry), unless, rule.field, Verdict(rule.bucket, " + ".join(entry)))
+                self._ways_by_phrase[max(way.needs)].append(len(self._ways))
+                self._ways.append(way)
+
+    @property
+    def matching(self) -> Matching:
+        return WORDS
+
+    def buckets(self) -> set[str]:
+        return {rule.bucket for rule in self.rules}
+
+    def verdict(self, title: str, text: str) -> Verdict:
+        found = self._find(title, text)
+        for position in sorted(way for phrase in found[None] for way in self._ways_by_phrase.get(phrase, ())):
+            needs, unless, field, verdict = self._ways[position]
+            if needs <= found[field] and not any(map(found[field].issuperset, unless)):
+                return verdict
+        return self._unmatched
+
+    def sort(self, items: Sequence[Item]) -> list[Verdict]:
+        return [self.verdict(item.title, item.text) for item in items]
+
+    def searched(self, items: Sequence[Item]) -> list[tuple[str, str]]:
+        return [(item.title, item.text) for item in items]
+
+    def add(self, keywords: Sequence[Keyword], comment: str, *, first: bool = False) -> bytes:
+        if not keywords:
+            return self._source
+        return encode_like(self._source, add_rules(self._path, self._text, keywords, comment, first=first))
+
+    def _numbers(self, entry: Entry) -> frozenset[int]:
+        return frozenset(self._finder.numbers[WORDS.needle(phrase)] for phrase in entry)
+
+    def _find(self, title: str, text: str) -> dict[Field | None, set[int]]:
+        if not self._has_fields:
+            return {None: self._finder.find(WORDS.haystack(f"{title}\n{text}"))}
+        # No phrase spans lines, so what both fields hold together is the union of what each holds.
+        in_title, in_text = self._finder.find(WORDS.haystack(title)), self._finder.find(WORDS.haystack(text))
+        return {None: in_title | in_text, "title": in_title, "text": in_text}
