@@ -25,7 +25,7 @@ def verdict(item):
 +
 +    # why
 +    if any(word in text for word in ("new", "two")):
-+        return "b", "mentions new or 1 more"
++        return "b", "mentions new or two"
 
     # nothing matched
     return "open", ""
@@ -36,7 +36,7 @@ def verdict(item):
 \t\treturn {'note': 'n', 'bucket': 'a', 'sure': True}
 +\t# why
 +\telif any([k in item['raw'].lower() for k in ['new', 'two']]):
-+\t\treturn {'note': 'mentions new or 1 more', 'bucket': 'b', 'sure': True}
++\t\treturn {'note': 'mentions new or two', 'bucket': 'b', 'sure': True}
 \telse:
 \t\treturn {'bucket': 'open'}""",
     "alternatives on one line, keeping case": """\
@@ -72,6 +72,39 @@ def verdict(item):
 +    ):
 +        return ("b", 0.5)
     return ("open", 0)
+""",
+    "the widest text, and tuples over several lines": """\
+def verdict(item):
+    text = f"{item['title']} {item.get('raw')}".lower()
+    if any(k in text for k in (
+        "x", "y",
+    )):
+        return (
+            "a",
+            "note",
+        )
+    if "z" in item["title"].lower():
+        return "c", ""
++    # why
++    if any(k in text for k in (
++        "new", "two",
++    )):
++        return (
++            "b",
++            "mentions new or two",
++        )
+    return "open", ""
+""",
+    "a longer tuple over several lines": """\
+def verdict(item):
+    if any(k in item["raw"].lower() for k in (
+        "x",
++        # why
++        "new",
++        "two",
+    )):
+        return "b"
+    return "open"
 """,
     "the function's first branch": """\
 def verdict(item):

@@ -125,8 +125,7 @@ class Editor:
         return Insertion(self._source.line_start(line - len(leading)), text)
 
     def _is_spaced(self) -> bool:
-        model = self._writer.model
-        return model is not None and any(not line.comment for line in model.arm.leading_lines)
+        return any(not line.comment for branch in self._shape.branches[-1:] for line in branch.arm.leading_lines)
 
 
 def _opener(slot: Slot) -> str:

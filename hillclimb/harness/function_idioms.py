@@ -93,6 +93,22 @@ def folding(value: cst.BaseExpression, definitions: Definitions) -> str | None:
     return methods.pop() if len(methods) == 1 else None
 
 
+def fields_read(value: cst.BaseExpression, definitions: Definitions) -> set[str | None]:
+    """The keys in each `x["key"]` and `x.get("key")` that the value is made from."""
+    fields: set[str | None] = set()
+    for node in walk(value):
+        match node:
+            case (
+                cst.Index(value=key)
+                | cst.Call(func=cst.Attribute(attr=cst.Name(value="get")), args=[cst.Arg(value=key), *_])
+            ):
+                fields.add(string_value(key))
+    for name in set(names(value)):
+        if found := _definition(name, definitions):
+            fields |= fields_read(*found)
+    return fields - {None}
+
+
 def helper_definitions(module: cst.Module) -> Definitions:
     """Each function's assignments, then its name with what it returns, so that `folding` can see through a call."""
     definitions: list[tuple[str, cst.BaseExpression]] = []

@@ -93,7 +93,7 @@ class Shape:
         return slot, value
 
     def _choose_subject(self, definitions: idioms.Definitions) -> cst.BaseExpression:
-        """A case-folded text before any other, then the one that most branches search, then the latest."""
+        """A case-folded text before any other; then the one of most fields, of most branches, and the latest."""
         subjects = [branch.test.subject for branch in self._every_branch] or [
             cst.Name(name)
             for name, _ in assignments(self._path)
@@ -105,7 +105,11 @@ class Shape:
             raise self._unclear(self._function, "has no branch like `if any(k in text for k in (...)): return ...`")
         code = self._source.module.code_for_node
         uses = Counter(map(code, subjects))
-        return max(reversed(subjects), key=lambda text: (bool(idioms.folding(text, definitions)), uses[code(text)]))
+
+        def merit(text: cst.BaseExpression) -> tuple[bool, int, int]:
+            return bool(idioms.folding(text, definitions)), len(idioms.fields_read(text, definitions)), uses[code(text)]
+
+        return max(reversed(subjects), key=merit)
 
     def _first_slot(self) -> Slot | None:
         """Before the first rule, if the text is complete by then. Guards that come before the text stay there."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import libcst as cst
-from libcst.metadata import MetadataWrapper, PositionProvider
+from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from hillclimb.harness.function_buckets import parse_quietly
 from hillclimb.harness.ranker_file import NotUnderstoodError
@@ -36,25 +36,21 @@ class Source:
         self._line_starts = [0, *(newline.end() for newline in NEWLINE.finditer(self.text))]
 
     def line(self, node: cst.CSTNode) -> int:
-        return self._ranges[node].start.line
+        return self._range(node).start.line
 
     def last_line(self, node: cst.CSTNode) -> int:
-        return self._ranges[node].end.line
+        return self._range(node).end.line
 
     def line_start(self, line: int) -> int:
         return self._line_starts[line - 1]
 
     def column(self, node: cst.CSTNode) -> int:
-        return self._ranges[node].start.column
+        return self._range(node).start.column
 
     def span(self, node: cst.CSTNode) -> tuple[int, int]:
-        """Where its text begins and ends, with any parentheses around it."""
-        first = self._ranges[(getattr(node, "lpar", None) or [node])[0]].start
-        last = self._ranges[(getattr(node, "rpar", None) or [node])[-1]].end
+        """The offsets at which its text begins and ends."""
+        first, last = self._range(node).start, self._range(node).end
         return self.line_start(first.line) + first.column, self.line_start(last.line) + last.column
-
-    def code(self, node: cst.CSTNode) -> str:
-        return self.text[slice(*self.span(node))]
 
     def margin(self, line: int) -> str:
         rest = self.text[self.line_start(line) :]
@@ -74,6 +70,11 @@ class Source:
         except SyntaxError as error:
             raise NotUnderstoodError(f"{self.path} would not compile with the new branch: {error.msg}") from None
         return data
+
+    def _range(self, node: cst.CSTNode) -> CodeRange:
+        """Its place with any parentheses around it, which LibCST leaves out even for a tuple."""
+        first, last = (getattr(node, "lpar", None) or [node])[0], (getattr(node, "rpar", None) or [node])[-1]
+        return CodeRange(self._ranges[first].start, self._ranges[last].end)
 
 
 def walk(node: cst.CSTNode) -> Iterator[cst.CSTNode]:

@@ -20,20 +20,20 @@ class Writer:
         self._source, self._shape = source, shape
         # The last branch that has a collection shows the most, and otherwise the last of any kind.
         models = sorted(shape.branches, key=lambda branch: branch.test.collection is not None)
-        self.model: Branch | None = models[-1] if models else None
-        self.indent = source.module.default_indent
-        if self.model and isinstance(self.model.arm.body, cst.IndentedBlock):
-            self.indent = self.model.arm.body.indent or self.indent
+        self._model: Branch | None = models[-1] if models else None
+        self._indent = source.module.default_indent
+        if self._model and isinstance(self._model.arm.body, cst.IndentedBlock):
+            self._indent = self._model.arm.body.indent or self._indent
         self.subject = source.module.code_for_node(shape.subject)
         if NEWLINE.search(self.subject):
             self.subject = self._copy(*source.span(shape.subject), shape.subject)
 
     def branch(self, opener: str, bucket: str, phrases: Sequence[str], width: int) -> str:
-        is_inline = self.model is not None and isinstance(self.model.arm.body, cst.SimpleStatementSuite)
+        is_inline = self._model is not None and isinstance(self._model.arm.body, cst.SimpleStatementSuite)
         head, result = f"{opener} {self._test(opener, phrases, width)}:", self._result(bucket, phrases)
         if is_inline:
             return f"{head} return {result}"
-        return head + f"\nreturn {result}".replace("\n", f"\n{self.indent}")
+        return head + f"\nreturn {result}".replace("\n", f"\n{self._indent}")
 
     def collection(self, value: cst.BaseExpression | None) -> Collection | None:
         """The literal that holds the keywords, behind any name or `frozenset(...)`."""
@@ -45,14 +45,14 @@ class Writer:
         return None
 
     def _test(self, opener: str, phrases: Sequence[str], width: int) -> str:
-        test = self.model.test if self.model else None
+        test = self._model.test if self._model else None
         listed = self.collection(test.collection) if test else None
         literals = [literal(phrase, listed or (test.node if test else self._shape.fallback)) for phrase in phrases]
         if test and test.collection is None:
             alternatives = [f"{keyword} in {self.subject}" for keyword in literals]
             if len(f"{opener} {' or '.join(alternatives)}:") <= width:
                 return " or ".join(alternatives)
-            return f"(\n{self.indent}" + f"\n{self.indent}or ".join(alternatives) + "\n)"
+            return f"(\n{self._indent}" + f"\n{self._indent}or ".join(alternatives) + "\n)"
         before, after = self._around_collection(test)
         opening, closing = "[]" if isinstance(listed, cst.List) else "{}" if isinstance(listed, cst.Set) else "()"
         comma = "," if len(literals) == 1 and opening == "(" else ""
@@ -64,8 +64,8 @@ class Writer:
             return before + inline + after
         margin = start_of_line[: len(start_of_line) - len(start_of_line.lstrip())]
         is_one_a_line = len(set(lines)) == len(lines)
-        rows = fill(literals, 0 if is_one_a_line else width - len((margin + self.indent).expandtabs(4)))
-        body = "".join(f"\n{margin}{self.indent}{row}," for row in rows)
+        rows = fill(literals, 0 if is_one_a_line else width - len((margin + self._indent).expandtabs(4)))
+        body = "".join(f"\n{margin}{self._indent}{row}," for row in rows)
         return f"{before}{opening}{body}\n{margin}{closing}{after}"
 
     def _around_collection(self, test: idioms.KeywordTest | None) -> tuple[str, str]:
@@ -85,7 +85,8 @@ class Writer:
         parts = idioms.result_of(value)
         changes = [(self._source.span(parts.bucket), literal(bucket, value))]
         if parts.note:
-            note = f"mentions {one_line(phrases[0], 40)}" + (f" or {len(phrases) - 1} more" if phrases[1:] else "")
+            shown = " or ".join(one_line(phrase, 20) for phrase in phrases[:2])
+            note = f"mentions {shown}{', etc.' if phrases[2:] else ''}"
             changes.append((self._source.span(parts.note), literal(note, value)))
         position, end = self._source.span(value)
         text = ""
