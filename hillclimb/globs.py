@@ -41,3 +41,12 @@ def root(pattern: str) -> str:
     """The part of a pattern before its first wildcard, cut at a folder."""
     head, *rest = re.split(r"[*?\[]", pattern, maxsplit=1)
     return head.rpartition("/")[0] if rest else head
+
+
+def overlap(first: str, second: str) -> bool:
+    """Whether one pattern covers a typical path of the other. Patches are checked path by path as well."""
+    return matches(_typical(first), [second]) or matches(_typical(second), [first])
+
+
+def _typical(pattern: str) -> str:
+    return "".join({"**/": ""}.get(token, "x" if token in _WILDCARDS else token) for token in _TOKEN.findall(pattern))

@@ -5,7 +5,9 @@ import re
 # Control characters, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(##)(?=\[)", re.MULTILINE)
-_REFERENCE = re.compile(r"(@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull)/(?=\d))", re.IGNORECASE)
+_REFERENCE = re.compile(
+    r"(@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull)/(?=\d)|\[(?=(?:skip \w+|\w+ skip|no ci)\]))", re.IGNORECASE
+)
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -29,7 +31,7 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 
 def inert(text: str) -> str:
-    """Text that mentions nobody and refers to no issue, for commit messages and pull requests."""
+    """Text that mentions nobody, refers to no issue and skips no CI, for commit messages and pull requests."""
     return _REFERENCE.sub(rf"\1{_ZERO_WIDTH_SPACE}", printable(text))
 
 

@@ -47,6 +47,26 @@ class Keyword(Struct, frozen=True, omit_defaults=True):
         return " + ".join(self.phrases) + (f" (in {self.field})" if self.field else "")
 
 
+class Finding(Struct, frozen=True):
+    """One weakness of a harness, in a sentence, with the cases that show it."""
+
+    summary: str
+    count: int
+    cases: tuple[str, ...] = ()
+
+
+class Gist(Struct, frozen=True, omit_defaults=True):
+    """What a change is about, to know it again when it comes back in other words or another order."""
+
+    keywords: tuple[Keyword, ...] = ()
+    words: tuple[str, ...] = ()  # for an edit that is not a list of keywords
+
+    def resembles(self, other: "Gist") -> bool:
+        """Whether most of this change is in the other."""
+        ours, theirs = {*self.keywords, *self.words}, {*other.keywords, *other.words}
+        return len(ours & theirs) > len(ours) * (0.5 if self.keywords else 0.8)
+
+
 class Spend(Struct, frozen=True):
     eval_runs: int = 0
     model_calls: int = 0

@@ -1,1 +1,40 @@
-"""Parse, call, print."""
+"""Parse, call, print. Commands import what they need when they run, so that `--help` stays quick."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from hillclimb import __version__
+from hillclimb.cli import climbing, items, proposals, state
+from hillclimb.cli.output import note
+from hillclimb.errors import AbortError, InputError
+
+
+class _Program(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # JSON is UTF-8 under any locale
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            note(f"error: {error}")
+            ctx.exit(2)
+        except AbortError as error:
+            note(f"aborted: {error}")
+            ctx.exit(1)
+
+
+@click.group(
+    cls=_Program,
+    commands=[*climbing.COMMANDS, *items.COMMANDS, *proposals.COMMANDS, *state.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="hillclimb")
+def main() -> None:
+    """Find where a loop's harness is weakest, prove one small change, and propose it for a person to merge.
+
+    Start with `hillclimb ready`, then `hillclimb pass`.
+    """

@@ -1,0 +1,47 @@
+"""The commit that a pass reads, with its configuration."""
+
+from collections.abc import Sequence
+
+from hillclimb import config, globs
+from hillclimb.config import Config, LoopConfig
+from hillclimb.errors import InputError
+from hillclimb.services.files import Files, Tree
+from hillclimb.services.git import Repo
+from hillclimb.types import digest
+
+
+def read_config(files: Files) -> Config:
+    data = files.read(config.PATH)
+    if data is None:
+        fix = "Create it, with `loops:` and one loop's `traces` and `ranker`."
+        raise InputError(config.PATH, "there is no such file", fix)
+    return config.parse(data)
+
+
+class Base:
+    def __init__(self, repo: Repo, commit: str, settings: Config | None = None) -> None:
+        self.repo, self.commit = repo, commit
+        self.tree = Tree(repo, commit)
+        if settings is None and config.PATH not in self.tree.entries and (repo.root / config.PATH).exists():
+            fix = "Commit it to the base branch: hillclimb reads only what is committed."
+            raise InputError(config.PATH, f"not in commit {commit[:12]}", fix)
+        self.config = settings or read_config(self.tree)
+
+    def hash(self, patterns: Sequence[str]) -> str:
+        """One hash of the paths and contents that match."""
+        return digest([(ascii(path), self.tree.entries[path].oid) for path in self.tree.glob(patterns)])
+
+    def may_touch(self, loop: LoopConfig, path: str) -> bool:
+        """Whether a patch for this loop may change that path."""
+        # Case is folded because some file systems fold it.
+        parts = path.lower().split("/")
+        return (
+            globs.matches(path, loop.harness)
+            and not globs.matches(path.lower(), (pattern.lower() for pattern in self.config.off_limits))
+            and not {"", ".", "..", ".git"} & set(parts)
+            and path.isprintable()
+        )
+
+    def uncommitted(self, patterns: Sequence[str]) -> list[str]:
+        """Matching files that differ on disk from HEAD, and so are not read."""
+        return globs.select(self.repo.uncommitted({globs.root(pattern) for pattern in patterns}), patterns)

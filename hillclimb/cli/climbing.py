@@ -1,0 +1,95 @@
+"""`pass` and `try`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from hillclimb.cli import options
+from hillclimb.cli.output import note, warn
+
+
+@click.command("pass")
+@options.loops
+@click.option("--dry-run", is_flag=True, help="Show what a pass would do. Writes and spends nothing.")
+@options.json
+def pass_(loop_name: str | None, dry_run: bool, as_json: bool) -> None:
+    """Run one pass: find a weakness, prove a change, and put it on a branch.
+
+    Reads only what is committed, and leaves the checkout as it was.
+    """
+    from hillclimb import climb
+    from hillclimb.cli import context, results
+    from hillclimb.kinds import open_loops
+    from hillclimb.ledger.store import Ledger
+    from hillclimb.publish.desk import LocalDesk
+
+    base = context.head()
+    loops = open_loops(base, loop_name)
+    ended = climb.run_pass(base, loops, Ledger(base.repo, dry_run=dry_run), LocalDesk(base), dry_run=dry_run)
+    warn(warning for loop in loops for warning in loop.warnings())
+    results.report(ended, as_json=as_json)
+    sys.exit(int(any(result.outcome == "aborted" for result in ended)))
+
+
+@click.command("try")
+@options.loop
+@click.option("--bucket", metavar="NAME", help="Where the keywords lead. It may be a new bucket.")
+@click.option(
+    "--keyword", "keywords", multiple=True, metavar="PHRASE", help="A phrase; `a + b` needs both. Repeatable."
+)
+@click.option("--in", "field", type=click.Choice(["title", "text"]), help="Match the keywords only there.")
+@click.option("--first", is_flag=True, help="Put the new rule first, where it can take from other buckets.")
+@click.option("--patch", type=click.Path(path_type=Path, allow_dash=True), help="A patch to the harness; - is stdin.")
+@click.option("--propose", is_flag=True, help="If the change passes, put it on a branch.")
+@click.option("--check", is_flag=True, help="Exit with status 3 if the change does not pass.")
+@options.json
+def try_(
+    loop_name: str | None,
+    bucket: str | None,
+    keywords: tuple[str, ...],
+    field: Literal["title", "text"] | None,
+    first: bool,
+    patch: Path | None,
+    propose: bool,
+    check: bool,
+    as_json: bool,
+) -> None:
+    """Put your own idea through the same proof as a pass's.
+
+    \b
+      hillclimb try --bucket no-action --keyword intentional --keyword "fixed in"
+      git diff | hillclimb try --patch -
+    """
+    if bool(keywords) == bool(patch) or bool(keywords) != bool(bucket) or (patch and (first or field)):
+        raise click.UsageError("Give either --bucket with one or more --keyword, or --patch alone.")
+
+    from hillclimb import climb
+    from hillclimb.cli import context, results
+    from hillclimb.harness.change import from_patch
+    from hillclimb.kinds import open_loop
+    from hillclimb.ledger.store import Ledger
+    from hillclimb.publish.desk import LocalDesk
+    from hillclimb.ranker.loop import RankerLoop
+    from hillclimb.types import Keyword
+
+    base = context.head()
+    prove: climb.Prover
+    if patch:
+        loop, (name, data) = open_loop(base, loop_name), context.read_argument(patch)
+        prove = lambda history: loop.prove(from_patch(base, loop.config, data, name), history)  # noqa: E731
+    else:
+        loop = ranker = RankerLoop(base, base.config.ranker_loop(loop_name))
+        idea = [Keyword(bucket or "", tuple(part.strip() for part in each.split(" + ")), field) for each in keywords]
+        prove = partial(ranker.prove_keywords, idea, first=first)
+    result = climb.try_idea(loop, prove, Ledger(base.repo), LocalDesk(base), propose=propose)
+    warn(loop.warnings())
+    results.report([result], as_json=as_json)
+    if result.proposal and not propose and not as_json:
+        note("Add --propose to put it on a branch.")
+    sys.exit(1 if result.outcome == "aborted" else 3 if check and not result.proposal else 0)
+
+
+COMMANDS = (pass_, try_)

@@ -1,0 +1,37 @@
+"""Open the repository that a command was run in."""
+
+import sys
+from pathlib import Path
+
+from hillclimb.base import Base, read_config
+from hillclimb.ledger.store import Ledger
+from hillclimb.publish import catalogue
+from hillclimb.publish.offers import Offer
+from hillclimb.ranker.workspace import Workspace
+from hillclimb.services.files import WorkTree, read_file
+from hillclimb.services.git import Repo
+
+
+def repo() -> Repo:
+    return Repo.discover(Path.cwd())
+
+
+def head() -> Base:
+    here = repo()
+    return Base(here, here.head())
+
+
+def offer(wanted: str | None, loop_name: str | None) -> tuple[Base, Offer]:
+    base = head()
+    return base, catalogue.find(catalogue.everything(base, Ledger(base.repo).history, loop_name), wanted)
+
+
+def on_disk(loop_name: str | None) -> tuple[Workspace, WorkTree]:
+    """A ranker loop with everything in the work tree, committed or not."""
+    files = WorkTree(repo().root)
+    return Workspace(read_config(files).ranker_loop(loop_name), files), files
+
+
+def read_argument(file: Path) -> tuple[str, bytes]:
+    """A file named on the command line, and what to call it in messages."""
+    return ("stdin", sys.stdin.buffer.read()) if str(file) == "-" else (str(file), read_file(file, str(file)))

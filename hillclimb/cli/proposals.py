@@ -1,0 +1,83 @@
+"""`show`, `verify` and `decline`."""
+
+import sys
+
+import click
+
+from hillclimb.cli import options
+from hillclimb.cli.output import emit, headline, markdown, note, say
+from hillclimb.errors import InputError
+
+
+@click.command()
+@click.argument("wanted", metavar="[ID]", required=False)
+@options.loops
+@options.json
+def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
+    """Read a proposal, by default the newest that awaits review."""
+    from hillclimb.cli import context
+    from hillclimb.publish import catalogue
+
+    base, offer = context.offer(wanted, loop_name)
+    proposal = catalogue.read(base, offer)
+    if as_json:
+        receipt = proposal.receipt
+        emit(
+            {"id": offer.id, "loop": offer.loop, "state": offer.state, "branch": offer.branch, "url": offer.url}
+            | {"claim": receipt.claim, "grade": receipt.grade, "files": receipt.files, "record": proposal.record}
+            | {"patch": proposal.patch.decode(errors="replace"), "receipt": receipt}
+        )
+    else:
+        note(f"{offer.url or offer.branch}: {offer.state}\n")
+        markdown(proposal.record)
+
+
+@click.command()
+@click.argument("wanted", metavar="ID")
+@options.loops
+@click.option("--rerun", is_flag=True, help="Also measure again, to check that the results are true.")
+@options.json
+def verify(wanted: str, loop_name: str | None, rerun: bool, as_json: bool) -> None:
+    """Check a proposal against its receipt. Exits with status 1 if they disagree."""
+    from hillclimb.cli import context
+    from hillclimb.publish import catalogue
+    from hillclimb.verify import verify
+
+    base, offer = context.offer(wanted, loop_name)
+    tip = None if offer.state == "merged" else offer.tip
+    checks = verify(base.repo, offer.id, catalogue.read(base, offer), tip, rerun=rerun)
+    ok = all(check.ok for check in checks)
+    if as_json:
+        emit({"id": offer.id, "ok": ok, "rerun": rerun, "checks": checks})
+    else:
+        headline(offer.id, ("true" if rerun else "consistent") if ok else "does not hold", "green" if ok else "red")
+        for check in checks:
+            say(f"  {'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}")
+    sys.exit(0 if ok else 1)
+
+
+@click.command()
+@click.argument("wanted", metavar="ID")
+@options.loops
+@click.option("--because", "--reason", "reason", metavar="TEXT", default="", help="Why, for the ledger.")
+@options.json
+def decline(wanted: str, loop_name: str | None, reason: str, as_json: bool) -> None:
+    """Refuse a proposal. Neither it nor one much like it is offered again."""
+    from hillclimb.cli import context
+    from hillclimb.ledger.events import Declined
+    from hillclimb.ledger.store import Ledger
+    from hillclimb.publish import catalogue
+
+    base, offer = context.offer(wanted, loop_name)
+    if offer.state == "merged":
+        raise InputError(offer.id, "this proposal is already in HEAD", "To take it back, revert its commit.")
+    if offer.state != "declined":
+        gist = catalogue.read(base, offer).receipt.gist if offer.tip and not offer.is_ours else offer.gist
+        Ledger(base.repo).append(Declined(loop=offer.loop, proposal=offer.id, gist=gist, reason=reason))
+    if as_json:
+        emit({"id": offer.id, "loop": offer.loop, "state": "declined"})
+    else:
+        say(f"Declined {offer.id}. It will not be offered again, and you may delete {offer.branch}.")
+
+
+COMMANDS = (show, verify, decline)

@@ -1,0 +1,99 @@
+"""Fill a settings class from YAML nodes, as its annotations direct."""
+
+import posixpath
+from typing import Any, TypeVar
+
+import yaml
+from msgspec import inspect as types
+
+from hillclimb.config.settings import Settings
+from hillclimb.errors import suggest
+from hillclimb.yamlfile import YamlFile, is_null, one_or_many
+
+S = TypeVar("S", bound=Settings)
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def section(file: YamlFile, node: yaml.Node, kind: type[S], what: str, **given: Any) -> S:
+    """`given` holds the fields that the caller has worked out itself."""
+    info = types.type_info(kind)
+    assert isinstance(info, types.StructType)
+    fields = {field.name: field for field in info.fields if field.name != "places"}
+    nodes = file.mapping(node, what, [name for name in fields if name != "name" or name not in given])
+    values = {
+        key: _value(file, child, fields[key].type, key)
+        for key, child in nodes.items()
+        if key not in given and not is_null(child)
+    } | given
+    for name, field in fields.items():
+        if field.required and name not in values:
+            raise file.error(node, f"{what} has no `{name}`", f"Add a `{name}:` line to it.")
+    places = {key: f"{file.path}:{child.start_mark.line + 1}" for key, child in {"": node, **nodes}.items()}
+    return kind(**values, places=places)
+
+
+def _value(file: YamlFile, node: yaml.Node, kind: types.Type, key: str) -> Any:
+    match kind:
+        case types.UnionType():  # only ever `X | None`, and nulls do not get here
+            return _value(file, node, kind.types[0], key)
+        case types.StructType():
+            assert issubclass(kind.cls, Settings)
+            return section(file, node, kind.cls, f"`{key}`")
+        case types.DictType():
+            entries = file.mapping(node, f"`{key}`").items()
+            return {name: _value(file, child, kind.value_type, name) for name, child in entries}
+        case types.VarTupleType():
+            if kind.min_length and not one_or_many(node):
+                raise file.error(node, f"`{key}` is empty", "Give it at least one value.")
+            return tuple(_value(file, child, kind.item_type, key) for child in one_or_many(node))
+        case types.Metadata():
+            return _path(file, node, key)
+    return _scalar(file, node, kind, key)
+
+
+def _scalar(file: YamlFile, node: yaml.Node, kind: types.Type, key: str) -> Any:
+    text = file.text(node, f"`{key}`").strip()
+    match kind:
+        case types.LiteralType():
+            choices = {str(choice): choice for choice in kind.values}
+            if text not in choices:
+                raise file.error(node, f"`{key}` cannot be `{text}`", suggest(text, choices))
+            return choices[text]
+        case types.BoolType():
+            if text.lower() not in _BOOLEANS:
+                raise file.error(node, f"`{key}` cannot be `{text}`", "Write true or false.")
+            return _BOOLEANS[text.lower()]
+        case types.IntType() | types.FloatType():
+            return _number(file, node, kind, key, text)
+    if not text:
+        raise file.error(node, f"`{key}` is empty", "Give it a value, or remove it.")
+    return text
+
+
+def _number(file: YamlFile, node: yaml.Node, kind: types.IntType | types.FloatType, key: str, text: str) -> float:
+    whole = isinstance(kind, types.IntType)
+    bounds = {"at least": kind.ge, "above": kind.gt, "at most": kind.le, "below": kind.lt}
+    try:
+        number = int(text) if whole else float(text)
+        if (
+            abs(number) < float("inf")
+            and (kind.ge is None or number >= kind.ge)
+            and (kind.gt is None or number > kind.gt)
+            and (kind.le is None or number <= kind.le)
+            and (kind.lt is None or number < kind.lt)
+        ):
+            return number
+    except ValueError:
+        pass
+    limits = " and ".join(f"{word} {bound}" for word, bound in bounds.items() if bound is not None)
+    raise file.error(node, f"`{key}` cannot be `{text}`", f"Write a {'whole ' if whole else ''}number, {limits}.")
+
+
+def _path(file: YamlFile, node: yaml.Node, key: str) -> str:
+    text = file.text(node, f"`{key}`").strip()
+    path = posixpath.normpath(text.replace("\\", "/"))
+    if path.startswith(("/", "../", "~")) or path in (".", ".."):
+        raise file.error(
+            node, f"`{text}` in `{key}` is not a path inside the repository", "Write it from the repository's root."
+        )
+    return path

@@ -1,0 +1,54 @@
+"""Read the configuration, and refuse one that would let a patch reach its own judge."""
+
+import re
+
+import yaml
+
+from hillclimb import globs
+from hillclimb.config.fields import section
+from hillclimb.config.settings import PATH, Config, LoopConfig, RankerConfig
+from hillclimb.decoding import decode
+from hillclimb.errors import InputError
+from hillclimb.yamlfile import YamlFile
+
+# A loop's name becomes part of a branch and of a path.
+_LOOP_NAME = re.compile(r"[^\W_][\w-]{0,63}")
+
+
+def parse(data: bytes) -> Config:
+    file = YamlFile(PATH, decode(PATH, data))
+    if file.root is None:
+        raise InputError(PATH, "the file is empty", "Add `loops:` with one loop's `traces` and `ranker`.")
+    top = file.mapping(file.root, "the configuration")
+    nodes = file.mapping(top["loops"], "`loops`") if "loops" in top else {}
+    loops = {name: _loop(file, name, node) for name, node in nodes.items()}
+    config = section(file, file.root, Config, "the configuration", loops=loops)
+    if not loops:
+        raise InputError(
+            config.place("loops"), "there is no loop", "Add one under `loops:`, with `traces` and `ranker`."
+        )
+    for loop in loops.values():
+        _check_overlap(config, loop)
+    return config
+
+
+def _loop(file: YamlFile, name: str, node: yaml.Node) -> LoopConfig:
+    if not _LOOP_NAME.fullmatch(name):
+        raise file.error(node, f"`{name}` cannot name a loop", "Use letters, digits, - and _.")
+    loop = section(file, node, RankerConfig, f"loop `{name}`", name=name)
+    if loop.path.endswith(".py") and not (loop.function or "").isidentifier():
+        raise InputError(
+            loop.place("ranker"), "a Python ranker needs its function's name", f"Write it as `{loop.path}:verdict`."
+        )
+    return loop
+
+
+def _check_overlap(config: Config, loop: LoopConfig) -> None:
+    for pattern in loop.harness:
+        for forbidden in config.off_limits:
+            if globs.overlap(pattern, forbidden):
+                raise InputError(
+                    loop.place("ranker"),
+                    f"the harness of `{loop.name}` ({pattern}) overlaps {forbidden}, which no patch may touch",
+                    "Move the harness, or narrow the pattern.",
+                )

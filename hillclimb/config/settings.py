@@ -1,0 +1,88 @@
+"""Every setting, with its type, range and default."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hillclimb import globs
+from hillclimb.errors import InputError, suggest
+from hillclimb.types import Grade
+
+PATH = ".github/hillclimb.yml"
+# No loop's harness may reach these, whatever the configuration says.
+OFF_LIMITS = (PATH, ".github/workflows", ".hillclimb", "proposals", ".git")
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0)]
+Path = Annotated[str, Meta(extra={"path": True})]
+Paths = Annotated[tuple[Path, ...], Meta(min_length=1)]
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    places: dict[str, str] = {}  # `file:line` by key, and under "" of the section itself
+
+    def place(self, key: str = "") -> str:
+        return self.places.get(key) or self.places.get("", PATH)
+
+
+class RankerReady(Settings, frozen=True, kw_only=True):
+    runs: Count = 3
+    overrides: Count = 1
+
+
+class RankerConfig(Settings, frozen=True, kw_only=True):
+    name: str = ""
+    traces: Paths
+    ranker: Path
+    select: str | None = None
+    catch_all: str = "open"
+    min_precision: Annotated[float, Meta(gt=0, lt=1)] = 0.9
+    max_keywords: Positive = 20
+    unreviewed: Literal["stays", "ignore"] = "stays"
+    ready: RankerReady = RankerReady()
+    require: Grade = "replayed"
+    timeout: Seconds = 120
+
+    @property
+    def function(self) -> str | None:
+        """The function's name, when the ranker is Python."""
+        return self.ranker.rpartition(":")[2] if ".py:" in self.ranker else None
+
+    @property
+    def path(self) -> str:
+        return self.ranker.rpartition(":")[0] if self.function is not None else self.ranker
+
+    @property
+    def harness(self) -> tuple[str, ...]:
+        return (globs.literal(self.path),)
+
+    @property
+    def evidence(self) -> tuple[str, ...]:
+        """What the loop learns from and is judged by, which no patch may touch."""
+        return self.traces
+
+
+LoopConfig = RankerConfig
+
+
+class Config(Settings, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    max_open_prs: Count = 2
+    lock_minutes: Annotated[float, Meta(gt=0, le=7 * 24 * 60)] = 60
+    loops: dict[str, LoopConfig]
+
+    @property
+    def off_limits(self) -> tuple[str, ...]:
+        return (*OFF_LIMITS, *(pattern for loop in self.loops.values() for pattern in loop.evidence))
+
+    def loop(self, name: str | None) -> LoopConfig:
+        """The loop of that name, or the only one."""
+        if name is None and len(self.loops) > 1:
+            raise InputError(PATH, "there are several loops", f"Pass --loop with one of: {', '.join(self.loops)}.")
+        if name is not None and name not in self.loops:
+            raise InputError("--loop", f"{PATH} has no loop `{name}`", suggest(name, self.loops))
+        return self.loops[name or next(iter(self.loops))]
+
+    def ranker_loop(self, name: str | None) -> RankerConfig:
+        return self.loop(name)

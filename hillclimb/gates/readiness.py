@@ -1,0 +1,56 @@
+"""Is there enough to learn from?"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from hillclimb.text import count
+from hillclimb.types import Item
+
+
+class Answer(Struct, frozen=True):
+    name: str
+    question: str
+    ok: bool
+    detail: str
+    fix: str | None = None
+
+
+class Readiness(Struct, frozen=True):
+    answers: tuple[Answer, ...]
+    look_first: tuple[Item, ...] = ()  # where only verdicts are missing
+
+    @property
+    def ready(self) -> bool:
+        return all(answer.ok for answer in self.answers)
+
+    @property
+    def missing(self) -> str:
+        return " ".join(f"{answer.detail}. {answer.fix}" for answer in self.answers if not answer.ok)
+
+
+def enough_runs(runs: int, needed: int, *, lacks_history: bool = False) -> Answer:
+    fix = f"Commit the traces of {count(needed - runs, 'more run')}."
+    if lacks_history:
+        fix = (
+            "The runs are this file's commits, and a shallow clone lacks the history: "
+            "run `git fetch --unshallow`, or set `fetch-depth: 0` on the checkout step."
+        )
+    ok = runs >= needed
+    return Answer("runs", "Enough runs?", ok, f"{count(runs, 'run')} of {needed} needed", None if ok else fix)
+
+
+def traces_committed(patterns: Sequence[str], committed: int, uncommitted: Sequence[str]) -> Answer:
+    where = ", ".join(patterns)
+    if committed:
+        detail, fix = f"{count(committed, 'file')} in {where}", None
+    elif uncommitted:
+        detail, fix = f"No trace is committed, though {name_some(uncommitted)} on disk", "Commit them."
+    else:
+        detail, fix = f"No file matches {where}", "Have the loop write its traces there, and commit them."
+    return Answer("committed", "Traces committed?", bool(committed), detail, fix)
+
+
+def name_some(paths: Sequence[str]) -> str:
+    more = f" and {len(paths) - 3:,} more" if len(paths) > 3 else ""
+    return f"{', '.join(paths[:3])}{more} {'is' if len(paths) == 1 else 'are'}"

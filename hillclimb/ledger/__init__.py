@@ -1,0 +1,1 @@
+"""What hillclimb remembers between passes: immutable events on a branch of their own."""

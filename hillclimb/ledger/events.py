@@ -1,0 +1,90 @@
+"""The kinds of event. Fields may be added, with defaults; none is ever renamed or removed."""
+
+import secrets
+
+from msgspec import Struct, field
+
+from hillclimb.types import Finding, Gist, Outcome, Spend, now, timestamp
+
+
+class Event(Struct, frozen=True, kw_only=True, tag_field="kind"):
+    v: int = 1
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    at: str = field(default_factory=lambda: timestamp(now()))
+
+
+class Claimed(Event, frozen=True, kw_only=True, tag="claim"):
+    """The lock, and the budget reserved under it."""
+
+    base: str
+    deadline: str
+    loops: tuple[str, ...]  # those that may propose
+    slots: int  # how many more proposals may wait for review
+
+
+class Released(Event, frozen=True, kw_only=True, tag="release"):
+    claim: str
+
+
+class LoopEvent(Event, frozen=True, kw_only=True):
+    loop: str
+
+
+class Ended(LoopEvent, frozen=True, kw_only=True, tag="outcome"):
+    command: str
+    outcome: Outcome
+    reason: str
+    proposal: str | None = None
+    spent: Spend = Spend()
+    evidence: str | None = None  # hashes all that the loop read
+    exhausted: bool = False  # the same evidence would end the same way
+    residual: int | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+class Explored(Struct, frozen=True, omit_defaults=True):
+    """Which cases have helped choose a change, in a form that stays small as the cases grow."""
+
+    through: str = ""  # every case up to this place in date order
+    hashed_at: str = ""  # the exploring share by hash, of the cases known at that time
+    hashes: tuple[str, ...] = ()  # and these
+
+    def __or__(self, other: "Explored") -> "Explored":
+        hashes = tuple(sorted({*self.hashes, *other.hashes}))
+        return Explored(max(self.through, other.through), max(self.hashed_at, other.hashed_at), hashes)
+
+
+class Looked(LoopEvent, frozen=True, kw_only=True, tag="look"):
+    """A candidate met its test."""
+
+    decision: str  # hashes the change, harness, judge and cases
+    explored: Explored = Explored()
+    cases: int = 0  # how many were held out
+    newest: str = ""  # the date of the newest of them
+    alpha: float = 0  # the share of the error budget that this look used up
+
+
+class ProposalEvent(LoopEvent, frozen=True, kw_only=True):
+    proposal: str
+
+
+class Offered(ProposalEvent, frozen=True, kw_only=True, tag="offer"):
+    commit: str  # any other tip on the branch is a person's work
+    gist: Gist = Gist()
+    url: str | None = None
+
+
+class Merged(ProposalEvent, frozen=True, kw_only=True, tag="merge"):
+    base: str  # the first base seen to hold it
+
+
+class Declined(ProposalEvent, frozen=True, kw_only=True, tag="decline"):
+    gist: Gist = Gist()
+    reason: str = ""
+
+
+class Withdrawn(ProposalEvent, frozen=True, kw_only=True, tag="withdraw"):
+    reason: str
+
+
+Known = Claimed | Released | Ended | Looked | Offered | Merged | Declined | Withdrawn

@@ -1,0 +1,97 @@
+"""What a pass needs from a loop of either kind.
+
+A loop measures (`survey`, `propose`, `prove`) apart from judging (`judge`), because measuring may run the user's
+code while judging is arithmetic that the step with the write token does for itself.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from hillclimb.base import Base
+from hillclimb.config import LoopConfig
+from hillclimb.gates.readiness import Readiness
+from hillclimb.harness.change import Change
+from hillclimb.ledger.events import Looked
+from hillclimb.ledger.history import History
+from hillclimb.proof.receipt import Inputs, Receipt
+from hillclimb.publish.record import Record
+from hillclimb.types import Claim, Finding, Gist, Grade, Outcome, Spend
+
+
+class Survey(Struct, frozen=True):
+    residual: int  # known wrong verdicts, or failed runs, not yet addressed
+    findings: tuple[Finding, ...]
+
+
+class Stop(Struct, frozen=True, tag="stop"):
+    """An outcome reached with no change to judge."""
+
+    outcome: Outcome
+    reason: str
+
+
+class Proof(Struct, frozen=True, tag="proof"):
+    """A change and what was measured on it. It holds no grade."""
+
+    change: Change
+    proposer: str
+    results: dict[str, Any]
+    spent: Spend = Spend()
+
+
+class Decision(Struct, frozen=True):
+    outcome: Outcome
+    reason: str
+    grade: Grade | None = None
+    claim: Claim = "gain"
+
+
+class Judgement(Struct, frozen=True):
+    decision: Decision
+    title: str
+    standard: dict[str, Any]  # the bar that the results had to clear
+    look: Looked | None = None
+    gist: Gist | None = None
+
+
+class Loop(Protocol):
+    @property
+    def base(self) -> Base: ...
+
+    @property
+    def config(self) -> LoopConfig: ...
+
+    @property
+    def inputs(self) -> Inputs: ...
+
+    def warnings(self) -> list[str]:
+        """What a person should know about the files that were, and were not, read."""
+
+    def readiness(self) -> Readiness: ...
+
+    def survey(self) -> Survey: ...
+
+    def propose(self, history: History, barred: Sequence[Gist]) -> Proof | Stop:
+        """Find one change, unlike any that is `barred`, and measure it."""
+
+    def prove(self, change: Change, history: History) -> Proof | Stop:
+        """Measure a person's own change."""
+
+    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
+        """How cases that arrived since the receipt speak against its change, if they do."""
+
+    def prove_again(self, receipt: Receipt, change: Change | None, history: History) -> Proof | None:
+        """Measure an outdated proposal on this base. `change` is None when its patch no longer applies."""
+
+    def judge(self, proof: Proof, history: History) -> Judgement: ...
+
+    def record(self, receipt: Receipt) -> Record:
+        """What a reviewer needs to know of its results."""
+
+    def recheck(self, receipt: Receipt) -> Decision:
+        """The decision that a receipt's own results and standard give."""
+
+    def rerun(self, receipt: Receipt, change: Change) -> str | None:
+        """Measure again, on the receipt's base. Says what came out differently, if anything."""

@@ -1,0 +1,74 @@
+"""`proposals/ID/receipt.json`: all that is needed to check a proposal's claim."""
+
+import hashlib
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from hillclimb.errors import InputError
+from hillclimb.harness.change import ID
+from hillclimb.services.files import Tree
+from hillclimb.types import Claim, Gist, Grade, Spend
+
+VERSION = 1
+FOLDER = "proposals"
+
+
+class Inputs(Struct, frozen=True):
+    """Hashes of what a decision rests on."""
+
+    harness: str
+    judge: str
+    cases: str
+
+
+class Receipt(Struct, frozen=True, kw_only=True):
+    v: int = VERSION
+    id: Annotated[str, Meta(pattern=rf"^{ID}\Z")]
+    loop: str
+    title: str
+    claim: Claim
+    grade: Grade
+    proposer: str
+    files: tuple[str, ...]
+    base: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
+    inputs: Inputs
+    patch_sha256: str
+    record_sha256: str = ""
+    hillclimb: str  # the version that wrote it
+    events: tuple[str, ...] = ()  # the ledger events that it rests on
+    spent: Spend = Spend()
+    gist: Gist = Gist()
+    standard: dict[str, Any]  # the bar that the results had to clear
+    results: dict[str, Any]
+
+    def encode(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+def path(proposal: str, name: str = "receipt.json") -> str:
+    return f"{FOLDER}/{proposal}/{name}"
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def decode(place: str, data: bytes) -> Receipt:
+    try:
+        fields = msgspec.json.decode(data, type=dict[str, Any])
+        if isinstance(version := fields.get("v"), int) and version > VERSION:
+            raise InputError(place, f"this receipt has format {version}", "Upgrade hillclimb to read it.")
+        return msgspec.convert(fields, Receipt)
+    except ValueError as error:
+        raise InputError(place, f"not a valid receipt ({error})", "Restore it from git's history.") from None
+
+
+def merged_ids(tree: Tree) -> list[str]:
+    """The proposals that a commit holds."""
+    return [found.split("/")[1] for found in tree.glob([path("[0-9a-f]" * 12)])]
+
+
+def merged(tree: Tree) -> list[Receipt]:
+    return [decode(*file) for file in tree.read_all([path(proposal) for proposal in merged_ids(tree)])]

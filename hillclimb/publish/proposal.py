@@ -1,0 +1,70 @@
+"""A proposal as git holds it: one commit on the base, with the change and `proposals/ID/`."""
+
+import re
+
+import msgspec
+from msgspec import Struct
+
+from hillclimb.base import Base
+from hillclimb.errors import InputError
+from hillclimb.harness.change import ID, Change
+from hillclimb.proof import receipt as receipts
+from hillclimb.proof.receipt import Receipt
+from hillclimb.publish.record import Record, render
+from hillclimb.services import commits
+from hillclimb.services.files import Tree
+from hillclimb.services.git import Repo
+from hillclimb.text import inert, one_line
+
+FILES = ("receipt.json", "change.patch", "record.md")
+BRANCH = re.compile(rf"hillclimb/(?P<loop>[\w-]+)/(?P<id>{ID})\Z")
+
+
+class Proposal(Struct, frozen=True):
+    receipt: Receipt
+    patch: bytes
+    record: str
+
+    @property
+    def branch(self) -> str:
+        return branch_name(self.receipt.loop, self.receipt.id)
+
+    def contents(self) -> dict[str, bytes]:
+        data = (self.receipt.encode(), self.patch, self.record.encode())
+        return {receipts.path(self.receipt.id, name): content for name, content in zip(FILES, data, strict=True)}
+
+
+def branch_name(loop: str, proposal: str) -> str:
+    return f"hillclimb/{loop}/{proposal}"
+
+
+def draft(receipt: Receipt, record: Record, patch: bytes) -> Proposal:
+    markdown = render(receipt, record, patch)
+    return Proposal(msgspec.structs.replace(receipt, record_sha256=receipts.sha256(markdown.encode())), patch, markdown)
+
+
+def commit(base: Base, proposal: Proposal, change: Change) -> str:
+    receipt = proposal.receipt
+    message = (
+        f"{inert(one_line(receipt.title, 72))}\n\n"
+        f"Claim: {receipt.claim}. Grade: {receipt.grade}.\n"
+        f"The evidence is in {receipts.path(receipt.id, 'record.md')}.\n\n"
+        f"Hillclimb-Proposal: {receipt.id}\n"
+    )
+    return commits.commit(base.repo, [base.commit], base.tree.entries, change.files | proposal.contents(), message)
+
+
+def read(repo: Repo, commit: str, proposal: str) -> Proposal:
+    tree = Tree(repo, commit, under=f"{receipts.FOLDER}/{proposal}")
+    paths = [receipts.path(proposal, name) for name in FILES]
+    for path in paths:
+        if path not in tree.entries:
+            raise InputError(path, f"missing from commit {commit[:12]}", "Restore it from git's history.")
+    receipt, patch, record = (data for _, data in tree.read_all(paths))
+    return Proposal(receipts.decode(paths[0], receipt), patch, record.decode(errors="replace"))
+
+
+def branches(repo: Repo, prefix: str = "refs/heads/") -> dict[tuple[str, str], str]:
+    """The tip of each proposal branch under a ref prefix, by loop and id."""
+    found = ((BRANCH.match(ref.removeprefix(prefix)), tip) for ref, tip in repo.refs(f"{prefix}hillclimb/").items())
+    return {(name["loop"], name["id"]): tip for name, tip in found if name}

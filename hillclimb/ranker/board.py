@@ -1,0 +1,65 @@
+"""The items as a proof sees them: where each belongs, which side it is on, and which are repeats."""
+
+from collections.abc import Hashable, Iterable
+
+from hillclimb.harness.phrases import WORDS
+from hillclimb.ledger.events import Explored
+from hillclimb.proof import split, stats, twins
+from hillclimb.ranker.cases import Case, Exploring
+from hillclimb.ranker.workspace import Workspace
+
+
+class Board:
+    """Positions here are positions in the workspace's items."""
+
+    def __init__(self, space: Workspace, before: Explored) -> None:
+        self.space, self.explored_before = space, before
+        self.items = items = space.traces.items
+        self.buckets = [verdict.bucket for verdict in space.verdicts]
+        stays = space.config.unreviewed == "stays"
+        self.truth = [item.human or (got if stays else None) for item, got in zip(items, self.buckets, strict=True)]
+
+        counted = [n for n, truth in enumerate(self.truth) if truth]
+        sides = split.split([items[n].id for n in counted], [items[n].at for n in counted], before)
+        self.counted = [counted[n] for n in sides.order]
+        self._words = {n: WORDS.haystack(f"{items[n].title}\n{items[n].text}") for n in counted}
+        self._groups: dict[int, int] = {}
+        self.held_out = self._without_twins([counted[n] for n in sides.order if n in sides.held_out])
+
+        closed = [n for n in self.held_out if items[n].human not in (None, space.config.catch_all)]
+        needed = stats.moves_to_prove(space.config.min_precision)
+        self.shortfall = max(0, needed - len(self.distinct(closed, held_out=True)))
+        self.explored = sides.explored
+        if self.shortfall:
+            self.held_out = []
+            self.explored = Explored(hashes=tuple(sorted(split.stable_hash(item.id) for item in items if item.human)))
+
+    def distinct(self, positions: Iterable[int], *, held_out: bool) -> list[int]:
+        """One of each repeat: the same words with the same verdict, or on the held-out side nearly the same."""
+        first: dict[Hashable, int] = {}
+        for n in positions:
+            wording = self._groups[n] if held_out else self._words[n].strip() or n
+            key = (wording, self.buckets[n], self.truth[n])
+            if key not in first or (self.items[n].because and not self.items[first[key]].because):
+                first[key] = n
+        return list(first.values())
+
+    def exploring(self) -> Exploring:
+        catch_all, held_out = self.space.config.catch_all, set(self.held_out)
+        open_ones = (n for n in self.counted if n not in held_out and self.buckets[n] == catch_all)
+        positions = self.distinct(open_ones, held_out=False)
+        items = [self.items[n] for n in positions]
+        cases = tuple(
+            Case(item.id, title, text, None if item.human == catch_all else item.human, item.because, item.at)
+            for item, (title, text) in zip(items, self.space.ranker.searched(items), strict=True)
+        )
+        return Exploring(cases, is_everything=bool(self.shortfall))
+
+    def _without_twins(self, candidates: list[int]) -> list[int]:
+        """Drop candidates that carry a person's reason, or are near-duplicates of an exploring case."""
+        candidates = [n for n in candidates if not self.items[n].because]
+        chosen = set(candidates)
+        exploring = [n for n in self.counted if n not in chosen]
+        ordered = exploring + candidates
+        self._groups = dict(zip(ordered, twins.group(self._words[n] for n in ordered), strict=True))
+        return [n for n in candidates if self._groups[n] >= len(exploring)]

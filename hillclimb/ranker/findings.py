@@ -1,0 +1,73 @@
+"""Where the current ranker and people disagree."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from hillclimb.harness.phrases import WORDS
+from hillclimb.loop import Survey
+from hillclimb.ranker.cases import Mined
+from hillclimb.ranker.workspace import Workspace
+from hillclimb.types import Finding, Item
+
+_FINDINGS, _CASES = 10, 5
+
+
+def survey(space: Workspace, favour: Collection[tuple[str, str]] = ()) -> Survey:
+    """Blind spots in the catch-all first, then misroutes; the largest first within each.
+
+    The routes in `favour`, each from the ranker's bucket to a person's, go before all others.
+    """
+    catch_all = space.config.catch_all
+    sizes = Counter(verdict.bucket for verdict in space.verdicts)
+    wrong: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for item, verdict in zip(space.traces.items, space.verdicts, strict=True):
+        if item.human and item.human != verdict.bucket:
+            wrong[verdict.bucket, item.human].append(item.id)
+    reached = space.ranker.buckets() | set(sizes)
+    findings = []
+    routes = sorted(wrong, key=lambda route: (route not in favour, route[0] != catch_all, -len(wrong[route]), route))
+    for got, wanted in routes[:_FINDINGS]:
+        ids = wrong[got, wanted]
+        share = f"{len(ids):,} of {sizes[got]:,} {got} items {'was' if len(ids) == 1 else 'were'}"
+        if got != catch_all:
+            summary = f"{share} moved by a person to {wanted}; a rule for {got} takes too much"
+        elif wanted in reached:
+            summary = f"{share} closed by a person as {wanted}; the rules that lead there fall short"
+        else:
+            summary = f"{share} closed by a person as {wanted}; no rule leads there"
+        findings.append(Finding(summary, len(ids), tuple(ids[:_CASES])))
+    return Survey(sum(map(len, wrong.values())), tuple(findings))
+
+
+def why_nothing(space: Workspace, mined: Mined, *, declined: bool) -> str:
+    """The reason for a pass in which the miner found no keyword."""
+    config = space.config
+    parts = [f"{survey(space).findings[0].summary}."]
+    in_catch_all = [i for i, v in zip(space.traces.items, space.verdicts, strict=True) if v.bucket == config.catch_all]
+    if all(item.human in (None, config.catch_all) for item in in_catch_all):
+        return f"{parts[0]} The miner only takes from {config.catch_all}: test a fix with `hillclimb try --first`."
+    parts.append(f"No keyword{', other than those declined,' if declined else ''} is both narrow and beyond chance.")
+    if broad := next((refusal for refusal in mined.refusals if refusal.example), None):
+        parts.append(f"`{broad.keyword.label}` would also close {broad.example}.")
+    unjudged = sum(not item.human for item in in_catch_all)
+    if config.unreviewed == "stays" and unjudged > max(30, len(in_catch_all) // 2):
+        parts.append(f"{unjudged:,} unjudged items count against every move; for a backlog set `unreviewed: ignore`.")
+    return " ".join([*parts, "Record more verdicts, with a narrower phrase as `--because`."])
+
+
+def look_first(items: Sequence[Item], limit: int = 5) -> tuple[Item, ...]:
+    """The items that share most wording with the others, since a verdict on one of them speaks for many."""
+    items = items[-2000:]
+    wording = []
+    for item in items:
+        words = WORDS.haystack(f"{item.title}\n{item.text}").split()
+        wording.append(set(pairwise(words)))
+    spread = Counter(pair for pairs in wording for pair in pairs)
+    chosen: list[int] = []
+    while len(chosen) < min(limit, len(items)):
+        rest = (n for n in range(len(items)) if n not in chosen)
+        chosen.append(max(rest, key=lambda n: sum(spread[pair] - 1 for pair in wording[n]) / (len(wording[n]) + 5)))
+        for pair in wording[chosen[-1]]:
+            spread[pair] = 1  # already spoken for
+    return tuple(items[n] for n in chosen)

@@ -1,0 +1,124 @@
+"""From a replay's counts to an outcome and a grade. Pure arithmetic, so that anyone can redo it."""
+
+from hillclimb.loop import Decision
+from hillclimb.proof.stats import ALPHA, at_least, at_most, by_luck, moves_to_prove
+from hillclimb.ranker.results import Replay, Row, Standard
+from hillclimb.text import count
+
+_MORE_VERDICTS = "Record more verdicts with `hillclimb override`."
+
+
+def decide(replay: Replay, standard: Standard) -> Decision:
+    if objection := _objection(replay, standard):
+        return objection
+    proven = stakes_budget(replay, standard) and _bound_meets_floor(replay, standard)
+    return Decision("proposed", f"{replay.finding}. {summary(replay)}", "proven" if proven else "replayed")
+
+
+def summary(replay: Replay) -> str:
+    items = replay.items
+    wrongly = f"moves {count(items.wrong, 'item')} wrongly" if items.wrong else "makes no wrong move"
+    return (
+        f"The change puts right {items.right:,} of {count(replay.missed, 'known miss', 'known misses')} and {wrongly}."
+    )
+
+
+def contradiction(then: Replay, now: Replay, standard: Standard) -> str | None:
+    """Whether the cases that arrived between two replays of one change speak against it."""
+    right, wrong = now.items.right - then.items.right, now.items.wrong - then.items.wrong
+    if standard.unreviewed == "stays":
+        # Only a verdict contradicts; an item that nobody has seen yet does not.
+        wrong -= now.unjudged - then.unjudged
+    if not now.items.right:
+        return "no verdict supports it any more"
+    if wrong > 0 and (
+        now.test == "small"
+        or at_most(max(0, right), max(0, right) + wrong, standard.floor) < ALPHA
+        or now.items.right < standard.floor * (now.items.right + then.items.wrong + wrong)
+    ):
+        return f"new verdicts say that it moves {count(wrong, 'more item')} wrongly"
+    return None
+
+
+def stakes_budget(replay: Replay, standard: Standard) -> bool:
+    """Whether this look could end in `proven`. That depends on how many cases moved, not on how many were right."""
+    return replay.test == "held-out" and standard.may_prove and replay.tested.moved >= moves_to_prove(standard.floor)
+
+
+def chance(replay: Replay) -> float:
+    """How often blind moves of the same sizes, between the same buckets, would do this well."""
+    rows, tested = [row for row in replay.rows if row.tested.moved], replay.tested
+    if not rows:
+        return 1.0
+    if len({(row.bucket, row.wanted, row.among) for row in rows}) == 1:
+        return by_luck(tested.right, tested.moved, rows[0].wanted, rows[0].among)
+    # A binomial at the mean rate has the heavier tail, so this errs toward "chance".
+    rate = sum(row.tested.moved * row.wanted / row.among for row in rows) / tested.moved
+    return at_least(tested.right, tested.moved, rate)
+
+
+def _bound_meets_floor(replay: Replay, standard: Standard) -> bool:
+    return at_least(replay.tested.right, replay.tested.moved, standard.floor) <= ALPHA
+
+
+def _objection(replay: Replay, standard: Standard) -> Decision | None:
+    items = replay.items
+    if not items.moved:
+        return Decision("rejected", "The change moves no item that counts. `hillclimb bucket` shows their words.")
+    if not items.right or at_most(items.right, items.moved, standard.floor) < ALPHA:
+        return _too_broad(replay, f"Only {items.right:,} of its {count(items.moved, 'move')} would be right")
+    return {"small": _on_small_data, "all": _on_all, "held-out": _on_held_out}[replay.test](replay, standard)
+
+
+def _on_small_data(replay: Replay, standard: Standard) -> Decision | None:
+    if replay.items.wrong:
+        return _too_broad(replay, "On data this small a change may make no wrong move")
+    for row in replay.rows:
+        luck = by_luck(row.tested.right, row.tested.moved, row.wanted, row.among) * replay.idea.tried
+        if not row.vouched and luck > ALPHA:
+            return Decision(
+                "inconclusive",
+                f"{_name(row)} makes {count(row.tested.right, 'right move')}, which could be chance. Record more "
+                "verdicts, or give the phrase as the reason for one: `hillclimb override ID BUCKET --because PHRASE`.",
+            )
+    return None
+
+
+def _on_all(replay: Replay, standard: Standard) -> Decision | None:
+    tested = replay.tested
+    if tested.right < standard.floor * tested.moved:
+        return _too_broad(replay, f"{tested.right:,} of {tested.moved:,} moves right is under {standard.floor:.0%}")
+    return _could_be_chance(replay)
+
+
+def _on_held_out(replay: Replay, standard: Standard) -> Decision | None:
+    tested, pooled = replay.tested, replay.tested + standard.earlier
+    result = f"On held-out items the best change was right on {tested.right:,} of {count(tested.moved, 'move')}"
+    if at_most(tested.right, tested.moved, standard.floor) < ALPHA:
+        return Decision("rejected", f"{result}, clearly under the floor of {standard.floor:.0%}. {_MORE_VERDICTS}")
+    if pooled.right < standard.floor * pooled.moved:
+        also = f" ({pooled.right:,} of {pooled.moved:,} with the merged changes)" if standard.earlier.moved else ""
+        return Decision("inconclusive", f"{result}{also}, under the floor of {standard.floor:.0%}. {_MORE_VERDICTS}")
+    return _could_be_chance(replay)
+
+
+def _could_be_chance(replay: Replay) -> Decision | None:
+    tested = replay.tested
+    if chance(replay) <= ALPHA or (not tested.wrong and all(row.vouched for row in replay.rows)):
+        return None
+    side = "held-out move" if replay.test == "held-out" else "move"
+    return Decision(
+        "inconclusive", f"{tested.right:,} right of {count(tested.moved, side)} could be chance. {_MORE_VERDICTS}"
+    )
+
+
+def _too_broad(replay: Replay, why: str) -> Decision:
+    worst = max(replay.rows, key=lambda row: row.items.wrong)
+    example = "".join(f", such as {item.id} ({item.title or item.excerpt})" for item in worst.wrong[:1])
+    hint = " An item that nobody has judged counts as rightly placed." if replay.unjudged else ""
+    moves = count(worst.items.wrong, "item")
+    return Decision("rejected", f"{why}. {_name(worst)} wrongly takes {moves}{example}.{hint} Try a narrower phrase.")
+
+
+def _name(row: Row) -> str:
+    return f"`{row.keyword.label}`" if row.keyword else f"The change to {row.bucket}"

@@ -1,0 +1,97 @@
+"""What a replay measured, as a ranker receipt stores it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hillclimb.ledger.events import Explored
+from hillclimb.ranker.cases import Pick, Refusal
+from hillclimb.types import Keyword
+
+Count = Annotated[int, Meta(ge=0, le=10**8)]
+# held-out: on cases that the miner never saw. small: on all, there being too few to split. all: a person's idea.
+Test = Literal["held-out", "small", "all"]
+
+
+class Tally(Struct, frozen=True):
+    right: Count = 0
+    wrong: Count = 0
+
+    @property
+    def moved(self) -> int:
+        return self.right + self.wrong
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.right + other.right, self.wrong + other.wrong)
+
+
+class Example(Struct, frozen=True, omit_defaults=True):
+    id: str
+    title: str
+    excerpt: str
+    human: str | None = None
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    """The moves made by one keyword, or, with none, the rest of a patch's moves into one bucket."""
+
+    bucket: str
+    keyword: Keyword | None
+    vouched: bool
+    items: Tally  # every item that counts
+    tested: Tally  # distinct cases on the tested side
+    among: Count  # distinct tested cases in the buckets that it takes from
+    wanted: Count  # of those, the ones that belong in its bucket
+    right: tuple[Example, ...]
+    wrong: tuple[Example, ...]
+
+    def __post_init__(self) -> None:
+        if self.tested.right > self.wanted or self.tested.wrong > self.among - self.wanted:
+            raise ValueError("a row counts more moves than there are cases")
+
+
+class Idea(Struct, frozen=True):
+    """How a change came about, which is what it takes to measure it again."""
+
+    picks: tuple[Pick, ...] = ()
+    refusals: tuple[Refusal, ...] = ()
+    tried: Annotated[int, Meta(ge=1)] = 1
+    first: bool = False
+    mined: bool = False
+    is_patch: bool = False
+
+
+class Replay(Struct, frozen=True, kw_only=True):
+    test: Test
+    idea: Idea
+    explored_before: Explored
+    explored: Explored
+    held_out: Count  # distinct cases
+    newest: str  # the date of the newest of them
+    fresh: Count  # how many of them are dated after the last look that used up the budget
+    shortfall: Count  # how many more verdicts a held-out test needs
+    finding: str
+    missed: Count  # items in another bucket than a person chose, before the change
+    unjudged: Count  # moved items that nobody has judged
+    rows: tuple[Row, ...]
+    buckets: dict[str, tuple[Count, Count]]  # sizes before and after
+    still_missed: tuple[Example, ...]
+    refused: dict[str, Example]  # the examples that the refusals name
+
+    @property
+    def items(self) -> Tally:
+        return sum((row.items for row in self.rows), Tally())
+
+    @property
+    def tested(self) -> Tally:
+        return sum((row.tested for row in self.rows), Tally())
+
+
+class Standard(Struct, frozen=True):
+    """The bar. It comes from the configuration and the ledger, never from whoever measured."""
+
+    floor: Annotated[float, Meta(gt=0, lt=1)]
+    catch_all: str
+    unreviewed: Literal["stays", "ignore"]
+    earlier: Tally  # held-out moves of the loop's merged changes
+    may_prove: bool  # the budget for `proven` is not used up

@@ -1,0 +1,79 @@
+"""A ranker loop's ranker and items, read from a commit or from disk."""
+
+import posixpath
+from functools import cached_property, partial
+
+from hillclimb.config import RankerConfig
+from hillclimb.errors import InputError
+from hillclimb.harness.function import FunctionRanker
+from hillclimb.harness.ranker_file import RankerFile
+from hillclimb.harness.rules import RulesRanker
+from hillclimb.proof import receipt
+from hillclimb.services.files import Files
+from hillclimb.traces import items, verdicts
+from hillclimb.traces.buckets import canonical
+from hillclimb.types import Verdict
+
+
+class Workspace:
+    def __init__(self, config: RankerConfig, files: Files) -> None:
+        self.config, self.files = config, files
+
+    @cached_property
+    def ranker(self) -> RankerFile:
+        source = self.files.read(self.config.path)
+        if source is None:
+            fix = "Create and commit it" + ("." if self.config.function else "; `rules: []` is an empty ranker.")
+            raise InputError(self.config.place("ranker"), f"the ranker {self.config.path} is missing", fix)
+        return self.version(source)
+
+    def version(self, source: bytes) -> RankerFile:
+        """The ranker as it would be with this source."""
+        config = self.config
+        if config.function is None:
+            return RulesRanker(config.path, source, config.catch_all)
+        # Without the traces and verdicts, the function cannot look its answers up.
+        checkout = partial(self.files.checkout, (*config.traces, ".hillclimb", receipt.FOLDER))
+        return FunctionRanker(
+            config.path, source, config.catch_all, function=config.function, checkout=checkout, timeout=config.timeout
+        )
+
+    @cached_property
+    def trace_paths(self) -> list[str]:
+        return [path for path in self.files.glob(self.config.traces) if is_data(path)]
+
+    @property
+    def select(self) -> tuple[str, str] | None:
+        return (self.config.select, self.config.place("select")) if self.config.select else None
+
+    @cached_property
+    def traces(self) -> items.Traces:
+        verdict_paths = [path for path in self.files.glob([verdicts.folder(self.config.name)]) if is_data(path)]
+        return items.read(
+            self.files.read_all(self.trace_paths),
+            select=self.select,
+            verdicts=self.files.read_all(verdict_paths),
+            buckets=[self.config.catch_all, *sorted(self.ranker.buckets())],
+        )
+
+    @cached_property
+    def buckets(self) -> set[str]:
+        """Every bucket that the ranker, the loop or a person has named."""
+        seen = {name for item in self.traces.items for name in (item.bucket, item.human) if name}
+        return {self.config.catch_all} | self.ranker.buckets() | seen
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        """The current ranker's answer for each item."""
+        return self.replay(self.ranker)
+
+    def replay(self, ranker: RankerFile) -> list[Verdict]:
+        answers = ranker.sort(self.traces.items)
+        spelled = {name: canonical(name, self.buckets) for name in {answer.bucket for answer in answers} - self.buckets}
+        return [Verdict(spelled[a.bucket], a.rule) if a.bucket in spelled else a for a in answers]
+
+
+def is_data(path: str) -> bool:
+    """False for the placeholders and notes that people keep beside their traces."""
+    name = posixpath.basename(path)
+    return not name.startswith(".") and name.lower() not in ("readme", "readme.md", "readme.txt")

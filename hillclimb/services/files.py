@@ -1,0 +1,139 @@
+"""A repository's files, as one commit holds them or as they are on disk."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from hillclimb import globs
+from hillclimb.errors import AbortError, InputError
+from hillclimb.services.git import Repo
+
+REGULAR, EXECUTABLE = "100644", "100755"
+_BATCH = 20_000  # blobs per git process: few processes, bounded memory
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+
+class Files(Protocol):
+    def glob(self, patterns: Sequence[str]) -> list[str]: ...
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
+
+    def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
+        """A folder to run code in. It need not hold what `omit` matches."""
+
+
+class Tree:
+    """The files of one commit."""
+
+    def __init__(self, repo: Repo, commit: str, under: str | None = None) -> None:
+        self.repo, self.commit = repo, commit
+        self.entries: dict[str, Entry] = {}
+        listing = repo.run("ls-tree", "-r", "-z", "--full-tree", commit, *(["--", under] if under else []))
+        for line in os.fsdecode(listing).split("\0")[:-1]:
+            about, path = line.split("\t", 1)
+            mode, _, oid = about.split(" ")
+            self.entries[path] = Entry(mode, oid)
+
+    def glob(self, patterns: Sequence[str]) -> list[str]:
+        return globs.select(self.entries, patterns)
+
+    def read(self, path: str) -> bytes | None:
+        return next(self.read_all([path]))[1] if path in self.entries else None
+
+    def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        for path in paths:
+            if self.entries[path].mode not in (REGULAR, EXECUTABLE):
+                raise InputError(
+                    path, "this is a link or a submodule, which is not followed", "Commit the file itself."
+                )
+        return zip(paths, read_blobs(self.repo, [self.entries[path].oid for path in paths]), strict=True)
+
+    @contextmanager
+    def checkout(self, omit: Sequence[str]) -> Iterator[Path]:
+        omitted = set(self.glob(omit))
+        with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as scratch:
+            folder, env = Path(scratch, "checkout"), {"GIT_INDEX_FILE": f"{scratch}/index"}
+            folder.mkdir()
+            kept = ((path, entry) for path, entry in self.entries.items() if path not in omitted)
+            self.repo.run("update-index", "-z", "--index-info", stdin=index_info(kept), env=env)
+            self.repo.run("checkout-index", "--all", f"--prefix={folder}/", env=env)
+            yield folder
+
+
+class WorkTree:
+    """The files on disk, committed or not."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def glob(self, patterns: Sequence[str]) -> list[str]:
+        found = set()
+        for start in {globs.root(pattern) for pattern in patterns}:
+            if (self.root / start).is_file():
+                found.add(start)
+            for folder, subfolders, names in os.walk(self.root / start):
+                subfolders[:] = [name for name in subfolders if name != ".git"]
+                prefix = f"{Path(folder).relative_to(self.root).as_posix()}/".removeprefix("./")
+                found.update(prefix + name for name in names)
+        return globs.select(found, patterns)
+
+    def read(self, path: str) -> bytes | None:
+        return read_file(self.root / path, path) if (self.root / path).exists() else None
+
+    def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        return ((path, read_file(self.root / path, path)) for path in paths)
+
+    def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
+        return nullcontext(self.root)
+
+    def create(self, path: str, data: bytes) -> None:
+        """Write a new file, whole or not at all."""
+        target = self.root / path
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if target.exists():
+                raise InputError(path, "the file already exists", "Choose another name; nothing is overwritten.")
+            try:
+                draft.write_bytes(data)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(
+                path, f"cannot be written ({error.strerror})", "Check the folder and its rights."
+            ) from None
+
+
+def read_file(file: Path, name: str) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(name, f"cannot be read ({error.strerror})", "Check the path and its rights.") from None
+
+
+def read_blobs(repo: Repo, oids: Sequence[str]) -> Iterator[bytes]:
+    for start in range(0, len(oids), _BATCH):
+        batch = oids[start : start + _BATCH]
+        output, at = repo.run("cat-file", "--batch", "--buffer", stdin="\n".join([*batch, ""]).encode()), 0
+        for oid in batch:
+            body = output.index(b"\n", at) + 1
+            size = output[at:body].split()[-1]
+            if not size.isdigit():
+                raise AbortError(f"this clone lacks the git object {oid}. Fetch again, or run `git fsck`.")
+            yield output[body : body + int(size)]
+            at = body + int(size) + 1
+
+
+def index_info(entries: Iterable[tuple[str, Entry]]) -> bytes:
+    """Input for `git update-index -z --index-info`."""
+    return os.fsencode("".join(f"{entry.mode} {entry.oid}\t{path}\0" for path, entry in entries))

@@ -1,0 +1,81 @@
+"""Step two: read, find, propose and prove. May run the user's code, and so writes nothing that is shared."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hillclimb.errors import AbortError, InputError
+from hillclimb.harness import change as changes
+from hillclimb.ledger.history import History
+from hillclimb.loop import Loop, Proof, Stop, Survey
+from hillclimb.publish.offers import refused
+from hillclimb.publish.proposal import Proposal
+from hillclimb.steps.assess import assess
+from hillclimb.steps.claim import awaiting_review, no_slot, waiting_for
+from hillclimb.steps.handoff import Attempt, Brief, Bundle, Ticket
+
+_ALL_CLEAR = "The harness gets every known case right, so there is nothing to fix. Keep recording verdicts."
+
+
+def work(loops: Sequence[Loop], ticket: Ticket) -> Bundle:
+    by_name = {loop.config.name: loop for loop in loops}
+    briefs = [replace(brief, survey=_survey(by_name[brief.loop], brief)) for brief in ticket.briefs]
+    attempts: dict[str, Attempt] = {}
+    slots = ticket.slots
+    # Where slots are scarce, the loop with the most left to fix gets one.
+    for brief in sorted(briefs, key=lambda brief: -(brief.survey.residual if brief.survey else 0)):
+        try:
+            attempt, taken = _attempt(by_name[brief.loop], brief, ticket, slots)
+        except AbortError as error:
+            attempt, taken = Attempt(brief.loop, Stop("aborted", str(error))), 0
+        attempts[brief.loop] = replace(attempt, survey=brief.survey, evidence=brief.evidence)
+        slots -= taken
+    return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts[brief.loop] for brief in briefs))
+
+
+def _survey(loop: Loop, brief: Brief) -> Survey | None:
+    """Findings are free, so a loop that is held reports them too."""
+    if brief.survey or (brief.stop and brief.stop.outcome != "held"):
+        return brief.survey
+    return loop.survey()
+
+
+def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int) -> tuple[Attempt, int]:
+    """One loop's attempt, and how many review slots it takes."""
+    name, history = brief.loop, History(ticket.events)
+    barred, waiting = refused(list(ticket.offers), name), waiting_for(name, ticket.offers)
+    if brief.stop:
+        return Attempt(name, brief.stop), 0
+    proofs: tuple[Proof, ...] = ()
+    outdated = None
+    if brief.waiting and waiting:
+        outdated, again = _recheck(loop, brief.waiting, history)
+        if not outdated:
+            return Attempt(name, awaiting_review(waiting), is_final=True), 0
+        if again:
+            proofs, judgement = (again,), assess(loop, again, history, barred)
+            if judgement.decision.grade:
+                return Attempt(name, None, proofs, outdated=outdated), 0
+            history = history.plus([judgement.look] if judgement.look else [])
+    if brief.survey and not brief.survey.residual:
+        return Attempt(name, Stop("nothing-found", _ALL_CLEAR), proofs, outdated=outdated, is_final=True), 0
+    if slots <= 0 and not outdated:
+        return Attempt(name, no_slot(loop)), 0
+    found = loop.propose(history, [offer.gist for offer in barred])
+    if isinstance(found, Stop):
+        return Attempt(name, found, proofs, outdated=outdated, is_final=found.outcome == "nothing-found"), 0
+    passed = assess(loop, found, history, barred).decision.grade is not None
+    return Attempt(name, None, (*proofs, found), outdated=outdated, is_final=not passed), int(passed and not outdated)
+
+
+def _recheck(loop: Loop, waiting: Proposal, history: History) -> tuple[str | None, Proof | None]:
+    """Why a waiting proposal is outdated, if it is, and its new proof, if one is worth having."""
+    then = waiting.receipt.inputs
+    try:
+        change = changes.from_patch(loop.base, loop.config, waiting.patch, "change.patch")
+    except (InputError, AbortError):
+        change = None
+    if change and (then.harness, then.judge) == (loop.inputs.harness, loop.inputs.judge):
+        return loop.contradiction(waiting.receipt, change), None
+    changed = "harness" if then.harness != loop.inputs.harness else "judge"
+    return f"its {changed} has changed", loop.prove_again(waiting.receipt, change, history)
