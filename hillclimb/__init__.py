@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hillclimb.errors import InputError
+from hillclimb.version import __version__
 
 if TYPE_CHECKING:
     from hillclimb.api import Ranker, Verdict
 
 __all__ = ["InputError", "Ranker", "Verdict", "__version__"]
-__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:

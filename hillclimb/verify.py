@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from hillclimb import __version__
 from hillclimb.base import Base
 from hillclimb.errors import AbortError, InputError
 from hillclimb.harness import change as changes
@@ -16,6 +15,7 @@ from hillclimb.publish.proposal import Proposal
 from hillclimb.publish.record import render
 from hillclimb.services.files import Tree
 from hillclimb.services.git import Repo
+from hillclimb.version import __version__
 
 
 class Check(Struct, frozen=True):

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from hillclimb import __version__
 from hillclimb.cli import climbing, items, proposals, state
 from hillclimb.cli.output import note
 from hillclimb.errors import AbortError, InputError
+from hillclimb.version import __version__
 
 
 class _Program(click.Group):

@@ -9,9 +9,10 @@ import click
 
 from hillclimb.cli import options
 from hillclimb.cli.output import note, warn
+from hillclimb.errors import AbortError
 
 
-@click.command("pass")
+@click.command("pass", short_help="Find a weakness, prove a change and propose it.")
 @options.loops
 @click.option("--dry-run", is_flag=True, help="Show what a pass would do. Writes and spends nothing.")
 @options.json
@@ -25,10 +26,14 @@ def pass_(loop_name: str | None, dry_run: bool, as_json: bool) -> None:
     from hillclimb.kinds import open_loops
     from hillclimb.ledger.store import Ledger
     from hillclimb.publish.desk import LocalDesk
+    from hillclimb.steps.handoff import Result
 
     base = context.head()
     loops = open_loops(base, loop_name)
-    ended = climb.run_pass(base, loops, Ledger(base.repo, dry_run=dry_run), LocalDesk(base), dry_run=dry_run)
+    try:
+        ended = climb.run_pass(base, loops, Ledger(base.repo, dry_run=dry_run), LocalDesk(base), dry_run=dry_run)
+    except AbortError as error:
+        ended = [Result(loop.config.name, "aborted", str(error)) for loop in loops]
     warn(warning for loop in loops for warning in loop.warnings())
     results.report(ended, as_json=as_json)
     sys.exit(int(any(result.outcome == "aborted" for result in ended)))

@@ -12,7 +12,7 @@ from hillclimb.errors import InputError, suggest
 from hillclimb.text import count
 
 
-@click.command()
+@click.command(short_help="Show the items in a bucket, with their text.")
 @click.argument("name", required=False)
 @options.loop
 @click.option("--recorded", is_flag=True, help="Go by the bucket in the traces, not by the current ranker.")
@@ -98,7 +98,7 @@ def override(item_id: str, bucket: str, loop_name: str | None, because: str | No
         say(f"{item.id}: {f'{was} -> {human}' if was != human else f'confirmed as {human}'}. Commit {path}")
 
 
-@click.command()
+@click.command(short_help="Sort new items with the current ranker.")
 @click.argument("file", type=click.Path(path_type=Path, allow_dash=True))
 @options.loop
 @click.option("--record", is_flag=True, help="Also write the run's trace, for you to commit.")

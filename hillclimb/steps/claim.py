@@ -5,7 +5,6 @@ from datetime import timedelta
 
 import msgspec
 
-from hillclimb import __version__
 from hillclimb.base import Base
 from hillclimb.gates import lock
 from hillclimb.ledger.events import Claimed, Known
@@ -18,6 +17,7 @@ from hillclimb.publish.offers import Offer, refused
 from hillclimb.steps.handoff import Brief, Ticket
 from hillclimb.text import count
 from hillclimb.types import digest, now, timestamp
+from hillclimb.version import __version__
 
 
 def claim(base: Base, loops: Sequence[Loop], ledger: Ledger, desk: Desk, claim_id: str) -> Ticket:

@@ -1,9 +1,7 @@
 """Turn one loop's attempt into its result: judge, draft, offer, withdraw."""
 
-
 from msgspec.structs import replace
 
-from hillclimb import __version__
 from hillclimb.ledger.events import Looked, Offered, Withdrawn
 from hillclimb.ledger.store import Ledger
 from hillclimb.loop import Judgement, Loop, Proof, Stop
@@ -17,6 +15,7 @@ from hillclimb.steps.assess import assess
 from hillclimb.steps.claim import awaiting_review, no_slot, waiting_for
 from hillclimb.steps.handoff import Attempt, Proposed, Result
 from hillclimb.types import Gist, Spend
+from hillclimb.version import __version__
 
 
 class Clerk:

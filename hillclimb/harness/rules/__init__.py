@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from hillclimb.decoding import decode, encode_like
 from hillclimb.harness.phrases import WORDS, Finder, Matching
-from hillclimb.harness.rules_edit import add_rules
-from hillclimb.harness.rules_parse import Entry, Field, Rule, parse_rules
+from hillclimb.harness.rules.edit import add_rules
+from hillclimb.harness.rules.parse import Entry, Field, Rule, parse_rules
 from hillclimb.types import Item, Keyword, Verdict
 
 __all__ = ["Rule", "RulesRanker"]

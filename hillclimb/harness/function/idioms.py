@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from hillclimb.harness.function_child import NOTE_KEYS
-from hillclimb.harness.function_source import assignments, names, string_value, walk
+from hillclimb.harness.function.child import NOTE_KEYS
+from hillclimb.harness.function.source import assignments, names, string_value, walk
 
 Definitions = Sequence[tuple[str, cst.BaseExpression]]
 _NOT_TEXT = ("set", "frozenset", "list", "tuple", "dict", "sorted", "split", "splitlines", "findall", "keys")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from hillclimb.harness import function_idioms as idioms
-from hillclimb.harness.function_source import Source, assignments, bound_names, names, string_value, walk
+from hillclimb.harness.function import idioms
+from hillclimb.harness.function.source import Source, assignments, bound_names, names, string_value, walk
 from hillclimb.harness.ranker_file import NotUnderstoodError
 
 

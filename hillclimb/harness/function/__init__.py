@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hillclimb.errors import InputError
-from hillclimb.harness.function_buckets import returned_buckets
-from hillclimb.harness.function_run import Answer, run_function
+from hillclimb.harness.function.buckets import returned_buckets
+from hillclimb.harness.function.run import Answer, run_function
 from hillclimb.harness.phrases import SUBSTRINGS, Matching
 from hillclimb.harness.ranker_file import NotUnderstoodError
 from hillclimb.types import Item, Keyword, Verdict
 
 if TYPE_CHECKING:
-    from hillclimb.harness.function_edit import Editor
+    from hillclimb.harness.function.edit import Editor
 
 
 class FunctionRanker:
@@ -59,7 +59,7 @@ class FunctionRanker:
 
     @cached_property
     def _editor(self) -> "Editor":
-        from hillclimb.harness.function_edit import Editor  # LibCST is slow to import
+        from hillclimb.harness.function.edit import Editor  # LibCST is slow to import
 
         return Editor(self._path, self._source, self._function, self._catch_all)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
-from hillclimb.harness.function_buckets import parse_quietly
+from hillclimb.harness.function.buckets import parse_quietly
 from hillclimb.harness.ranker_file import NotUnderstoodError
 
 NEWLINE = re.compile(r"\r\n|\n|\r")

@@ -6,10 +6,10 @@ from itertools import groupby
 
 import libcst as cst
 
-from hillclimb.harness.function_child import PROBE
-from hillclimb.harness.function_shape import Shape, Slot
-from hillclimb.harness.function_source import Insertion, Source, names, walk
-from hillclimb.harness.function_style import WIDTH, Collection, Writer, fill, literal
+from hillclimb.harness.function.child import PROBE
+from hillclimb.harness.function.shape import Shape, Slot
+from hillclimb.harness.function.source import Insertion, Source, names, walk
+from hillclimb.harness.function.style import WIDTH, Collection, Writer, fill, literal
 from hillclimb.harness.ranker_file import NotUnderstoodError
 from hillclimb.text import one_line
 from hillclimb.types import Keyword

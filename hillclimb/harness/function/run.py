@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hillclimb.errors import InputError
-from hillclimb.harness import function_child
+from hillclimb.harness.function import child
 from hillclimb.services import process
 from hillclimb.text import one_line
 from hillclimb.types import Item
@@ -30,7 +30,7 @@ def run_function(
     fields = [{key: value for key, value in item.fields.items() if key not in _ANSWER_KEYS} for item in items]
     request = {"path": path, "source": source.hex(), "function": function, "items": fields, "timeout": timeout}
     finished = process.run(
-        [sys.executable, "-P", function_child.__file__],  # -P: hillclimb's own modules must not shadow the user's
+        [sys.executable, "-P", child.__file__],  # -P: hillclimb's own modules must not shadow the user's
         stdin=json.dumps(request, default=str).encode(),
         env=process.clean_environment() | _SETTINGS,
         timeout=timeout + _GRACE,
@@ -39,7 +39,7 @@ def run_function(
     answers: list[Answer] = []
     place, is_loaded = path, False
     if finished.status is None:
-        problem, fix = f"the ranker ran out of time ({timeout:g} s)", function_child.TIMEOUT_FIX
+        problem, fix = f"the ranker ran out of time ({timeout:g} s)", child.TIMEOUT_FIX
     else:
         problem, fix = f"the ranker's process ended with status {finished.status}", "Return a bucket; do not exit."
     for line in finished.stdout.split(b"\n")[:-1]:  # a killed child may leave half a line

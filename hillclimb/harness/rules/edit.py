@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from hillclimb.errors import InputError
 from hillclimb.harness.ranker_file import NotUnderstoodError
-from hillclimb.harness.rules_parse import Rule, as_yaml, parse_rules
-from hillclimb.harness.rules_style import JSON, Style, rule_lines, style_of
+from hillclimb.harness.rules.parse import Rule, as_yaml, parse_rules
+from hillclimb.harness.rules.style import JSON, Style, rule_lines, style_of
 from hillclimb.text import one_line
 from hillclimb.types import Keyword
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from hillclimb.harness import function_idioms as idioms
-from hillclimb.harness.function_shape import Branch, Shape
-from hillclimb.harness.function_source import NEWLINE, Source, names, walk
+from hillclimb.harness.function import idioms
+from hillclimb.harness.function.shape import Branch, Shape
+from hillclimb.harness.function.source import NEWLINE, Source, names, walk
 from hillclimb.text import one_line
 
 WIDTH = 100

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import yaml
 from msgspec import Struct
 
-from hillclimb.harness.rules_parse import Entry, Rule
+from hillclimb.harness.rules.parse import Entry, Rule
 from hillclimb.yamlfile import one_or_many
 
 WIDTH = 100
