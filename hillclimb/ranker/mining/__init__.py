@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hillclimb.harness.phrases import Matching
 from hillclimb.ranker.cases import Exploring, Mined
 from hillclimb.ranker.mining.candidates import MIN_RIGHT, terms_of
-from hillclimb.ranker.mining.certain import beats_chance, count_tried, flawless, take_certain
+from hillclimb.ranker.mining.certain import beats_chance, count_tried, credited, flawless, take_certain
 from hillclimb.ranker.mining.corpus import Corpus, thinned
 from hillclimb.ranker.mining.refusals import broad_words, refusals_of, unproven_phrases
 from hillclimb.ranker.mining.selection import Selection
@@ -15,16 +15,27 @@ from hillclimb.types import Keyword
 
 __all__ = ["mine"]
 
+_HIGHEST_FLOOR = 0.99  # no record promises more, so a higher floor is aimed at as if it were this
+
 
 def mine(
-    exploring: Exploring, matching: Matching, *, floor: float, max_keywords: int, barred: Sequence[Keyword] = ()
+    exploring: Exploring,
+    matching: Matching,
+    *,
+    floor: float,
+    max_keywords: int,
+    barred: Sequence[Keyword] = (),
+    spare: float = 0.0,
 ) -> Mined:
-    """Keywords for new last rules, of at most `max_keywords` phrases in all, and none much like a `barred` one."""
+    """Keywords for new last rules, of at most `max_keywords` phrases in all, and none much like a `barred` one.
+
+    `spare` is how far the loop's merged changes were above the floor on held-out cases: `right - floor * moved`.
+    """
     corpus = Corpus(exploring.cases, matching)
     if not corpus.wanting:
         return Mined((), (), tried=1)
     selection = Selection(corpus, max_keywords, barred)
-    return _mine_everything(selection) if exploring.is_everything else _mine_for_test(selection, floor)
+    return _mine_everything(selection) if exploring.is_everything else _mine_for_test(selection, floor, spare)
 
 
 def _mine_everything(selection: Selection) -> Mined:
@@ -36,30 +47,24 @@ def _mine_everything(selection: Selection) -> Mined:
     tried, candidates = count_tried(corpus, terms), flawless(corpus, terms)
     take_certain(selection, candidates, tried)
 
-    # Grouping keywords into rules changes which of two gets the credit for a case that both match.
-    picks, left = [], corpus.everything
-    for pick, candidate in selection.in_rule_order():
-        if pick.vouched or beats_chance(corpus, candidate, left, tried):
-            picks.append(pick)
-            left &= ~candidate.hits
-
-    unproven = unproven_phrases(
-        selection, [c for c in candidates if not beats_chance(corpus, c, corpus.everything, tried)]
-    )
-    return Mined(tuple(picks), refusals_of(corpus, reasons, broad_words(corpus, terms, 1), unproven, 1), tried)
+    unproven = [candidate for candidate in candidates if not beats_chance(corpus, candidate, corpus.everything, tried)]
+    refusals = refusals_of(corpus, reasons, broad_words(corpus, terms, 1), unproven_phrases(selection, unproven), 1)
+    return Mined(tuple(credited(selection, tried)), refusals, tried)
 
 
-def _mine_for_test(selection: Selection, floor: float) -> Mined:
-    from hillclimb.ranker.mining.cover import take_promising  # imports NumPy
+def _mine_for_test(selection: Selection, floor: float, spare: float) -> Mined:
+    from hillclimb.ranker.mining.cover import promising  # imports NumPy, which small data can do without
 
     corpus = selection.corpus
     reasons = reasons_of(corpus)
     take_vouched(selection, reasons, min_precision=floor)
 
     wanted = [case for case in corpus.cases if case.want is not None]
-    sample = thinned(wanted, max_cases=15_000, max_characters=2_000_000)
+    sample = thinned(wanted, max_cases=12_000, max_characters=1_500_000)
     terms = terms_of(corpus, vocabulary(sample, min_cases=MIN_RIGHT, literal=corpus.is_literal), min_cases=MIN_RIGHT)
-    tried = take_promising(selection, terms, floor)
+    for candidate in promising(selection, terms, min(floor, _HIGHEST_FLOOR), spare):
+        selection.take(candidate)
 
     picks = tuple(pick for pick, _ in selection.in_rule_order())
-    return Mined(picks, refusals_of(corpus, reasons, broad_words(corpus, terms, floor), (), floor), max(tried, 1))
+    refusals = refusals_of(corpus, reasons, broad_words(corpus, terms, floor), (), floor)
+    return Mined(picks, refusals, tried=max(1, len(terms) * len(corpus.wanting)))

@@ -5,8 +5,8 @@ words decide the bucket, nearly all where they do not. So the search is rehearse
 regression learns from the newer ones what a record is worth.
 """
 
+from collections import Counter
 from collections.abc import Sequence
-from math import log
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,10 @@ from hillclimb.ranker.mining.corpus import Candidate, Corpus
 
 Floats = NDArray[np.float64]
 
-_PRIOR = np.array([-0.5, 0.5, 0.0, 0.0, 0.0, 0.0])  # the weights before any evidence: a record is worth little
+# The weights before any evidence, in the order of `_features`: a record counts, at half its face value.
+_PRIOR = np.array([0.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0])
 _PRIOR_STRENGTH = 1.0
-_NEWTON_STEPS = 25
+_NEWTON_STEPS = 15
 
 
 class Calibration:
@@ -26,27 +27,43 @@ class Calibration:
         self._corpus = corpus
         self._weights = _PRIOR
         if rehearsed:
-            right, moved = np.array([corpus.score(candidate, corpus.everything & ~older) for candidate in rehearsed]).T
-            self._weights = _fit(self._features(rehearsed, older), right, moved)
+            features = _features(self.traits(rehearsed), *scores(corpus, rehearsed, older))
+            right, moved = scores(corpus, rehearsed, corpus.everything & ~older) * _independence(rehearsed, older)
+            self._weights = _fit(features, right, moved)
 
-    def precision(self, candidates: Sequence[Candidate], among: int) -> Floats:
-        """The precision to expect of each on new cases, given its record on the cases `among`."""
-        return _sigmoid(self._features(candidates, among) @ self._weights)
-
-    def _features(self, candidates: Sequence[Candidate], among: int) -> Floats:
-        right, moved = np.array([self._corpus.score(candidate, among) for candidate in candidates]).T
+    def traits(self, candidates: Sequence[Candidate]) -> Floats:
+        """What is known of each besides its record: its form, and how common its bucket is."""
         shares = {bucket: self._corpus.share(bucket) for bucket in self._corpus.wanting}
-        odds = np.log((right + 0.5) / (moved - right + 0.5))
+        largest = max(shares.values())
+        forms = [(len(k.phrases) > 1, " " in k.phrases[0], k.field is not None) for k, _ in candidates]
         return np.column_stack(
-            [
-                np.ones(len(candidates)),
-                odds,
-                np.log1p(right) - 2,
-                [len(candidate.keyword.phrases) - 1 for candidate in candidates],
-                [candidate.keyword.field is not None for candidate in candidates],
-                [log(shares[candidate.keyword.bucket] / max(shares.values())) for candidate in candidates],
-            ]
+            [np.reshape(forms, (-1, 3)), np.log([shares[k.bucket] / largest for k, _ in candidates])]
         )
+
+    def precision(self, traits: Floats, right: Floats, moved: Floats) -> Floats:
+        """The precision to expect of each on new cases."""
+        return _sigmoid(_features(traits, right, moved) @ self._weights)
+
+
+def scores(corpus: Corpus, candidates: Sequence[Candidate], among: int) -> Floats:
+    """Two rows: each candidate's right moves among those cases, and all its moves."""
+    return np.array([corpus.score(candidate, among) for candidate in candidates], dtype=np.float64).reshape(-1, 2).T
+
+
+def _features(traits: Floats, right: Floats, moved: Floats) -> Floats:
+    wrong = moved - right
+    odds, rarity, errors = np.log((right + 0.5) / (wrong + 0.5)), 4 / np.sqrt(right + 1), 10 * wrong / (moved + 1e-9)
+    return np.column_stack([np.ones(len(right)), odds, rarity, errors, traits])
+
+
+def _independence(candidates: Sequence[Candidate], among: int) -> Floats:
+    """Weights that keep a hundred variants of one keyword from counting as a hundred witnesses.
+
+    The more two candidates overlap, the likelier they are to end at the same case.
+    """
+    last_cases = [(candidate.hits & among).bit_length() for candidate in candidates]
+    sharing = Counter(last_cases)
+    return np.array([sharing[case] ** -0.5 for case in last_cases])
 
 
 def _fit(features: Floats, right: Floats, moved: Floats) -> Floats:

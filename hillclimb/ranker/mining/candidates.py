@@ -10,8 +10,9 @@ from hillclimb.ranker.mining.corpus import Candidate, Corpus, Field
 from hillclimb.types import Keyword
 
 MIN_RIGHT = 3
-_ANCHORS = 15
-_PARTNERS = 60
+_ANCHORS = 20
+_PARTNERS = 80
+_MIN_ODDS_RATIO = 1.3
 
 
 class Term(NamedTuple):
@@ -77,7 +78,9 @@ def _conjunctions(
 ) -> Iterator[Candidate]:
     """Each of a bucket's most telling terms, narrowed by a second so that it errs at most half as often."""
     wanted, share = corpus.wanting[bucket] & among, corpus.share(bucket)
-    broad = [lead for lead in leads if lead.precision < 1]
+    # A word that says little by itself would narrow by accident, and puzzle a reviewer.
+    telling = _MIN_ODDS_RATIO * share / (1 - share + _MIN_ODDS_RATIO * share)
+    broad = [lead for lead in leads if telling <= lead.precision < 1]
     anchors = nlargest(_ANCHORS, broad, key=lambda lead: lead.right * (lead.precision - share))
     partners = nlargest(_PARTNERS, broad, key=lambda lead: lead.right * max(lead.precision - share, 0) ** 0.3)
     seen = set()

@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from hillclimb.proof.stats import ALPHA, by_luck
+from hillclimb.ranker.cases import Pick
 from hillclimb.ranker.mining.candidates import Term
 from hillclimb.ranker.mining.corpus import Candidate, Corpus
 from hillclimb.ranker.mining.selection import Selection
@@ -44,8 +45,7 @@ def flawless(corpus: Corpus, terms: Sequence[Term]) -> list[Candidate]:
 
 
 def beats_chance(corpus: Corpus, candidate: Candidate, among: int, tried: int) -> bool:
-    wanted = corpus.wanting[candidate.keyword.bucket].bit_count()
-    return by_luck(*corpus.score(candidate, among), wanted, len(corpus.cases)) * tried <= ALPHA
+    return corpus.luck(candidate, among) * tried <= ALPHA
 
 
 def take_certain(selection: Selection, candidates: Sequence[Candidate], tried: int) -> None:
@@ -55,3 +55,12 @@ def take_certain(selection: Selection, candidates: Sequence[Candidate], tried: i
         c for c in candidates if selection.admits(c) and beats_chance(corpus, c, selection.open, tried)
     ]:
         selection.take(max(candidates, key=lambda candidate: (candidate.hits & selection.open).bit_count()))
+
+
+def credited(selection: Selection, tried: int) -> Iterator[Pick]:
+    """The picks that still stand once grouped into rules, which changes who gets the credit for a shared case."""
+    left = selection.corpus.everything
+    for pick, candidate in selection.in_rule_order():
+        if pick.vouched or beats_chance(selection.corpus, candidate, left, tried):
+            left &= ~candidate.hits
+            yield pick

@@ -7,6 +7,7 @@ from operator import and_
 from typing import Literal, NamedTuple
 
 from hillclimb.harness.phrases import Finder, Matching, Substrings
+from hillclimb.proof.stats import by_luck
 from hillclimb.ranker.cases import Case
 from hillclimb.types import Keyword
 
@@ -67,6 +68,11 @@ class Corpus:
         """How many of the cases `among` it would move rightly, and how many it would move."""
         moved = candidate.hits & among
         return (moved & self.wanting[candidate.keyword.bucket]).bit_count(), moved.bit_count()
+
+    def luck(self, candidate: Candidate, among: int) -> float:
+        """The chance of a score as good, were its moves drawn blindly from all cases."""
+        wanted = self.wanting[candidate.keyword.bucket].bit_count()
+        return by_luck(*self.score(candidate, among), wanted, len(self.cases))
 
     def share(self, bucket: str) -> float:
         return self.wanting[bucket].bit_count() / len(self.cases)

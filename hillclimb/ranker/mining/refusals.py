@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from hillclimb.proof.stats import ALPHA, by_luck
+from hillclimb.harness.phrases import is_unspaced
+from hillclimb.proof.stats import ALPHA
 from hillclimb.ranker.cases import Refusal
 from hillclimb.ranker.mining.candidates import Term
 from hillclimb.ranker.mining.corpus import Candidate, Corpus
@@ -11,6 +12,7 @@ from hillclimb.ranker.mining.selection import Selection
 _MAX_REFUSALS = 8
 _MAX_UNPROVEN = 3
 _WORDS_WEIGHED = 2000
+_MIN_LIFT = 0.4  # of the way from the precision of a blind guess to none wrong
 
 
 def refusals_of(
@@ -27,25 +29,30 @@ def refusals_of(
 
 def broad_words(corpus: Corpus, terms: Sequence[Term], bar: float) -> list[Candidate]:
     """Whole words under the precision `bar` that say most about a bucket, most telling first."""
-    words = [term for term in terms if term.field is None and " " not in term.phrase and "*" not in term.phrase]
+    words = [term for term in terms if term.field is None and _is_content_word(term.phrase)]
     ranked = []
     for term in sorted(words, key=lambda term: -len(term.numbers))[:_WORDS_WEIGHED]:
         wants = [corpus.cases[number].want for number in term.numbers]
         # Only a bucket with half of the word's cases is tempting, and so it holds the median.
         bucket = sorted(want or "" for want in wants)[len(wants) // 2]
         right, moved = wants.count(bucket), len(wants)
-        if right >= max(2, moved / 2) and right / moved < bar:
-            lift = right / moved - corpus.share(bucket)
-            if lift >= (1 - corpus.share(bucket)) / 3:
-                ranked.append((right * lift, term.leading_to(bucket)))
+        if bucket and right >= max(2, moved / 2) and right / moved < bar:
+            lift = (right / moved - corpus.share(bucket)) / (1 - corpus.share(bucket))
+            if lift >= _MIN_LIFT:
+                ranked.append((right * lift**2, term.leading_to(bucket)))
     best = [word for _, word in sorted(ranked, key=lambda entry: -entry[0])[: 4 * _MAX_REFUSALS]]
-    return list(_distinct(word for word in best if _luck(corpus, word) <= ALPHA))[:_MAX_REFUSALS]
+    return list(_distinct(word for word in best if corpus.luck(word, corpus.everything) <= ALPHA))[:_MAX_REFUSALS]
 
 
 def unproven_phrases(selection: Selection, flawless: Sequence[Candidate]) -> list[Candidate]:
     """The broadest phrases that make no wrong move and would have closed cases still open."""
     left = [c for c in flawless if c.hits & selection.open and not selection.is_barred(c)]
     return list(_distinct(sorted(left, key=lambda c: -c.hits.bit_count())[: 10 * _MAX_UNPROVEN]))[:_MAX_UNPROVEN]
+
+
+def _is_content_word(phrase: str) -> bool:
+    """Length is the one sign of a function word that needs no list of them."""
+    return " " not in phrase and "*" not in phrase and len(phrase) >= (2 if is_unspaced(phrase[0]) else 4)
 
 
 def _too_broad(corpus: Corpus, candidates: Iterable[Candidate], bar: float) -> list[Refusal]:
@@ -58,11 +65,6 @@ def _too_broad(corpus: Corpus, candidates: Iterable[Candidate], bar: float) -> l
                 Refusal(candidate.keyword, "too-broad", right, moved - right, corpus.cases[newest_wrong].id)
             )
     return refusals
-
-
-def _luck(corpus: Corpus, candidate: Candidate) -> float:
-    wanted = corpus.wanting[candidate.keyword.bucket].bit_count()
-    return by_luck(*corpus.score(candidate, corpus.everything), wanted, len(corpus.cases))
 
 
 def _distinct(candidates: Iterable[Candidate]) -> Iterator[Candidate]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from hillclimb.ranker.cases import Pick
 from hillclimb.ranker.mining.corpus import Candidate, Corpus, Field
@@ -13,7 +14,7 @@ class Selection:
         self.corpus = corpus
         self.room = max_keywords
         self.open = corpus.everything
-        self._rules: dict[tuple[str, Field], list[tuple[Pick, Candidate]]] = defaultdict(list)
+        self._taken: tuple[tuple[Pick, Candidate], ...] = ()
         self._declined: dict[str, int] = defaultdict(int)
         for keyword, hits in corpus.match(barred):
             self._declined[keyword.bucket] |= hits
@@ -32,10 +33,12 @@ class Selection:
 
     def take(self, candidate: Candidate, *, vouched: bool = False) -> None:
         keyword = candidate.keyword
-        self._rules[keyword.bucket, keyword.field].append((Pick(keyword, vouched), candidate))
+        self._taken += ((Pick(keyword, vouched), candidate),)
         self.room -= len(keyword.phrases)
         self.open &= ~candidate.hits
 
     def in_rule_order(self) -> Iterator[tuple[Pick, Candidate]]:
-        for rule in self._rules.values():
-            yield from rule
+        rules: dict[tuple[str, Field], list[tuple[Pick, Candidate]]] = defaultdict(list)
+        for pick, candidate in self._taken:
+            rules[pick.keyword.bucket, pick.keyword.field].append((pick, candidate))
+        return chain.from_iterable(rules.values())

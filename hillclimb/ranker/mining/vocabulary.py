@@ -1,7 +1,7 @@
 """The phrases worth counting: short runs of words, and stems, that several cases share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from hillclimb.harness.phrases import is_unspaced
@@ -10,8 +10,10 @@ from hillclimb.ranker.mining.prose import clauses_of
 
 _MAX_WORDS = 3
 _MAX_UNSPACED_WORDS = 6  # there a word is one character
-_MIN_STEM = 4
+_MIN_STEM = 3
+_MIN_FRAGMENT = 5  # a shorter stem is hard to read unless it is a word
 _MAX_ENDING = 4
+_MAX_BRANCH_SHARE = 0.85  # a stray `suppose` is no reason to cut `support` short
 _MAX_PHRASES = 20_000
 
 
@@ -64,7 +66,7 @@ def _pieces(clause: str) -> Iterator[str]:
 
 def _stems(counts: Counter[str]) -> dict[str, int]:
     """Phrases of one or two words with the last cut to a stem, and about how many cases have each."""
-    stems_of = _stems_of(word for word, count in counts.items() if count > 1 and " " not in word)
+    stems_of = _stems_of({word: count for word, count in counts.items() if count > 1 and " " not in word})
     stems: dict[str, int] = defaultdict(int)
     for phrase, count in counts.items():
         head, gap, last = phrase.rpartition(" ")
@@ -74,7 +76,7 @@ def _stems(counts: Counter[str]) -> dict[str, int]:
     return stems
 
 
-def _stems_of(words: Iterable[str]) -> dict[str, list[str]]:
+def _stems_of(words: Mapping[str, int]) -> dict[str, list[str]]:
     """A stem is where the spellings of words part, near their ends: `declin` for `declined` and `declining`."""
     families = defaultdict(list)
     for word in words:
@@ -83,8 +85,12 @@ def _stems_of(words: Iterable[str]) -> dict[str, list[str]]:
                 families[word[:length]].append(word)
     stems_of = defaultdict(list)
     for stem, family in families.items():
-        parts_here = len({word[: len(stem) + 1] for word in family}) > 1
-        if parts_here and (stem in family or len(stem) > _MIN_STEM):  # a short fragment is hard to read
+        if len(family) == 1 or (stem not in words and len(stem) < _MIN_FRAGMENT):
+            continue
+        branches: Counter[str] = Counter()
+        for word in family:
+            branches[word[: len(stem) + 1]] += words[word]
+        if len(branches) > 1 and (stem in words or max(branches.values()) <= _MAX_BRANCH_SHARE * branches.total()):
             for word in family:
                 stems_of[word].append(stem)
     return stems_of

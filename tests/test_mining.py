@@ -1,0 +1,197 @@
+"""The keyword miner, on small made-up cases."""
+
+import os
+import random
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import pytest
+
+from hillclimb.harness.phrases import SUBSTRINGS, WORDS, Matching
+from hillclimb.proof.stats import ALPHA, by_luck
+from hillclimb.ranker.cases import Case, Exploring, Mined, Pick, Refusal
+from hillclimb.ranker.mining import mine
+from hillclimb.ranker.mining.forecast import Forecast
+from hillclimb.ranker.mining.prose import clauses_of
+from hillclimb.ranker.mining.vocabulary import vocabulary
+from hillclimb.ranker.reasons import vouched_phrase
+from hillclimb.types import Keyword
+
+FILLER = [f"{a}{b}{c}" for a in "bdgkmp" for b in "aiou" for c in "xz"]
+Group = tuple[int, str, str | None]  # so many cases, a clause that they share, and where they belong
+
+
+def made_up(*groups: Group, seed: int = 0) -> list[Case]:
+    rng = random.Random(seed)
+    rows = [(clause, want) for count, clause, want in groups for _ in range(count)]
+    rng.shuffle(rows)
+    return [
+        Case(str(n), "", f"{' '.join(rng.sample(FILLER, 4))}, {clause}", want) for n, (clause, want) in enumerate(rows)
+    ]
+
+
+def mined(
+    cases: Sequence[Case],
+    matching: Matching = WORDS,
+    *,
+    small: bool = False,
+    room: int = 20,
+    barred: Sequence[Keyword] = (),
+) -> Mined:
+    return mine(Exploring(tuple(cases), small), matching, floor=0.9, max_keywords=room, barred=barred)
+
+
+def labels(result: Mined) -> list[str]:
+    return [f"{pick.keyword.label} -> {pick.keyword.bucket}" for pick in result.picks]
+
+
+@pytest.mark.parametrize(
+    ("because", "text", "matching", "phrase"),
+    [
+        ("Intentional.", "The gap is INTENTIONAL", WORDS, "intentional"),
+        ("it was fixed in the grid", "Fixed in the grid rewrite", WORDS, "fixed in the grid"),
+        ("won't fix", "We won’t fix it", WORDS, "won't fix"),
+        ("the team agreed that it is fine", "it is fine", WORDS, None),
+        ("fixed in", "fixed\nin", WORDS, "fixed"),
+        ("correct", "incorrect", WORDS, None),
+        ("correct", "incorrect", SUBSTRINGS, "correct"),
+        ("by design", "This is By Design", SUBSTRINGS, "By Design"),
+        ("这是设计如此", "按钮设计如此。", WORDS, "设计如此"),
+        ("...", "...", SUBSTRINGS, None),
+    ],
+)
+def test_a_reason_vouches_for_its_longest_run_in_the_item(
+    because: str, text: str, matching: Matching, phrase: str | None
+) -> None:
+    assert vouched_phrase(because, "", text, matching) == phrase
+
+
+@pytest.mark.parametrize("matching", [WORDS, SUBSTRINGS])
+def test_reasons_are_taken_unless_they_close_an_open_item(matching: Matching) -> None:
+    cases = [
+        Case("a", "", "the gap is intentional", "no-action", "intentional"),
+        Case("b", "", "this was fixed in the rewrite", "no-action", "fixed in"),
+        Case("c", "", "the design is correct", "no-action", "correct"),
+        Case("d", "", "no token has the correct shade", None),
+        Case("e", "", "the menu overflows", None),
+    ]
+    result = mined(cases, matching, small=True)
+    assert result.picks == tuple(Pick(Keyword("no-action", (p,)), vouched=True) for p in ("intentional", "fixed in"))
+    assert result.refusals[0] == Refusal(Keyword("no-action", ("correct",)), "too-broad", 1, 1, "d")
+
+
+def test_a_rare_reason_comes_before_mined_keywords() -> None:
+    cases = [*made_up((60, "refund", "billing"), (200, "", None)), Case("x", "", "a chargeback", "fraud", "chargeback")]
+    assert labels(mined(cases)) == ["chargeback -> fraud", "refund -> billing"]
+
+
+def test_on_small_data_a_keyword_must_beat_chance() -> None:
+    result = mined(made_up((10, "refund", "billing"), (2, "invoice", "billing"), (28, "", None)), small=True)
+    assert labels(result) == ["refund -> billing"]
+    assert result.tried > 1
+    assert by_luck(10, 10, 12, 40) * result.tried <= ALPHA
+    assert Refusal(Keyword("billing", ("invoice",)), "could-be-chance", 2, 0) in result.refusals
+
+
+def test_on_small_data_one_wrong_move_refuses_a_keyword() -> None:
+    cases = [*made_up((14, "refund", "billing"), (25, "", None)), Case("odd", "", "refund", None)]
+    result = mined(cases, small=True)
+    assert result.picks == ()
+    assert result.refusals[0] == Refusal(Keyword("billing", ("refund",)), "too-broad", 14, 1, "odd")
+
+
+@pytest.mark.parametrize(("size", "small"), [(40, True), (200, False), (600, False)])
+@pytest.mark.parametrize("share", [0.5, 0.8, 0.95])
+def test_random_labels_yield_next_to_nothing(size: int, small: bool, share: float) -> None:
+    groups: list[Group] = [(round(size * share), "", "common"), (round(size * (1 - share)), "", None)]
+    assert sum(bool(mined(made_up(*groups, seed=seed), small=small).picks) for seed in range(20)) <= 1
+
+
+def test_a_stem_covers_a_words_forms() -> None:
+    cases = made_up((30, "declined", "cards"), (30, "declining", "cards"), (200, "", None))
+    assert labels(mined(cases)) == ["declin* -> cards"]
+    assert sorted(labels(mined(cases, SUBSTRINGS))) == ["declined -> cards", "declining -> cards"]
+
+
+def test_a_conjunction_costs_two_phrases() -> None:
+    cases = made_up((80, "transfer, pending", "delay"), (80, "transfer", None), (80, "pending", None), (200, "", None))
+    assert [sorted(pick.keyword.phrases) for pick in mined(cases, room=2).picks] == [["pending", "transfer"]]
+    assert mined(cases, room=1).picks == ()
+    assert mined(cases, SUBSTRINGS).picks == ()
+
+
+def test_a_word_that_is_only_precise_in_titles_is_kept_to_them() -> None:
+    cases = [
+        Case(case.id, "Crash" if case.want else "", case.text, case.want)
+        for case in made_up((60, "", "bug"), (60, "crash", None), (100, "", None))
+    ]
+    assert labels(mined(cases)) == ["crash (in title) -> bug"]
+
+
+def test_substrings_are_counted_inside_words() -> None:
+    cases = made_up((60, "correct", "fine"), (60, "incorrect", None), (100, "", None))
+    assert labels(mined(cases)) == ["correct -> fine"]
+    assert mined(cases, SUBSTRINGS).picks == ()
+
+
+def test_a_script_without_spaces_is_written_back_without_them() -> None:
+    cases = made_up(
+        (30, "我要退款", "billing"), (30, "请退款吧", "billing"), (60, "我要退出", None), (60, "请付款吧", None)
+    )
+    assert labels(mined(cases)) == ["退款 -> billing"]
+
+
+def test_a_declined_keyword_does_not_return_in_other_words() -> None:
+    cases = made_up((60, "refund, money back", "billing"), (40, "password", "login"), (200, "", None))
+    assert labels(mined(cases, barred=[Keyword("billing", ("refund",))])) == ["password -> login"]
+
+
+def test_a_keyword_that_has_begun_to_fail_is_left() -> None:
+    older = made_up((100, "beta", "preview"), (200, "password", "login"), (100, "", None))
+    newer = made_up((6, "beta", "preview"), (6, "beta", None), (100, "password", "login"), (88, "", None), seed=1)
+    assert labels(mined([*older, *newer])) == ["password -> login"]
+
+
+def test_each_rules_keywords_come_together() -> None:
+    cases = made_up((90, "refund", "billing"), (60, "password", "login"), (30, "invoice", "billing"), (200, "", None))
+    assert labels(mined(cases)) == ["refund -> billing", "invoice -> billing", "password -> login"]
+
+
+def test_spare_precision_admits_a_proposal_just_under_the_floor() -> None:
+    assert Forecast(right=89, moved=100).value(0.9, spare=0) == 0
+    assert Forecast(right=89, moved=100).value(0.9, spare=20) > 70
+    assert Forecast(right=80, moved=100).value(0.9, spare=1000) == 0
+
+
+@pytest.mark.parametrize("small", [True, False])
+@pytest.mark.parametrize("cases", [[], [Case("a", "", "", "bug")], [Case("a", "", "text", None)]])
+def test_next_to_no_cases_yield_nothing(cases: list[Case], small: bool) -> None:
+    assert mined(cases, small=small) == Mined((), (), tried=1)
+
+
+def test_phrases_come_from_prose_only() -> None:
+    text = "### Steps\n<!-- fill\nthis in -->It won't load | see https://a.example/path on 2026-01-02 in ABC-12 too"
+    cases = [Case("a", "Top-up fails", text, None), *(Case(str(n), "", "### Steps\nnone", None) for n in range(5))]
+    assert next(clauses_of(cases)) == ["Top-up fails", "It won't load", "see", "https", "on", "in", "too"]
+
+
+def test_phrases_stay_within_a_clause() -> None:
+    cases = [Case(str(n), "", "It broke. Again", None) for n in range(2)]
+    assert vocabulary(cases, min_cases=2, literal=False) == ["again", "broke", "it", "it broke"]
+
+
+def test_the_result_does_not_depend_on_the_hash_seed() -> None:
+    program = (
+        "from test_mining import made_up, mined\n"
+        "cases = made_up((40, 'aaaa, bbbb', 'x'), (40, 'cccc, dddd', 'y'), (40, 'cccc', None), (40, 'dddd', None))\n"
+        "print(mined(cases), mined(cases[:50], small=True))"
+    )
+    outputs = {
+        subprocess.check_output(
+            [sys.executable, "-c", program], cwd=Path(__file__).parent, env={**os.environ, "PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    }
+    assert len(outputs) == 1
