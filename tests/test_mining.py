@@ -159,6 +159,16 @@ def test_each_rules_keywords_come_together() -> None:
     assert labels(mined(cases)) == ["refund -> billing", "invoice -> billing", "password -> login"]
 
 
+def test_large_data_is_searched_in_a_sample_and_counted_in_full() -> None:
+    result = mined(
+        made_up((600, "refund", "billing"), (600, "card", "billing"), (400, "card", None), (20_000, "", None))
+    )
+    assert labels(result) == ["refund -> billing"]
+    assert [(refusal.keyword.label, refusal.right, refusal.wrong) for refusal in result.refusals] == [
+        ("card", 600, 400)
+    ]
+
+
 def test_spare_precision_admits_a_proposal_just_under_the_floor() -> None:
     assert Forecast(right=89, moved=100).value(0.9, spare=0) == 0
     assert Forecast(right=89, moved=100).value(0.9, spare=20) > 70

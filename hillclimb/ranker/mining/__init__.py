@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hillclimb.harness.phrases import Matching
+from hillclimb.proof.stats import ALPHA, at_most
 from hillclimb.ranker.cases import Exploring, Mined
 from hillclimb.ranker.mining.candidates import MIN_RIGHT, terms_of
 from hillclimb.ranker.mining.certain import beats_chance, count_tried, credited, flawless, take_certain
@@ -59,12 +60,20 @@ def _mine_for_test(selection: Selection, floor: float, spare: float) -> Mined:
     reasons = reasons_of(corpus)
     take_vouched(selection, reasons, min_precision=floor)
 
-    wanted = [case for case in corpus.cases if case.want is not None]
-    sample = thinned(wanted, max_cases=12_000, max_characters=1_500_000)
-    terms = terms_of(corpus, vocabulary(sample, min_cases=MIN_RIGHT, literal=corpus.is_literal), min_cases=MIN_RIGHT)
-    for candidate in promising(selection, terms, min(floor, _HIGHEST_FLOOR), spare):
-        selection.take(candidate)
+    # The search reads a sample of large data; what it finds is counted again on all of it.
+    cases = thinned(corpus.cases, max_cases=20_000, max_characters=4_000_000)
+    sample = corpus if cases is corpus.cases else Corpus(cases, corpus.matching)
+    sources = thinned([case for case in cases if case.want is not None], max_cases=8_000, max_characters=1_500_000)
+    terms = terms_of(sample, vocabulary(sources, min_cases=MIN_RIGHT, literal=corpus.is_literal), min_cases=MIN_RIGHT)
+    scale = len(corpus.cases) / len(cases)
+    found = promising(selection.continued_on(sample), terms, min(floor, _HIGHEST_FLOOR), spare=spare, scale=scale)
+    broad = broad_words(sample, terms, floor)
+    if sample is not corpus:
+        recounted = corpus.match([candidate.keyword for candidate in (*found, *broad)])
+        found, broad = recounted[: len(found)], recounted[len(found) :]
 
+    for candidate in found:
+        if selection.admits(candidate) and at_most(*corpus.score(candidate, selection.open), floor) >= ALPHA:
+            selection.take(candidate)
     picks = tuple(pick for pick, _ in selection.in_rule_order())
-    refusals = refusals_of(corpus, reasons, broad_words(corpus, terms, floor), (), floor)
-    return Mined(picks, refusals, tried=max(1, len(terms) * len(corpus.wanting)))
+    return Mined(picks, refusals_of(corpus, reasons, broad, (), floor), tried=max(1, len(terms) * len(corpus.wanting)))

@@ -34,7 +34,7 @@ class Calibration:
     def traits(self, candidates: Sequence[Candidate]) -> Floats:
         """What is known of each besides its record: its form, and how common its bucket is."""
         shares = {bucket: self._corpus.share(bucket) for bucket in self._corpus.wanting}
-        largest = max(shares.values())
+        largest = max(shares.values(), default=1)
         forms = [(len(k.phrases) > 1, " " in k.phrases[0], k.field is not None) for k, _ in candidates]
         return np.column_stack(
             [np.reshape(forms, (-1, 3)), np.log([shares[k.bucket] / largest for k, _ in candidates])]
@@ -78,4 +78,4 @@ def _fit(features: Floats, right: Floats, moved: Floats) -> Floats:
 
 
 def _sigmoid(values: Floats) -> Floats:
-    return (1 + np.tanh(values / 2)) / 2
+    return np.asarray((1 + np.tanh(values / 2)) / 2)

@@ -85,11 +85,12 @@ def _conjunctions(
     partners = nlargest(_PARTNERS, broad, key=lambda lead: lead.right * max(lead.precision - share, 0) ** 0.3)
     seen = set()
     for anchor in anchors:
+        first, first_right = anchor.term, anchor.term.hits & wanted
         for partner in partners:
-            first, second = anchor.term, partner.term
-            hits = first.hits & second.hits
-            if first.field != second.field or (right := (hits & wanted).bit_count()) < MIN_RIGHT:
+            second = partner.term
+            if first.field != second.field or (right := (first_right & second.hits).bit_count()) < MIN_RIGHT:
                 continue
+            hits = first.hits & second.hits
             needed = max(min_precision, (1 + max(anchor.precision, partner.precision)) / 2)
             if right >= needed * (hits & among).bit_count() and hits not in seen:
                 seen.add(hits)

@@ -23,13 +23,16 @@ _REHEARSED_ERRORS = 2.0  # wider, so that the calibration sees both sides of tha
 _BREAK_EVENS = (4.0, 2.5, 1.5, 0.8)  # where a keyword stops being worth having, from bold to wary
 
 
-def promising(start: Selection, terms: Sequence[Term], floor: float, spare: float) -> list[Candidate]:
-    """The keywords to add to `start` that best trade right moves against the risk of failing the test."""
+def promising(start: Selection, terms: Sequence[Term], floor: float, *, spare: float, scale: float) -> list[Candidate]:
+    """The keywords to add to `start` that best trade right moves against the risk of failing the test.
+
+    Each case of its corpus stands for `scale` exploring cases.
+    """
     cover = _Cover(start, terms, floor)
     best: list[Candidate] = []
     best_value = 0.0
     for break_even in _BREAK_EVENS:
-        for picks, forecast in cover.grow(break_even * (1 - floor)):
+        for picks, forecast in cover.grow(break_even * (1 - floor), scale):
             if (value := forecast.value(floor, spare)) > best_value:
                 best, best_value = picks, value
     return best
@@ -54,7 +57,7 @@ class _Cover:
         self._costs = np.array([len(candidate.keyword.phrases) for candidate in self._candidates])
         self._scores = scores(corpus, self._candidates, start.open)
 
-    def grow(self, break_even: float) -> Iterator[tuple[list[Candidate], Forecast]]:
+    def grow(self, break_even: float, scale: float) -> Iterator[tuple[list[Candidate], Forecast]]:
         """Ever longer lists, each adding the keyword worth most per phrase. One that errs at `break_even` has none."""
         selection, forecast = copy(self._start), Forecast()
         picks: list[Candidate] = []
@@ -69,7 +72,7 @@ class _Cover:
             if best is None:
                 return
             picks = [*picks, self._candidates[live[best]]]
-            forecast = forecast.adding(moved[best], precision[best])
+            forecast = forecast.adding(moved[best] * scale, precision[best])
             yield picks, forecast
 
             selection.take(picks[-1])

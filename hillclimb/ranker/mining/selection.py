@@ -12,12 +12,20 @@ from hillclimb.types import Keyword
 class Selection:
     def __init__(self, corpus: Corpus, max_keywords: int, barred: Sequence[Keyword]) -> None:
         self.corpus = corpus
+        self._barred = barred
         self.room = max_keywords
         self.open = corpus.everything
         self._taken: tuple[tuple[Pick, Candidate], ...] = ()
         self._declined: dict[str, int] = defaultdict(int)
         for keyword, hits in corpus.match(barred):
             self._declined[keyword.bucket] |= hits
+
+    def continued_on(self, sample: Corpus) -> "Selection":
+        """A selection among other cases, with the same room left and the same keywords' cases gone."""
+        continued = Selection(sample, self.room, self._barred)
+        for _, hits in sample.match([pick.keyword for pick, _ in self._taken]):
+            continued.open &= ~hits
+        return continued
 
     def is_barred(self, candidate: Candidate) -> bool:
         """Whether most of its moves, or of those still left to it, are ones that a person declined."""
