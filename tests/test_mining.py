@@ -13,6 +13,7 @@ from hillclimb.harness.phrases import SUBSTRINGS, WORDS, Matching
 from hillclimb.proof.stats import ALPHA, by_luck
 from hillclimb.ranker.cases import Case, Exploring, Mined, Pick, Refusal
 from hillclimb.ranker.mining import mine
+from hillclimb.ranker.mining.drift import is_drifting
 from hillclimb.ranker.mining.forecast import Forecast
 from hillclimb.ranker.mining.prose import clauses_of
 from hillclimb.ranker.mining.vocabulary import vocabulary
@@ -167,6 +168,11 @@ def test_large_data_is_searched_in_a_sample_and_counted_in_full() -> None:
     assert [(refusal.keyword.label, refusal.right, refusal.wrong) for refusal in result.refusals] == [
         ("card", 600, 400)
     ]
+
+
+def test_drift_is_a_change_in_the_mix_of_buckets() -> None:
+    assert not is_drifting(made_up((300, "", "spam"), (300, "", None)))
+    assert is_drifting([*made_up((200, "", "spam"), (100, "", None)), *made_up((100, "", "spam"), (200, "", None))])
 
 
 def test_spare_precision_admits_a_proposal_just_under_the_floor() -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
+from hillclimb.proof.stats import at_least
 from hillclimb.ranker.mining.corpus import Candidate, Corpus, Field
 from hillclimb.types import Keyword
 
@@ -13,6 +14,7 @@ MIN_RIGHT = 3
 _ANCHORS = 20
 _PARTNERS = 80
 _MIN_ODDS_RATIO = 1.3
+_MAX_NARROWING_LUCK = 0.03  # that a blind subset of the better phrase's cases is as precise as the conjunction
 
 
 class Term(NamedTuple):
@@ -91,7 +93,9 @@ def _conjunctions(
             if first.field != second.field or (right := (first_right & second.hits).bit_count()) < MIN_RIGHT:
                 continue
             hits = first.hits & second.hits
-            needed = max(min_precision, (1 + max(anchor.precision, partner.precision)) / 2)
-            if right >= needed * (hits & among).bit_count() and hits not in seen:
+            moved, alone = (hits & among).bit_count(), max(anchor.precision, partner.precision)
+            if right < max(min_precision, (1 + alone) / 2) * moved or hits in seen:
+                continue
+            if at_least(right, moved, alone) <= _MAX_NARROWING_LUCK:
                 seen.add(hits)
                 yield Candidate(Keyword(bucket, (first.phrase, second.phrase), first.field), hits)

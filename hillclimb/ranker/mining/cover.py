@@ -9,11 +9,12 @@ from hillclimb.proof.stats import at_most, by_luck
 from hillclimb.ranker.mining.calibration import Calibration, scores
 from hillclimb.ranker.mining.candidates import MIN_RIGHT, Term, candidates_of
 from hillclimb.ranker.mining.corpus import Candidate
+from hillclimb.ranker.mining.drift import is_drifting
 from hillclimb.ranker.mining.forecast import Forecast
 from hillclimb.ranker.mining.selection import Selection
 
 _REHEARSAL_SHARE = 2 / 3
-_SHORTLIST = 500
+_SHORTLIST = 400  # only so many of the best are counted again after each pick
 _MAX_FLUKES = 0.5  # how many of all the terms may be expected to do as well as a keyword by luck alone
 _MAX_DECAY = 0.05  # a keyword is fading if, at the floor, its newer cases would be this bad less often than this
 
@@ -31,7 +32,8 @@ def promising(start: Selection, terms: Sequence[Term], floor: float, *, spare: f
     cover = _Cover(start, terms, floor)
     best: list[Candidate] = []
     best_value = 0.0
-    for break_even in _BREAK_EVENS:
+    # A keyword that leans on the others' precision is the first to fail when its bucket grows rare.
+    for break_even in _BREAK_EVENS[-1:] if is_drifting(start.corpus.cases) else _BREAK_EVENS:
         for picks, forecast in cover.grow(break_even * (1 - floor), scale):
             if (value := forecast.value(floor, spare)) > best_value:
                 best, best_value = picks, value
@@ -61,7 +63,7 @@ class _Cover:
         """Ever longer lists, each adding the keyword worth most per phrase. One that errs at `break_even` has none."""
         selection, forecast = copy(self._start), Forecast()
         picks: list[Candidate] = []
-        live = np.arange(len(self._candidates))
+        live = everyone = np.arange(len(self._candidates))
         right, moved = self._scores
         while True:
             precision = self._calibration.precision(self._traits[live], right, moved)
@@ -69,15 +71,16 @@ class _Cover:
             eligible = np.flatnonzero((worth > 0) & (right >= MIN_RIGHT) & (right >= self._min_precision * moved))
             ranking = eligible[np.argsort(-worth[eligible], kind="stable")]
             best = next((n for n in ranking if self._is_sound(selection, self._candidates[live[n]])), None)
-            if best is None:
-                return
-            picks = [*picks, self._candidates[live[best]]]
-            forecast = forecast.adding(moved[best] * scale, precision[best])
-            yield picks, forecast
-
-            selection.take(picks[-1])
-            if len(live) > _SHORTLIST:
+            if best is not None:
+                picks = [*picks, self._candidates[live[best]]]
+                forecast = forecast.adding(moved[best] * scale, precision[best])
+                yield picks, forecast
+                selection.take(picks[-1])
                 live = live[np.sort(ranking[:_SHORTLIST])]
+            elif live is not everyone and selection.room:  # the shortlist has run dry
+                live = everyone
+            else:
+                return
             right, moved = scores(selection.corpus, [self._candidates[n] for n in live], selection.open)
 
     def _is_sound(self, selection: Selection, candidate: Candidate) -> bool:

@@ -9,7 +9,7 @@ from hillclimb.proof.stats import ALPHA
 _HELD_OUT_PER_EXPLORING = 0.5
 _CALIBRATION_ERROR = 0.015  # how far off an expected precision may be, however many cases it rests on
 _SPARE_SPENT = 0.75  # the rest is kept, since the earlier record had its share of luck too
-_MAX_ERRORS = 1.6  # times the rate that the floor allows, however much is spare
+_MAX_ERRORS = 1.8  # times the rate that the floor allows, however much is spare
 _MIN_CHANCE = 0.5
 
 # Each chance discounts a proposal's value with a power. A failure ends the climb, while what a wary proposal leaves
