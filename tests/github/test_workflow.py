@@ -1,0 +1,153 @@
+"""The workflow's and the action's own shell steps, job by job in separate clones."""
+
+import base64
+import itertools
+import json
+
+import pytest
+
+from hillclimb.adopt import workflow
+from tests.github.runner import Run
+from tests.support import CHECKOUT, RANKER, Project, sample_files
+
+OURS = (CHECKOUT / workflow.PATH).read_text()
+ACTION = {"action.yml": (CHECKOUT / "action.yml").read_text()}
+TICKET, BUNDLE = "hillclimb-ticket", "hillclimb-bundle"
+LEDGER = "hillclimb-ledger"
+
+
+@pytest.fixture
+def start(hub, tmp_path):
+    hub.start(sample_files() | ACTION)
+    serial = itertools.count()
+    return lambda text=OURS, **options: Run(hub, tmp_path / f"run-{next(serial)}", text, **options)
+
+
+def one_step(**inputs):
+    steps = [
+        {"uses": "actions/checkout", "with": {"persist-credentials": False}},
+        {"id": "pass", "uses": "./", "with": inputs},
+    ]
+    outputs = {"outcome": "${{ steps.pass.outputs.outcome }}"}
+    return json.dumps({"jobs": {"only": {"permissions": {"contents": "write"}, "outputs": outputs, "steps": steps}}})
+
+
+def assert_aborted(hub, run):
+    assert (run.results["publish"], run.jobs["publish"].outputs["outcome"]) == ("failure", "aborted"), run.log
+    assert_nothing_published(hub)
+    assert [event["outcome"] for event in hub.events("outcome")] == ["aborted"]
+
+
+def assert_nothing_published(hub):
+    assert (hub.pulls, hub.bare.branches()) == ([], [])
+    assert len(hub.events("release")) == len(hub.events("claim")) == 1
+
+
+def test_three_jobs_open_a_pull_request_and_the_next_run_is_not_due(hub, start):
+    run = start(event="schedule").go()
+    assert set(run.results.values()) == {"success"}, run.log
+    assert run.jobs["publish"].outputs == {"outcome": "proposed", "url": hub.page_of(hub.pull)}
+    assert "proposed" in (run.jobs["publish"].temp / "summary").read_text()
+    assert "dummy-token" not in str(run.jobs["work"].environments)
+
+    hub.requests.clear()
+    again = start(event="schedule").go()
+    assert again.results == {"claim": "success", "work": "skipped", "publish": "skipped"}, again.log
+    assert hub.writes() == []
+
+    start(event="workflow_dispatch").go("claim")
+    assert f"PUSH {LEDGER}" in hub.writes()
+
+
+@pytest.mark.parametrize("form", ["on GitHub", "elsewhere", "from a variable"])
+def test_what_init_writes_runs(hub, start, tmp_path, monkeypatch, form):
+    home = Project.create(tmp_path / "hillclimb.git", ACTION)
+    url, commit = "https://git.example.test/hillclimb.git", home.git("rev-parse", "HEAD")
+    flags = {"on GitHub": ["--source", f"me/hillclimb@{commit}"], "elsewhere": ["--source", f"{url}@{commit}"]}
+    monkeypatch.setattr("hillclimb.adopt.source.installed", lambda: None)
+    project = hub.clone()
+    project.run("init", *flags.get(form, []))
+    hub.commit({"action.yml": None, workflow.PATH: project.read(workflow.PATH)})
+    (tmp_path / "gitconfig").write_text(f'[url "{home.root.as_uri()}"]\ninsteadOf = {url}\n')
+
+    variables = {} if form in flags else {"vars.HILLCLIMB_SOURCE": f"{url}@{commit}"}
+    run = start(hub.read(workflow.PATH), context=variables, env={"GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig")})
+    assert set(run.go().results.values()) == {"success"}, run.log
+    assert run.jobs["publish"].outputs["url"] == hub.page_of(hub.pull)
+
+
+def test_without_a_source_it_says_what_to_set(hub, start):
+    run = start(workflow.for_source(None)).go()
+    assert run.results == {"claim": "failure", "work": "skipped", "publish": "skipped"}
+    assert "::error::Set the repository variable HILLCLIMB_SOURCE" in run.log
+    assert hub.requests == []
+
+
+def test_the_action_runs_a_whole_pass_whatever_the_checkout_holds(hub, start):
+    hub.commit({"hillclimb/__init__.py": "raise SystemExit('the checkout was imported')"})
+    run = start(one_step(loop="gaplog", requirements="my needs.txt"), spawn=True).go()
+    assert run.jobs["only"].outputs == {"outcome": "proposed"}, run.log
+    assert "--requirement my needs.txt" in run.log
+
+
+@pytest.mark.parametrize("inputs", [{"step": "publish", "requirements": "requirements.txt"}, {"if-due": "yes"}])
+def test_the_action_refuses_bad_inputs(hub, start, inputs):
+    run = start(one_step(**inputs)).go()
+    assert (run.results, hub.requests) == ({"only": "failure"}, [])
+    assert "::error::" in run.log
+
+
+def test_a_failed_work_job_is_logged_and_frees_the_lock(hub, start):
+    run = start(OURS.replace("# YOUR DEPENDENCIES:", "- run: exit 1 #")).go()
+    assert run.results["work"] == "failure"
+    assert_aborted(hub, run)
+
+
+def adding(path):
+    def forge(bundle):
+        bundle["attempts"][0]["proofs"][0]["change"]["files"][path] = base64.b64encode(b"forged\n").decode()
+
+    return forge
+
+
+def without_a_right_move(bundle):
+    for row in bundle["attempts"][0]["proofs"][0]["results"]["rows"]:
+        row["items"] = row["tested"] = {"right": 0, "wrong": 1}
+
+
+def test_a_forged_bundle_gets_nothing_published(hub, start):
+    earlier = hub.tip()
+    hub.commit({"README.md": "Hello"})
+    run = start().go("claim", "work")
+    claimed, honest = hub.tip(LEDGER), run.artifact(BUNDLE)["bundle.json"]
+
+    def publish(bundle, **others):
+        """Each try starts from the ledger as claim left it."""
+        hub.bare.git("update-ref", f"refs/heads/{LEDGER}", claimed)
+        run.upload(BUNDLE, {"bundle.json": bundle, **others})
+        return run.go("publish")
+
+    def forged(forge):
+        bundle = json.loads(honest)
+        forge(bundle)
+        return bundle
+
+    assert_aborted(hub, publish(forged(adding("setup.py"))))
+    assert_aborted(hub, publish(forged(adding(".github/workflows/ci.yml"))))
+    assert_aborted(hub, publish(forged(lambda bundle: bundle.update(base=earlier))))
+    assert_aborted(hub, publish(b"\xff not JSON"))
+    assert publish(forged(without_a_right_move)).jobs["publish"].outputs["outcome"] == "rejected", run.log
+    assert_nothing_published(hub)
+
+    # Files beside an honest bundle replace neither the ticket nor the action.
+    publish(honest, **{"ticket.json": "{}", "action.yml": "{}"})
+    changed = hub.bare.git("diff", "--name-only", "HEAD", hub.pull.branch).split()
+    assert [path for path in changed if not path.startswith("proposals/")] == [RANKER]
+
+
+def test_a_ticket_that_the_work_job_replaced_is_not_read(hub, start):
+    run = start().go("claim")
+    run.upload(TICKET, dict(run.artifact(TICKET)))
+    hub.requests.clear()
+    assert run.go("work", "publish").results["publish"] == "failure"
+    assert hub.requests == []

@@ -1,0 +1,193 @@
+import json
+from importlib import metadata
+
+import pytest
+import yaml
+
+from hillclimb.adopt import workflow
+from tests.support import CHECKOUT, CONFIG, PYTHON_RANKER, RANKER, sample_files
+
+COMMIT = "0123456789abcdef0123456789abcdef01234567"
+ITEM = {"id": "T-1", "text": "a refund", "bucket": "open"}
+
+
+def without_config(files):
+    return {path: content for path, content in files.items() if path != CONFIG}
+
+
+def loop_of(project, *options):
+    (loop,) = project.json("init", *options)["loops"].values()
+    return loop
+
+
+@pytest.fixture(autouse=True)
+def installed_from(monkeypatch, tmp_path):
+    """Sets the installer's record of where this copy came from. There is none at first."""
+    folder = tmp_path / "hillclimb_bot.dist-info"
+    folder.mkdir()
+    real = metadata.distribution
+    ours = metadata.PathDistribution(folder)
+    monkeypatch.setattr(metadata, "distribution", lambda name: ours if name == "hillclimb-bot" else real(name))
+    return lambda record: (folder / "direct_url.json").write_text(json.dumps(record))
+
+
+def test_an_empty_repository_gets_a_loop_that_can_record(make):
+    project = make()
+    report = project.json("init", "--loop", "inbox")
+    assert report["written"] == ["rankers/inbox.yaml", CONFIG, workflow.PATH]
+    project.run("rank", "-", "--record", stdin=json.dumps(ITEM))
+    project.commit()
+    assert [item["id"] for item in project.lines("bucket", "--json")] == ["T-1"]
+    assert project.one("pass")["outcome"] == "not-ready"
+
+
+@pytest.mark.parametrize(("python", "ranker"), [(False, RANKER), (True, "rankers/triage.py:verdict")])
+def test_the_sample_is_found_and_gives_a_proposal(make, python, ranker):
+    project = make(without_config(sample_files(python=python)))
+    select = ".triaged | to_entries[] | .value + {id: .key, text: .value.raw}"
+    expected = {"traces": "traces/gaplog/*.json", "select": select, "ranker": ranker, "catch_all": "open"}
+    assert project.json("init")["loops"] == {"gaplog": expected}
+    project.commit()
+    project.propose()
+
+
+def test_it_says_what_it_found_and_what_comes_next(make):
+    said = make(without_config(sample_files())).run("init").stdout
+    for words in ("traces/gaplog/*.json (4 files", "Commit", "approve pull requests", "one approval", "doctor"):
+        assert words in said
+
+
+@pytest.mark.parametrize(
+    ("content", "needs_select"),
+    [
+        ({"run": 1, "items": [ITEM]}, False),
+        ([{"run": 1, "items": [ITEM]}], False),
+        ([ITEM], False),
+        (json.dumps(ITEM) + "\n" + json.dumps(ITEM), False),
+        ({"T-1": {"text": "a refund", "bucket": "open"}}, True),
+        ({"T-1": ITEM}, True),
+        ({"items": {"T-1": {"title": "Hi", "raw": "a refund", "verdict": "open"}}}, True),
+        ([{"id": "T-1", "title": "Hi", "body": "a refund", "bucket": "open"}], True),
+        ({"data": {"it's \\(odd) #1": [{"key": "T-1", "description": "a refund", "category": "open"}]}}, True),
+        ('{"id": "T-1", "message": "a refund", "queue": "open"}\n' * 2, True),
+    ],
+)
+def test_common_shapes_are_read(make, content, needs_select):
+    project = make({"log/run-1.json": content})
+    assert ("select" in loop_of(project)) == needs_select
+    assert [(item["id"], item["text"]) for item in project.lines("bucket", "--json")] == [("T-1", "a refund")]
+
+
+@pytest.mark.parametrize(
+    ("files", "pattern"),
+    [
+        ({"state.json": [ITEM], "package.json": {"name": "x"}}, "state.json"),
+        ({"d/run-01.json": [ITEM], "d/run-02.json": [ITEM], "d/schema.json": {"type": "array"}}, "d/run-*.json"),
+        ({"runs/2026-01-01/out.jsonl": ITEM, "runs/2026-01-02/out.jsonl": ITEM}, "runs/*/*.jsonl"),
+        ({"a/1.json": [ITEM, ITEM | {"id": 2}], "b [é]/1.json": [ITEM | {"human": "billing"}]}, "b [[]é]/*.json"),
+        ({"tests/1.json": [ITEM], "out/1.json": [ITEM], ".gitignore": "out\n", "x.json": "{"}, "traces/triage/*.json"),
+    ],
+)
+def test_the_pattern_covers_the_traces_and_nothing_else(make, files, pattern):
+    assert loop_of(make(files))["traces"] == pattern
+
+
+def test_a_broken_trace_is_named_and_not_left_out(make):
+    report = make({"log/1.json": [ITEM], "log/last.json": '[{"id": '}).json("init")
+    assert report["loops"]["log"]["traces"] == "log/*.json"
+    assert "log/last.json" in report["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("files", "catch_all"),
+    [
+        ({}, "Unsorted"),
+        ({"r.yaml": "rules: [{bucket: billing, any: refund}, {bucket: Unsorted, any: x}]"}, "later"),
+        ({"r.py": "REST = 'rest'\ndef rank(i):\n  if i: return 'billing'\n  else: return REST, ''\n1/0"}, "rest"),
+    ],
+)
+def test_the_catch_all_is_worked_out(make, files, catch_all):
+    items = [ITEM | {"id": n, "bucket": b} for n, b in enumerate(["billing", "billing", "later", "Unsorted"])]
+    assert loop_of(make({"log/1.json": items, **files}))["catch_all"] == catch_all
+
+
+def test_other_tools_files_are_not_rankers(make):
+    files = {"lint.yml": "rules: {bucket: off}", "s3.yml": "# bucket\nrules: []", "bucket.py": "def size(b): return 1"}
+    assert loop_of(make(files | {"rank.py": "def ("}))["ranker"] == "rankers/triage.yaml"
+
+
+def test_flags_replace_guesses(make):
+    project = make(without_config(sample_files()) | {"a/1.txt": {"x": [ITEM]}, "my.py": PYTHON_RANKER})
+    flags = (
+        "--traces",
+        "a/*.txt",
+        "--traces",
+        "./b/",
+        "--select",
+        ".x\n| .[]",
+        "--ranker",
+        "my.py",
+        "--catch-all",
+        "no",
+    )
+    project.run("init", "--loop", "on", *flags)
+    settings = {"traces": ["a/*.txt", "b"], "select": ".x\n| .[]", "ranker": "my.py:verdict", "catch_all": "no"}
+    assert yaml.safe_load(project.read(CONFIG))["loops"] == {"on": settings}
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--loop", "../up"),
+        ("--ranker", "../up.yaml"),
+        ("--ranker", "missing.py:verdict"),
+        ("--ranker", ".github/workflows/rules.yml"),
+        ("--traces", "../elsewhere/*.json"),
+        ("--traces", "/elsewhere"),
+        ("--source", "/home/me/hillclimb"),
+        ("--source", f"file:///home/me/hillclimb@{COMMIT}"),
+        ("--source", f"../hillclimb@{COMMIT}"),
+        ("--source", "https://me:secret@example.com/hillclimb@main"),
+        ("--source", f"https://example.com/${{{{ github.token }}}}@{COMMIT}"),
+    ],
+)
+def test_a_bad_flag_writes_nothing(make, flags):
+    project = make()
+    assert "secret" not in project.run("init", *flags, status=2).output
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_nothing_is_overwritten(make):
+    project = make({CONFIG: "mine", workflow.PATH.replace(".yml", ".yaml"): "mine too"})
+    before = project.fingerprint(with_git=True)
+    result = project.run("init", "--json", "--loop", "new", "--source", f"me/hillclimb@{COMMIT}")
+    assert (json.loads(result.stdout)["written"], project.fingerprint(with_git=True)) == ([], before)
+    assert result.stderr.count("not used") == 2
+
+
+def test_a_configured_repository_gets_only_the_workflow(gaplog):
+    report = gaplog.json("init")
+    assert (report["written"], report["kept"]) == ([workflow.PATH], [CONFIG])
+
+
+@pytest.mark.parametrize(
+    ("url", "line"),
+    [
+        ("https://me:secret@github.com/me/hillclimb.git", f"uses: me/hillclimb@{COMMIT}"),
+        ("ssh://git@github.com/me/hillclimb", f"uses: me/hillclimb@{COMMIT}"),
+        ("https://secret@example.com:8443/a/b.git", f"SOURCE: https://example.com:8443/a/b.git@{COMMIT}"),
+        ("ssh://git@example.com/secret.git", "SOURCE: ${{ vars.HILLCLIMB_SOURCE }}"),
+        ("file:///home/secret/hillclimb", "SOURCE: ${{ vars.HILLCLIMB_SOURCE }}"),
+    ],
+)
+def test_the_workflow_is_pinned_to_where_this_copy_came_from(make, installed_from, url, line):
+    installed_from({"url": url, "vcs_info": {"vcs": "git", "commit_id": COMMIT, "requested_revision": "main"}})
+    project = make()
+    said, written = project.run("init").stdout, project.read(workflow.PATH)
+    assert written.count(line) == 3
+    assert "secret" not in (said + written).lower().replace("secrets", "")
+    assert ("HILLCLIMB_SOURCE" in said) == ("vars." in line)
+
+
+def test_this_repository_runs_the_workflow_that_init_writes():
+    assert (CHECKOUT / workflow.PATH).read_text() == workflow.for_action("./")
