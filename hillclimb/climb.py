@@ -4,42 +4,39 @@ import secrets
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
-from hillclimb.base import Base
 from hillclimb.errors import AbortError, InputError
 from hillclimb.gates.lock import sign_of_life
-from hillclimb.ledger.events import Released
 from hillclimb.ledger.history import History
-from hillclimb.ledger.store import Ledger
 from hillclimb.loop import Loop, Proof, Stop
-from hillclimb.publish.desk import Desk
 from hillclimb.steps.claim import claim
 from hillclimb.steps.clerk import Clerk, result_of
 from hillclimb.steps.handoff import Attempt, Result
 from hillclimb.steps.publish import ended, publish
-from hillclimb.steps.work import work
+from hillclimb.steps.session import Session
+from hillclimb.steps.work import failed, work
 
 Prover = Callable[[History], Proof | Stop]
 
 
-def run_pass(base: Base, loops: Sequence[Loop], ledger: Ledger, desk: Desk, *, dry_run: bool = False) -> list[Result]:
+def run_pass(session: Session, loops: Sequence[Loop]) -> list[Result]:
     claim_id = secrets.token_hex(8)
-    with nullcontext() if dry_run else sign_of_life(base.repo, claim_id):
-        ticket = claim(base, loops, ledger, desk, claim_id)
+    with nullcontext() if session.dry_run else sign_of_life(session.repo, claim_id):
+        ticket = claim(session, loops, claim_id)
         try:
-            return publish(loops, work(loops, ticket), ledger, desk, dry_run=dry_run)
-        except (InputError, KeyboardInterrupt):
-            if ticket.claim:
-                ledger.append(Released(claim=ticket.claim))
+            bundle = work(loops, ticket)
+        except (InputError, KeyboardInterrupt) as error:
+            publish(session, loops, ticket, failed(ticket, str(error) or "Interrupted."))
             raise
+        return publish(session, loops, ticket, bundle)
 
 
-def try_idea(loop: Loop, prove: Prover, ledger: Ledger, desk: Desk, *, propose: bool) -> Result:
+def try_idea(session: Session, loop: Loop, prove: Prover, *, propose: bool) -> Result:
     attempt = Attempt(loop.config.name)
     try:
-        found = prove(ledger.history)
+        found = prove(session.ledger.history)
         attempt = Attempt(attempt.loop, found) if isinstance(found, Stop) else Attempt(attempt.loop, proofs=(found,))
-        result = Clerk(loop, ledger, desk, offering=propose, asked=True).conclude(attempt)
+        result = Clerk(session, loop, claim=None, offering=propose, asked=True).conclude(attempt)
     except AbortError as error:
         result = result_of(attempt, Stop("aborted", str(error)))
-    ledger.append(ended("try", attempt, result))
+    session.ledger.append(ended(session, "try", result))
     return result

@@ -30,6 +30,7 @@ class Stop(Struct, frozen=True, tag="stop"):
 
     outcome: Outcome
     reason: str
+    gate: str | None = None
 
 
 class Proof(Struct, frozen=True, tag="proof"):
@@ -65,6 +66,10 @@ class Loop(Protocol):
 
     @property
     def inputs(self) -> Inputs: ...
+
+    @property
+    def appetite(self) -> Spend:
+        """The most that one pass could spend."""
 
     def warnings(self) -> list[str]:
         """What a person should know about the files that were, and were not, read."""

@@ -2,13 +2,12 @@
 
 from msgspec import Struct
 
-from hillclimb.base import Base
-from hillclimb.gates import lock
+from hillclimb.gates import budget, heartbeat, lock
 from hillclimb.ledger.events import Claimed, Ended, Looked
-from hillclimb.ledger.history import History
 from hillclimb.publish import catalogue
 from hillclimb.publish.offers import State
-from hillclimb.types import Spend
+from hillclimb.steps.session import Session
+from hillclimb.types import Spend, timestamp
 
 
 class ProposalState(Struct, frozen=True):
@@ -22,6 +21,8 @@ class ProposalState(Struct, frozen=True):
 class LoopState(Struct, frozen=True):
     loop: str
     last_pass: Ended | None
+    paused: bool
+    next_due: str | None  # None when it is due whatever the time
     passes: int
     looks: int
     spent: Spend
@@ -31,24 +32,39 @@ class LoopState(Struct, frozen=True):
 class Overview(Struct, frozen=True):
     base: str
     lock: Claimed | None
+    heartbeat_stopped_since: str | None
+    spent_this_month: Spend
     events: int
     loops: tuple[LoopState, ...]
 
 
-def overview(base: Base, history: History, only: str | None = None) -> Overview:
-    offers = catalogue.everything(base, history, only)
+def overview(session: Session, only: str | None = None) -> Overview:
+    base, history = session.base, session.ledger.history
+    config, names = base.config, [base.config.loop(only).name] if only else list(base.config.loops)
+    offers, news = session.desk.look(history) if session.pr else (catalogue.everything(base, history, only), ())
+    history = history.plus(news)
     loops = []
-    for name in [only] if only else base.config.loops:
+    for name in names:
         passes = history.passes(name)
+        due = heartbeat.next_due(history, config.heartbeat, [name], shared=any(event.shared for event in passes))
         proposals = (ProposalState(o.id, o.state, o.at or None, o.branch, o.url) for o in offers if o.loop == name)
         loops.append(
             LoopState(
                 loop=name,
                 last_pass=passes[-1] if passes else None,
+                paused=0 < config.pause_after <= budget.failures_in_a_row(history, name),
+                next_due=timestamp(due) if due else None,
                 passes=len(passes),
                 looks=len(history.of(Looked, name)),
                 spent=sum((event.spent for event in history.of(Ended, name)), Spend()),
                 proposals=tuple(proposals),
             )
         )
-    return Overview(base.commit, lock.holder(base.repo, history), len(history.events), tuple(loops))
+    return Overview(
+        base=base.commit,
+        lock=lock.holder(base.repo, history),
+        heartbeat_stopped_since=heartbeat.stopped_since(history, config.heartbeat),
+        spent_this_month=budget.spent_this_month(history),
+        events=len(history.events),
+        loops=tuple(loops),
+    )

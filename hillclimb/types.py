@@ -2,14 +2,15 @@
 
 import hashlib
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Outcome = Literal["proposed", "not-ready", "held", "nothing-found", "rejected", "inconclusive", "aborted"]
 Claim = Literal["gain", "no-loss", "harm"]
 Grade = Literal["unproven", "replayed", "proven"]
+Amount = Annotated[int, Meta(ge=0)]
 GRADES: tuple[Grade, ...] = ("unproven", "replayed", "proven")
 
 
@@ -67,10 +68,18 @@ class Gist(Struct, frozen=True, omit_defaults=True):
         return len(ours & theirs) > len(ours) * (0.5 if self.keywords else 0.8)
 
 
+class Reading(Struct, frozen=True):
+    """What a safety sensor says. `wait` is a hold that will lift by itself."""
+
+    sensor: str
+    state: Literal["clear", "hold", "wait", "unknown"]
+    detail: str
+
+
 class Spend(Struct, frozen=True):
-    eval_runs: int = 0
-    model_calls: int = 0
-    tokens: int = 0
+    eval_runs: Amount = 0
+    model_calls: Amount = 0
+    tokens: Amount = 0
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(self.eval_runs + other.eval_runs, self.model_calls + other.model_calls, self.tokens + other.tokens)

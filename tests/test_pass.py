@@ -127,7 +127,7 @@ def test_a_squashed_merge_is_seen_and_its_revert_is_a_refusal(gaplog):
     gaplog.git("branch", "-D", proposal["branch"])
     gaplog.run("pass")
     assert gaplog.one("status")["proposals"][0]["state"] == "merged"
-    assert "already in HEAD" in gaplog.run("decline", proposal["id"], status=2).stderr
+    assert "already merged" in gaplog.run("decline", proposal["id"], status=2).stderr
     gaplog.git("revert", "--no-edit", "HEAD")
     assert gaplog.one("pass")["outcome"] == "nothing-found"
     assert gaplog.one("status")["proposals"][0]["state"] == "reverted"

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from hillclimb.cli import climbing, items, proposals, state
+from hillclimb.cli import doctor, init, items, passing, proposals, state, trying
 from hillclimb.cli.output import note
 from hillclimb.errors import AbortError, InputError
 from hillclimb.version import __version__
@@ -29,12 +29,14 @@ class _Program(click.Group):
 
 @click.group(
     cls=_Program,
-    commands=[*climbing.COMMANDS, *items.COMMANDS, *proposals.COMMANDS, *state.COMMANDS],
+    commands=[
+        command for module in (init, doctor, passing, trying, items, proposals, state) for command in module.COMMANDS
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="hillclimb")
 def main() -> None:
     """Find where a loop's harness is weakest, prove one small change, and propose it for a person to merge.
 
-    Start with `hillclimb ready`, then `hillclimb pass`.
+    Start with `hillclimb init`, then `hillclimb ready` and `hillclimb pass`.
     """

@@ -10,6 +10,7 @@ from hillclimb.publish.offers import Offer
 from hillclimb.ranker.workspace import Workspace
 from hillclimb.services.files import WorkTree, read_file
 from hillclimb.services.git import Repo
+from hillclimb.steps.session import Session
 
 
 def repo() -> Repo:
@@ -19,6 +20,10 @@ def repo() -> Repo:
 def head() -> Base:
     here = repo()
     return Base(here, here.head())
+
+
+def session(*, pr: bool = False, dry_run: bool = False) -> Session:
+    return Session(repo(), pr=pr, dry_run=dry_run)
 
 
 def offer(wanted: str | None, loop_name: str | None) -> tuple[Base, Offer]:

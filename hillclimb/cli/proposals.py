@@ -60,20 +60,34 @@ def verify(wanted: str, loop_name: str | None, rerun: bool, as_json: bool) -> No
 @click.argument("wanted", metavar="ID")
 @options.loops
 @click.option("--because", "--reason", "reason", metavar="TEXT", default="", help="Why, for the ledger.")
+@options.shared
 @options.json
-def decline(wanted: str, loop_name: str | None, reason: str, as_json: bool) -> None:
-    """Refuse a proposal. Neither it nor one much like it is offered again."""
+def decline(wanted: str, loop_name: str | None, reason: str, pr: bool, as_json: bool) -> None:
+    """Refuse a proposal. Neither it nor one much like it is offered again.
+
+    Closing its pull request does the same. With --pr, this closes it for you.
+    """
+    from msgspec.structs import replace
+
     from hillclimb.cli import context
     from hillclimb.ledger.events import Declined
-    from hillclimb.ledger.store import Ledger
     from hillclimb.publish import catalogue
+    from hillclimb.steps.clerk import close
 
-    base, offer = context.offer(wanted, loop_name)
+    session = context.session(pr=pr)
+    base, history = session.base, session.ledger.history
+    offer = catalogue.find(
+        session.desk.look(history)[0] if pr else catalogue.everything(base, history, loop_name), wanted
+    )
     if offer.state == "merged":
-        raise InputError(offer.id, "this proposal is already in HEAD", "To take it back, revert its commit.")
+        raise InputError(offer.id, "this proposal is already merged", "To take it back, revert its commit.")
     if offer.state != "declined":
-        gist = catalogue.read(base, offer).receipt.gist if offer.tip and not offer.is_ours else offer.gist
-        Ledger(base.repo).append(Declined(loop=offer.loop, proposal=offer.id, gist=gist, reason=reason))
+        gist = catalogue.read(base, offer).receipt.gist if offer.tip and not offer.is_ours and not pr else offer.gist
+        session.ledger.append(Declined(loop=offer.loop, proposal=offer.id, gist=gist, reason=reason))
+        offer = replace(offer, state="declined", gist=gist, reason=reason)
+    close(session, offer)
+    if offer.url and not pr:
+        note(f"Only this clone knows. To tell the scheduled pass, close {offer.url} or add --pr.")
     if as_json:
         emit({"id": offer.id, "loop": offer.loop, "state": "declined"})
     else:

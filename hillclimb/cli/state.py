@@ -3,7 +3,7 @@
 import click
 
 from hillclimb.cli import options
-from hillclimb.cli.output import emit, headline, say, warn
+from hillclimb.cli.output import emit, headline, note, say, warn
 from hillclimb.text import count, one_line
 
 _PROPOSALS = 10
@@ -42,29 +42,67 @@ def ready(loop_name: str | None, as_json: bool) -> None:
 
 @click.command()
 @options.loops
+@options.shared
 @options.json
-def status(loop_name: str | None, as_json: bool) -> None:
+def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
     """Show each loop's last pass and what became of its proposals."""
     from hillclimb.cli import context
-    from hillclimb.ledger.store import BRANCH, Ledger
+    from hillclimb.ledger.store import BRANCH
     from hillclimb.overview import overview
 
-    base = context.head()
-    state = overview(base, Ledger(base.repo).history, loop_name)
+    state = overview(context.session(pr=pr), loop_name)
+    if since := state.heartbeat_stopped_since:
+        stale = "" if pr else " This clone's ledger may be stale: run `git fetch`, or add --pr."
+        advice = "Check that the workflow is enabled; GitHub stops a public repository's schedule after 60 quiet days."
+        warn([f"The heartbeat has stopped: no scheduled pass since {_minute(since)}. {advice}{stale}"])
     if as_json:
         emit(state)
         return
     for loop in state.loops:
         last = loop.last_pass
-        headline(loop.loop, f"last pass {last.outcome}" if last else "no pass yet", "cyan")
-        say(f"  {last.at[:16].replace('T', ' ')} UTC: {last.reason}" if last else "  Run `hillclimb pass`.")
+        headline(loop.loop, "paused" if loop.paused else f"last pass {last.outcome}" if last else "no pass yet", "cyan")
+        say(f"  {_minute(last.at)}: {last.reason}" if last else "  Run `hillclimb pass`.")
         for number, proposal in enumerate(reversed(loop.proposals)):
             if number < _PROPOSALS or proposal.state == "waiting":
                 say(f"  {proposal.id}  {proposal.state:9}  {proposal.url or proposal.branch}")
-        say(f"  {count(loop.passes, 'pass', 'passes')}, {count(loop.looks, 'candidate')} tested.")
+        due = f"The next is due {_minute(loop.next_due) if loop.next_due else 'now'}."
+        say(f"  {count(loop.looks, 'candidate')} tested in {count(loop.passes, 'pass', 'passes')}. {due}")
     if state.lock:
-        say(f"A pass holds the lock, until {state.lock.deadline[:19]}Z at the latest.")
+        say(f"A pass holds the lock, until {_minute(state.lock.deadline)} at the latest.")
+    if (spent := state.spent_this_month).eval_runs or spent.tokens:
+        say(f"Spent this month: {count(spent.eval_runs, 'eval run')}, {count(spent.tokens, 'token')}.")
     say(f"{count(state.events, 'event')} on the branch {BRANCH}.")
 
 
-COMMANDS = (ready, status)
+@click.command()
+@options.loops
+@options.shared
+@options.json
+def resume(loop_name: str | None, pr: bool, as_json: bool) -> None:
+    """Lift the pause that follows declined or rejected changes.
+
+    With --pr, this also accepts the loss of events from the remote's ledger.
+    """
+    from hillclimb.cli import context
+    from hillclimb.ledger.events import Resumed
+    from hillclimb.steps.claim import lost_events
+
+    session = context.session(pr=pr)
+    config, ledger = session.base.config, session.ledger
+    names = [config.loop(loop_name).name] if loop_name else list(config.loops)
+    lost = tuple(lost_events(session.base, {event.id for event in ledger.history.events}, ledger.history) if pr else ())
+    ledger.append(*session.desk.look(ledger.history)[1])  # so that refusals made before now count before it
+    ledger.append(*(Resumed(loop=name, lost=lost) for name in names))
+    if not pr and any(event.shared for event in ledger.history.passes()):
+        note("Only this clone knows. To tell the scheduled pass, add --pr.")
+    if as_json:
+        emit({"resumed": names, "lost_events": lost})
+    else:
+        say(f"Resumed {', '.join(names)}." + (f" Accepted the loss of {count(len(lost), 'event')}." if lost else ""))
+
+
+def _minute(moment: str) -> str:
+    return f"{moment[:16].replace('T', ' ')} UTC"
+
+
+COMMANDS = (ready, status, resume)

@@ -1,6 +1,6 @@
 """`.github/hillclimb.yml`: what it may hold, and how it is read."""
 
 from hillclimb.config.parse import parse
-from hillclimb.config.settings import PATH, Config, LoopConfig, RankerConfig
+from hillclimb.config.settings import PATH, Config, Heartbeat, LoopConfig, Monthly, RankerConfig, Safety
 
-__all__ = ["PATH", "Config", "LoopConfig", "RankerConfig", "parse"]
+__all__ = ["PATH", "Config", "Heartbeat", "LoopConfig", "Monthly", "RankerConfig", "Safety", "parse"]

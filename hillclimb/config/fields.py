@@ -43,6 +43,8 @@ def _value(file: YamlFile, node: yaml.Node, kind: types.Type, key: str) -> Any:
             entries = file.mapping(node, f"`{key}`").items()
             return {name: _value(file, child, kind.value_type, name) for name, child in entries}
         case types.VarTupleType():
+            if not kind.min_length and node.tag.endswith(":bool") and not _BOOLEANS[node.value.lower()]:
+                return ()  # `labels: false` switches off, as it does for the keys beside it
             if kind.min_length and not one_or_many(node):
                 raise file.error(node, f"`{key}` is empty", "Give it at least one value.")
             return tuple(_value(file, child, kind.item_type, key) for child in one_or_many(node))

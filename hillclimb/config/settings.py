@@ -15,6 +15,7 @@ OFF_LIMITS = (PATH, ".github/workflows", ".hillclimb", "proposals", ".git")
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0)]
+Minutes = Annotated[float, Meta(gt=0, le=366 * 24 * 60)]
 Path = Annotated[str, Meta(extra={"path": True})]
 Paths = Annotated[tuple[Path, ...], Meta(min_length=1)]
 
@@ -66,10 +67,35 @@ class RankerConfig(Settings, frozen=True, kw_only=True):
 LoopConfig = RankerConfig
 
 
+class Monthly(Settings, frozen=True, kw_only=True):
+    eval_runs: Count | None = None
+    tokens: Count | None = None
+
+
+class Safety(Settings, frozen=True, kw_only=True):
+    ci: bool = True
+    alerts: bool = True
+    labels: tuple[str, ...] = ("hillclimb:hold",)
+    hold_on_unknown: bool = False
+
+
+class Heartbeat(Settings, frozen=True, kw_only=True):
+    soon_minutes: Minutes = 15
+    quiet_minutes: Minutes = 12 * 60
+    ping_url: str | None = None
+
+
 class Config(Settings, frozen=True, kw_only=True):
     version: Literal[1] = 1
     max_open_prs: Count = 2
-    lock_minutes: Annotated[float, Meta(gt=0, le=7 * 24 * 60)] = 60
+    base: str | None = None
+    labels: tuple[str, ...] = ("hillclimb",)
+    dashboard: bool = False
+    pause_after: Count = 3
+    lock_minutes: Minutes = 60
+    monthly: Monthly = Monthly()
+    safety: Safety = Safety()
+    heartbeat: Heartbeat = Heartbeat()
     loops: dict[str, LoopConfig]
 
     @property

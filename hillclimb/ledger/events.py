@@ -18,8 +18,7 @@ class Claimed(Event, frozen=True, kw_only=True, tag="claim"):
 
     base: str
     deadline: str
-    loops: tuple[str, ...]  # those that may propose
-    slots: int  # how many more proposals may wait for review
+    reserved: dict[str, Spend]  # by loop; only these may propose
 
 
 class Released(Event, frozen=True, kw_only=True, tag="release"):
@@ -34,6 +33,8 @@ class Ended(LoopEvent, frozen=True, kw_only=True, tag="outcome"):
     command: str
     outcome: Outcome
     reason: str
+    gate: str | None = None  # the one that held it
+    shared: bool = False  # it ran with --pr
     proposal: str | None = None
     spent: Spend = Spend()
     evidence: str | None = None  # hashes all that the loop read
@@ -66,16 +67,17 @@ class Looked(LoopEvent, frozen=True, kw_only=True, tag="look"):
 
 class ProposalEvent(LoopEvent, frozen=True, kw_only=True):
     proposal: str
+    url: str | None = None  # its pull request, once that is known to be in the state that this event tells of
 
 
 class Offered(ProposalEvent, frozen=True, kw_only=True, tag="offer"):
     commit: str  # any other tip on the branch is a person's work
     gist: Gist = Gist()
-    url: str | None = None
 
 
 class Merged(ProposalEvent, frozen=True, kw_only=True, tag="merge"):
-    base: str  # the first base seen to hold it
+    base: str | None = None  # the first base seen to hold it
+    branch: str | None = None  # the remote branch that had that base
 
 
 class Declined(ProposalEvent, frozen=True, kw_only=True, tag="decline"):
@@ -87,4 +89,8 @@ class Withdrawn(ProposalEvent, frozen=True, kw_only=True, tag="withdraw"):
     reason: str
 
 
-Known = Claimed | Released | Ended | Looked | Offered | Merged | Declined | Withdrawn
+class Resumed(LoopEvent, frozen=True, kw_only=True, tag="resume"):
+    lost: tuple[str, ...] = ()  # events whose loss a person has accepted
+
+
+Known = Claimed | Released | Ended | Looked | Offered | Merged | Declined | Withdrawn | Resumed

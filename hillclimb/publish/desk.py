@@ -12,6 +12,10 @@ from hillclimb.publish.offers import Offer, new_merges, offers
 from hillclimb.publish.proposal import Proposal
 
 
+class RefusedError(Exception):
+    """The desk knows of a refusal that the ledger does not."""
+
+
 class Desk(Protocol):
     def look(self, history: History) -> tuple[list[Offer], Sequence[Known]]:
         """Every proposal's state, and events for what people have done that the ledger does not know yet."""
@@ -19,7 +23,8 @@ class Desk(Protocol):
     def offer(self, proposal: Proposal, commit: str, previous: Offer | None) -> str | None:
         """Put the commit on the proposal's branch for review, and return its address if it has one."""
 
-    def withdraw(self, offer: Offer, reason: str) -> None: ...
+    def close(self, offer: Offer) -> str | None:
+        """Take a withdrawn or declined proposal out of review, and return its address if it has one."""
 
 
 class LocalDesk:
@@ -38,5 +43,6 @@ class LocalDesk:
         # Unlike update-ref, `branch` refuses to move a branch that some work tree has checked out.
         self.base.repo.run("branch", "--force", "--no-track", proposal.branch, commit)
 
-    def withdraw(self, offer: Offer, reason: str) -> None:
-        self.base.repo.call("branch", "-D", offer.branch)  # where it is checked out, it stays
+    def close(self, offer: Offer) -> None:
+        if offer.state == "withdrawn":
+            self.base.repo.call("branch", "-D", offer.branch)  # where it is checked out, it stays

@@ -1,11 +1,13 @@
 """What became of each proposal, from the ledger and the base."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hillclimb.base import Base
-from hillclimb.ledger.events import Declined, Merged, Offered, ProposalEvent
+from hillclimb.ledger.events import Declined, Merged, Offered, ProposalEvent, Withdrawn
 from hillclimb.ledger.history import History
 from hillclimb.proof import receipt as receipts
 from hillclimb.publish.proposal import branch_name
@@ -21,8 +23,11 @@ class Offer(Struct, frozen=True):
     at: str = ""
     url: str | None = None
     gist: Gist = Gist()
+    reason: str = ""  # why it was declined or withdrawn
     tip: str | None = None  # of its branch
     is_ours: bool = False  # the tip is a commit that hillclimb made
+    is_announced: bool = False  # the tip's pull request was opened, or brought up to date
+    unfinished: bool = False  # the desk has yet to catch up with its state
 
     @property
     def branch(self) -> str:
@@ -37,46 +42,63 @@ def offers(base: Base, history: History, tips: dict[tuple[str, str], str]) -> li
         stories.setdefault((event.loop, event.proposal), []).append(event)
     found = []
     for key, events in stories.items():
-        offered = [event for event in events if isinstance(event, Offered)]
-        url = next((event.url for event in reversed(offered) if event.url), None)
-        gists = [event.gist for event in events if isinstance(event, Offered | Declined)]
-        found.append(
-            Offer(
-                id=key[1],
-                loop=key[0],
-                state="merged" if key in merged else _state(base, events, is_open=key in tips or url is not None),
-                at=events[0].at if events else "",
-                url=url,
-                gist=merged[key].gist if key in merged else gists[-1] if gists else Gist(),
-                tip=tips.get(key),
-                is_ours=tips.get(key) in {event.commit for event in offered},
-            )
-        )
+        offer = Offer(key[1], key[0], "dropped", events[0].at if events else "", tip=tips.get(key))
+        for event in events:
+            offer = _after(base, offer, event, is_in_base=key in merged)
+        if key in merged:
+            offer = replace(offer, state="merged", gist=merged[key].gist)
+        elif offer.state == "dropped" and (offer.tip or offer.url):
+            offer = replace(offer, state="waiting")
+        found.append(offer)
     return sorted(found, key=lambda offer: (offer.at, offer.id))
 
 
-def _state(base: Base, events: list[ProposalEvent], *, is_open: bool) -> State:
-    for event in reversed(events):
-        if isinstance(event, Offered):
-            break
-        if not isinstance(event, Merged):
-            return "declined" if isinstance(event, Declined) else "withdrawn"
-        # A merge that is not in this base's past was made on some other branch.
-        if base.repo.is_ancestor(event.base, of=base.commit) is not False:
-            return "reverted"
-    return "waiting" if is_open else "dropped"
+def _after(base: Base, offer: Offer, event: ProposalEvent, *, is_in_base: bool) -> Offer:
+    """One step of a proposal's story. An open one counts as dropped until it is seen to have a branch or address."""
+    match event:
+        case Offered():
+            is_tip, is_open = event.commit == offer.tip, offer.state == "dropped"
+            return replace(
+                offer,
+                state="dropped",
+                url=event.url or (offer.url if is_open else None),
+                gist=event.gist,
+                is_ours=offer.is_ours or is_tip,
+                is_announced=bool(event.url) if is_tip else offer.is_announced and is_open,
+            )
+        case Declined():
+            return replace(offer, state="declined", url=event.url, gist=event.gist, reason=event.reason)
+        case Withdrawn():
+            return replace(offer, state="withdrawn", url=event.url, reason=event.reason)
+        case Merged() if event.base is None or is_in_base:
+            return replace(offer, state="merged", url=event.url or offer.url)
+        case Merged() if _is_in_past(base, event):
+            return replace(offer, state="reverted")
+    return offer  # a merge into some other branch
 
 
-def refused(known: list[Offer], loop: str) -> list[Offer]:
-    """The proposals that a person said no to, before or after merging them."""
-    return [offer for offer in known if offer.loop == loop and offer.state in ("declined", "reverted")]
+def _is_in_past(base: Base, merge: Merged) -> bool:
+    """Where a shallow clone cannot tell, only a merge that was seen on the remote is believed."""
+    answer = base.repo.is_ancestor(merge.base or "", of=base.commit)
+    return merge.branch is not None if answer is None else answer
 
 
-def new_merges(base: Base, history: History, known: list[Offer]) -> list[Merged]:
-    logged = {event.proposal: event for event in history.of(Merged)}
+def waiting_for(loop: str, known: Sequence[Offer]) -> Offer | None:
+    return next((offer for offer in known if offer.loop == loop and offer.state == "waiting"), None)
+
+
+def refused(known: Sequence[Offer], loop: str) -> list[Offer]:
+    """What must not be offered again. If part of a merged change is gone from the harness, a person took it out."""
+    return [offer for offer in known if offer.loop == loop and offer.state in ("declined", "reverted", "merged")]
+
+
+def new_merges(base: Base, history: History, known: list[Offer], branch: str | None = None) -> list[Merged]:
+    """An event for each proposal that this base holds, unless the ledger already knows as much."""
+    logged = {event.proposal: event for event in history.of(Merged) if event.base and event.branch == branch}
+    in_base = receipts.merged_ids(base.tree)
     return [
-        Merged(loop=offer.loop, proposal=offer.id, base=base.commit)
+        Merged(loop=offer.loop, proposal=offer.id, base=base.commit, branch=branch)
         for offer in known
-        if offer.state == "merged"
-        and (offer.id not in logged or base.repo.is_ancestor(logged[offer.id].base, of=base.commit) is False)
+        if offer.id in in_base
+        and (offer.id not in logged or base.repo.is_ancestor(logged[offer.id].base or "", of=base.commit) is False)
     ]

@@ -65,6 +65,9 @@ def read(repo: Repo, commit: str, proposal: str) -> Proposal:
 
 
 def branches(repo: Repo, prefix: str = "refs/heads/") -> dict[tuple[str, str], str]:
-    """The tip of each proposal branch under a ref prefix, by loop and id."""
-    found = ((BRANCH.match(ref.removeprefix(prefix)), tip) for ref, tip in repo.refs(f"{prefix}hillclimb/").items())
-    return {(name["loop"], name["id"]): tip for name, tip in found if name}
+    """The tips of the proposal branches under a ref prefix."""
+    return by_loop_and_id({ref.removeprefix(prefix): tip for ref, tip in repo.refs(f"{prefix}hillclimb/").items()})
+
+
+def by_loop_and_id(tips: dict[str, str]) -> dict[tuple[str, str], str]:
+    return {(name["loop"], name["id"]): tip for branch, tip in tips.items() if (name := BRANCH.match(branch))}

@@ -40,14 +40,14 @@ def survey(space: Workspace, favour: Collection[tuple[str, str]] = ()) -> Survey
     return Survey(sum(map(len, wrong.values())), tuple(findings))
 
 
-def why_nothing(space: Workspace, mined: Mined, *, declined: bool) -> str:
+def why_nothing(space: Workspace, mined: Mined) -> str:
     """The reason for a pass in which the miner found no keyword."""
     config = space.config
     parts = [f"{survey(space).findings[0].summary}."]
     in_catch_all = [i for i, v in zip(space.traces.items, space.verdicts, strict=True) if v.bucket == config.catch_all]
     if all(item.human in (None, config.catch_all) for item in in_catch_all):
         return f"{parts[0]} The miner only takes from {config.catch_all}: test a fix with `hillclimb try --first`."
-    parts.append(f"No keyword{', other than those declined,' if declined else ''} is both narrow and beyond chance.")
+    parts.append("No new keyword is both narrow and beyond chance.")
     if broad := next((refusal for refusal in mined.refusals if refusal.example), None):
         parts.append(f"`{broad.keyword.label}` would also close {broad.example}.")
     unjudged = sum(not item.human for item in in_catch_all)

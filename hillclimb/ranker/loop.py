@@ -30,7 +30,7 @@ from hillclimb.ranker.standard import last_spending, set_standard
 from hillclimb.ranker.workspace import Workspace, is_data
 from hillclimb.traces import verdicts
 from hillclimb.traces.buckets import canonical
-from hillclimb.types import Gist, Keyword, digest
+from hillclimb.types import Gist, Keyword, Spend, digest
 
 T = TypeVar("T")
 _MEASURED = ("test", "held_out", "missed", "rows", "buckets")
@@ -38,6 +38,8 @@ _BY_HAND = "Edit it yourself, and prove the edit with `hillclimb try --patch`."
 
 
 class RankerLoop:
+    appetite = Spend()
+
     def __init__(self, base: Base, config: RankerConfig) -> None:
         self.base, self.config = base, config
         self.space = Workspace(config, base.tree)
@@ -74,7 +76,7 @@ class RankerLoop:
                 barred=[keyword for gist in barred for keyword in gist.keywords],
             )
             if not mined.picks:
-                return Stop("nothing-found", findings.why_nothing(self.space, mined, declined=bool(barred)))
+                return Stop("nothing-found", findings.why_nothing(self.space, mined))
             idea = Idea(mined.picks, mined.refusals, max(1, mined.tried), mined=True)
             return self._measure(board, ideas.to_change(self.space, self.base.tree, idea), idea, history)
         except NotUnderstoodError as error:

@@ -85,7 +85,7 @@ class Repo:
 
     def is_ancestor(self, commit: str, of: str) -> bool | None:
         """None when this clone lacks the history to tell."""
-        status = self.call("merge-base", "--is-ancestor", commit, of).status
+        status = self.call("merge-base", "--is-ancestor", "--end-of-options", commit, of).status
         return True if status == 0 else False if status == 1 and not self.is_shallow() else None
 
     def is_shallow(self) -> bool:

@@ -19,7 +19,7 @@ def assess(loop: Loop, proof: Proof, history: History, refused: Sequence[Offer])
     if decision.grade:
         proposal = proof.change.id(loop.config.name, loop.base.tree)
         if earlier := next((offer for offer in refused if offer.id == proposal or gist.resembles(offer.gist)), None):
-            reason = f"The best change is mostly proposal {earlier.id}, which was {earlier.state}. Record new evidence."
+            reason = f"The best change is mostly proposal {earlier.id}, which is {earlier.state}. Record new evidence."
             decision = Decision("nothing-found", reason)
         elif GRADES.index(decision.grade) < GRADES.index(required):
             reason = f"The change is {decision.grade}, and the loop requires {required}. Add cases, or lower `require`."

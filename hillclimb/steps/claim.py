@@ -1,62 +1,86 @@
-"""Step one: ask the gates, then take the lock. Runs none of the user's code."""
+"""Step one: take the lock, ask the gates, reserve the budget. Runs none of the user's code."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 
-import msgspec
-
 from hillclimb.base import Base
-from hillclimb.gates import lock
-from hillclimb.ledger.events import Claimed, Known
+from hillclimb.gates import budget, lock
+from hillclimb.ledger.events import Claimed, Known, Resumed
 from hillclimb.ledger.history import History
-from hillclimb.ledger.store import Ledger
+from hillclimb.ledger.store import BRANCH
 from hillclimb.loop import Loop, Stop, Survey
+from hillclimb.proof import receipt as receipts
 from hillclimb.publish import proposal as proposals
-from hillclimb.publish.desk import Desk
-from hillclimb.publish.offers import Offer, refused
+from hillclimb.publish.offers import Offer, refused, waiting_for
+from hillclimb.steps import holds
 from hillclimb.steps.handoff import Brief, Ticket
+from hillclimb.steps.session import Session
 from hillclimb.text import count
-from hillclimb.types import digest, now, timestamp
+from hillclimb.types import Spend, digest, now, timestamp
 from hillclimb.version import __version__
 
 
-def claim(base: Base, loops: Sequence[Loop], ledger: Ledger, desk: Desk, claim_id: str) -> Ticket:
-    tickets: list[Ticket] = []
+def claim(session: Session, loops: Sequence[Loop], claim_id: str) -> Ticket:
+    base, tickets = session.base, []
 
     def decide(history: History) -> list[Known]:
-        # The gates are asked again whenever another writer gets in first.
-        ticket, news = plan(base, loops, history, desk)
-        active = tuple(brief.loop for brief in ticket.briefs if not brief.stop)
-        tickets.append(msgspec.structs.replace(ticket, claim=claim_id if active else None))
+        # Asked again whenever another writer gets in first.
+        other = lock.holder(session.repo, history)
+        if stop := holds.locked(other) if other and other.id != claim_id else _lost_events(session, history):
+            briefs = tuple(Brief(loop.config.name, stop=stop) for loop in loops)
+            tickets.append(Ticket(claim=None, base=base.commit, briefs=briefs))
+            return []
+        offers, news = session.desk.look(history)
+        tickets.append(ticket := _ticket(session, loops, history.plus(news), offers, claim_id))
         deadline = timestamp(now() + timedelta(minutes=base.config.lock_minutes))
-        claimed = Claimed(id=claim_id, base=base.commit, deadline=deadline, loops=active, slots=ticket.slots)
-        return [*news, claimed] if active else list(news)
+        reserved = {brief.loop: brief.allowance for brief in ticket.briefs if not brief.stop}
+        return [*news, Claimed(id=claim_id, base=base.commit, deadline=deadline, reserved=reserved)]
 
-    ledger.append_if(decide)
+    session.ledger.append_if(decide)
+    session.has_claimed = True
     return tickets[-1]
 
 
-def plan(base: Base, loops: Sequence[Loop], history: History, desk: Desk) -> tuple[Ticket, Sequence[Known]]:
-    """What the gates say, with no claim made, and the news that the ledger lacks."""
-    if other := lock.holder(base.repo, history):
-        locked = Stop(
-            "held", f"Another pass holds the lock, until {other.deadline[:19]}Z at the latest. Run again later."
-        )
-        return Ticket(
-            claim=None, base=base.commit, briefs=tuple(Brief(loop.config.name, "", locked) for loop in loops)
-        ), ()
-    offers, news = desk.look(history)
-    history = history.plus(news)
-    slots = max(0, base.config.max_open_prs - sum(offer.state == "waiting" for offer in offers))
-    briefs = tuple(_brief(loop, history, offers, slots) for loop in loops)
-    events = tuple(history.events)
-    return Ticket(claim=None, base=base.commit, slots=slots, briefs=briefs, offers=tuple(offers), events=events), news
+def lost_events(base: Base, present: set[str], history: History) -> list[str]:
+    """Events that merged receipts cite, which are gone and which nobody has written off."""
+    cited = {event for receipt in receipts.merged(base.tree) for event in receipt.events}
+    return sorted(cited - present - {event for resumed in history.of(Resumed) for event in resumed.lost})
 
 
-def _brief(loop: Loop, history: History, offers: list[Offer], slots: int) -> Brief:
-    name = loop.config.name
+def _lost_events(session: Session, history: History) -> Stop | None:
+    lost = lost_events(session.base, session.ledger.shared_ids, history) if session.pr else []
+    reason = (
+        f"{BRANCH} on origin has lost {count(len(lost), 'event')} that merged receipts cite, so its budgets and "
+        "refusals cannot be trusted. Run a pass from a clone that still has the branch, which restores them; or "
+        "accept the loss with `hillclimb resume --pr`."
+    )
+    return Stop("aborted", reason) if lost else None
+
+
+def _ticket(session: Session, loops: Sequence[Loop], history: History, offers: list[Offer], claim_id: str) -> Ticket:
+    config = session.base.config
+    slots = max(0, config.max_open_prs - sum(offer.state == "waiting" for offer in offers))
+    spent, briefs = budget.spent_this_month(history), []
+    for loop in loops:
+        brief = _brief(session, loop, history, offers, slots, budget.allowance(config.monthly, spent, loop.appetite))
+        spent += Spend() if brief.stop else brief.allowance
+        briefs.append(brief)
+    return Ticket(
+        claim=claim_id,
+        base=session.base.commit,
+        slots=slots,
+        briefs=tuple(briefs),
+        sensors=session.sensors,
+        offers=tuple(offers),
+        events=tuple(history.events),
+    )
+
+
+def _brief(session: Session, loop: Loop, history: History, offers: list[Offer], slots: int, allowed: Spend) -> Brief:
+    name, config = loop.config.name, session.base.config
     waiting = waiting_for(name, offers)
-    evidence = digest(__version__, loop.inputs, loop.config, waiting, [offer.id for offer in refused(offers, name)])
+    barred = [offer.id for offer in refused(offers, name)]
+    evidence = digest(__version__, loop.inputs, loop.config, waiting and waiting.tip, barred)
     same = [event for event in history.passes(name) if event.evidence == evidence and event.residual is not None]
     survey = Survey(same[-1].residual or 0, same[-1].findings) if same else None
     final = next((event for event in reversed(same) if event.exhausted), None)
@@ -64,39 +88,23 @@ def _brief(loop: Loop, history: History, offers: list[Offer], slots: int) -> Bri
     def stopped(stop: Stop) -> Brief:
         return Brief(name, evidence, stop, survey)
 
+    if stop := holds.unsafe(config, session.sensors):
+        return stopped(stop)
     if waiting:
-        if final or not waiting.is_ours or not waiting.tip:
-            return stopped(awaiting_review(waiting))
-        proposal = proposals.read(loop.base.repo, waiting.tip, waiting.id)
-        if proposal.receipt.inputs == loop.inputs:
-            return stopped(awaiting_review(waiting))
-        return Brief(name, evidence, None, survey, proposal)
-    if final and final.residual:
-        return stopped(
-            Stop("held", f"No new evidence since {final.at[:10]}, which ended {final.outcome}: {final.reason}")
-        )
+        if not waiting.is_ours or not waiting.tip or (waiting.url and not session.pr):
+            return stopped(holds.awaiting_review(waiting))
+        proposal = proposals.read(session.repo, waiting.tip, waiting.id)
+        if not waiting.unfinished and (final or proposal.receipt.inputs == loop.inputs):
+            return stopped(holds.awaiting_review(waiting))
+        return Brief(name, evidence, None, survey, allowed, proposal)
+    if not slots:
+        return stopped(holds.no_slot(config))
+    if cap := budget.used_up(loop.appetite, allowed):
+        return stopped(holds.over_cap(cap))
+    if 0 < config.pause_after <= (failures := budget.failures_in_a_row(history, name)):
+        return stopped(holds.paused(failures, shared=session.pr))
     if final:
-        return stopped(Stop(final.outcome, final.reason))
+        return stopped(holds.unchanged(final))
     if not (readiness := loop.readiness()).ready:
         return stopped(Stop("not-ready", readiness.missing))
-    return Brief(name, evidence, None if slots else no_slot(loop), survey)
-
-
-def waiting_for(loop: str, offers: Sequence[Offer]) -> Offer | None:
-    return next((offer for offer in offers if offer.loop == loop and offer.state == "waiting"), None)
-
-
-def awaiting_review(offer: Offer) -> Stop:
-    edited = (
-        " A person has changed its branch, so hillclimb leaves it alone." if offer.tip and not offer.is_ours else ""
-    )
-    return Stop(
-        "held",
-        f"Proposal {offer.id} awaits review ({offer.url or offer.branch}).{edited} "
-        f"Merge it, or run `hillclimb decline {offer.id}`.",
-    )
-
-
-def no_slot(loop: Loop) -> Stop:
-    limit = count(loop.base.config.max_open_prs, "open proposal")
-    return Stop("held", f"The review budget of {limit} is used. Merge or decline one, or raise `max_open_prs`.")
+    return Brief(name, evidence, None, survey, allowed)

@@ -2,65 +2,73 @@
 
 from msgspec.structs import replace
 
-from hillclimb.ledger.events import Looked, Offered, Withdrawn
-from hillclimb.ledger.store import Ledger
+from hillclimb.ledger.events import Declined, Looked, Offered, Withdrawn
 from hillclimb.loop import Judgement, Loop, Proof, Stop
 from hillclimb.proof.receipt import Receipt, sha256
 from hillclimb.publish import proposal as proposals
-from hillclimb.publish.desk import Desk
-from hillclimb.publish.offers import Offer, refused
+from hillclimb.publish.desk import RefusedError
+from hillclimb.publish.offers import Offer, refused, waiting_for
 from hillclimb.publish.proposal import Proposal
 from hillclimb.services import commits
+from hillclimb.steps import holds
 from hillclimb.steps.assess import assess
-from hillclimb.steps.claim import awaiting_review, no_slot, waiting_for
 from hillclimb.steps.handoff import Attempt, Proposed, Result
-from hillclimb.types import Gist, Spend
+from hillclimb.steps.session import Session
+from hillclimb.text import one_line
+from hillclimb.types import Gist
 from hillclimb.version import __version__
 
 
 class Clerk:
-    def __init__(self, loop: Loop, ledger: Ledger, desk: Desk, *, offering: bool = True, asked: bool = False) -> None:
+    def __init__(self, session: Session, loop: Loop, *, claim: str | None, offering: bool, asked: bool = False) -> None:
         """Unless `offering`, no branch is touched. A person who `asked` is bound by no refusal or review budget."""
-        self.loop, self.ledger, self.desk, self.offering, self.asked = loop, ledger, desk, offering, asked
-        self.name = loop.config.name
+        self.session, self.ledger, self.loop, self.name = session, session.ledger, loop, loop.config.name
+        self.claim, self.offering, self.asked = claim, offering, asked
 
     def conclude(self, attempt: Attempt) -> Result:
-        if not attempt.proofs and not attempt.outdated:
+        if not attempt.proofs and not attempt.outdated and not attempt.stands:
             return result_of(attempt, attempt.stop)
-        offers, _ = self.desk.look(self.ledger.history)
+        offers, _ = self.session.desk.look(self.ledger.history)
+        proposal, stop = self._judge(attempt, offers)
+        waiting = None if self.asked else waiting_for(self.name, offers)
+        if waiting and not (attempt.outdated and waiting.is_ours):
+            return self._leave_waiting(attempt, waiting)
+        if waiting and self.offering and not (proposal and proposal.receipt.id == waiting.id):
+            self._withdraw(waiting, one_line(str(attempt.outdated), 300))
+        if proposal is None or stop is None:
+            return result_of(attempt, stop)
+        config = self.loop.base.config
+        if not self.asked and not waiting and sum(offer.state == "waiting" for offer in offers) >= config.max_open_prs:
+            return result_of(attempt, holds.no_slot(config))
+        if not self.offering:
+            return _proposed(attempt, stop.reason, proposal, None, None)
+        commit = proposals.commit(self.loop.base, proposal, attempt.proofs[-1].change)
+        # Logged before the branch moves: after a crash in between, the commit must still be known as ours.
+        self.ledger.append(self._offered(proposal, commit, None))
+        previous = next((offer for offer in offers if offer.id == proposal.receipt.id), None)
+        return self._offer(attempt, stop.reason, proposal, commit, previous)
+
+    def _judge(self, attempt: Attempt, offers: list[Offer]) -> tuple[Proposal | None, Stop | None]:
+        """Every proof is logged as a look; only the last can become a proposal."""
         proposal, stop = None, attempt.stop
         for proof in attempt.proofs:
             judgement = assess(self.loop, proof, self.ledger.history, () if self.asked else refused(offers, self.name))
-            looks = self._log_look(judgement.look)
-            stop = attempt.stop or Stop(judgement.decision.outcome, judgement.decision.reason)
-            proposal = self._draft(proof, judgement, looks) if judgement.decision.grade and not attempt.stop else None
-        waiting = None if self.asked else waiting_for(self.name, offers)
-        if waiting and not (attempt.outdated and waiting.is_ours):
-            return result_of(attempt, awaiting_review(waiting))
-        if waiting and self.offering and not (proposal and proposal.receipt.id == waiting.id):
-            self._withdraw(waiting, str(attempt.outdated))
-        if proposal is None or stop is None:
-            return result_of(attempt, stop)
-        open_now = sum(offer.state == "waiting" for offer in offers)
-        if not self.asked and not waiting and open_now >= self.loop.base.config.max_open_prs:
-            return result_of(attempt, no_slot(self.loop))
-        url = self._offer(proposal, attempt.proofs[-1], offers) if self.offering else None
-        receipt, branch = proposal.receipt, proposal.branch if self.offering else None
-        proposed = Proposed(
-            receipt.id, branch, receipt.claim, receipt.grade, receipt.files, url, receipt.title, proposal.record
-        )
-        return replace(result_of(attempt, None), outcome="proposed", reason=stop.reason, proposal=proposed)
+            look = self._log_look(judgement.look)
+            if not attempt.stop:
+                stop = Stop(judgement.decision.outcome, judgement.decision.reason)
+                proposal = self._draft(proof, judgement, look) if judgement.decision.grade else None
+        return proposal, stop
 
-    def _log_look(self, look: Looked | None) -> tuple[str, ...]:
-        """Log a look unless that decision has been taken before. Returns the ids to cite."""
+    def _log_look(self, look: Looked | None) -> str | None:
+        """Log a look unless that decision has been taken before, and return its id."""
         if look is None:
-            return ()
+            return None
         earlier = [event for event in self.ledger.history.of(Looked, self.name) if event.decision == look.decision]
         if not earlier:
             self.ledger.append(look)
-        return ((earlier or [look])[0].id,)
+        return (earlier or [look])[0].id
 
-    def _draft(self, proof: Proof, judgement: Judgement, looks: tuple[str, ...]) -> Proposal:
+    def _draft(self, proof: Proof, judgement: Judgement, look: str | None) -> Proposal:
         base, decision = self.loop.base, judgement.decision
         assert decision.grade
         patch = commits.diff(base.tree, proof.change.files)
@@ -76,7 +84,8 @@ class Clerk:
             inputs=self.loop.inputs,
             patch_sha256=sha256(patch),
             hillclimb=__version__,
-            events=looks,
+            # Events that stay in one clone would look lost from every other.
+            events=tuple(filter(None, (self.claim, look))) if self.session.pr else (),
             spent=proof.spent,
             gist=judgement.gist or Gist(),
             standard=judgement.standard,
@@ -84,25 +93,55 @@ class Clerk:
         )
         return proposals.draft(receipt, self.loop.record(receipt), patch)
 
-    def _offer(self, proposal: Proposal, proof: Proof, offers: list[Offer]) -> str | None:
-        receipt = proposal.receipt
-        commit = proposals.commit(self.loop.base, proposal, proof.change)
-        # Logged before the branch moves: after a crash in between, the commit must still be known as ours.
-        self.ledger.append(Offered(loop=self.name, proposal=receipt.id, commit=commit, gist=receipt.gist))
-        url = self.desk.offer(proposal, commit, next((offer for offer in offers if offer.id == receipt.id), None))
+    def _leave_waiting(self, attempt: Attempt, waiting: Offer) -> Result:
+        if not (waiting.unfinished and waiting.tip and self.offering):
+            return result_of(attempt, holds.awaiting_review(waiting))
+        proposal = proposals.read(self.session.repo, waiting.tip, waiting.id)
+        reason = f"An earlier pass pushed {waiting.branch}, and this one finished its pull request."
+        return self._offer(attempt, reason, proposal, waiting.tip, waiting)
+
+    def _offer(self, attempt: Attempt, reason: str, proposal: Proposal, commit: str, previous: Offer | None) -> Result:
+        try:
+            url = self.session.desk.offer(proposal, commit, previous)
+        except RefusedError as error:
+            return result_of(attempt, Stop("nothing-found", str(error)))
         if url:
-            self.ledger.append(Offered(loop=self.name, proposal=receipt.id, commit=commit, gist=receipt.gist, url=url))
-        return url
+            self.ledger.append(self._offered(proposal, commit, url))
+        return _proposed(attempt, reason, proposal, proposal.branch, url)
+
+    def _offered(self, proposal: Proposal, commit: str, url: str | None) -> Offered:
+        return Offered(loop=self.name, proposal=proposal.receipt.id, commit=commit, gist=proposal.receipt.gist, url=url)
 
     def _withdraw(self, offer: Offer, reason: str) -> None:
+        # Logged before it is closed, or a crash in between would leave what looks like a person's refusal.
         self.ledger.append(Withdrawn(loop=self.name, proposal=offer.id, reason=reason))
-        self.desk.withdraw(offer, reason)
+        close(self.session, replace(offer, state="withdrawn", reason=reason))
+
+
+def close(session: Session, offer: Offer) -> None:
+    """Take a withdrawn or declined proposal off the desk, and note which pull request that closed."""
+    if url := session.desk.close(offer):
+        loop, proposal, reason = offer.loop, offer.id, offer.reason
+        session.ledger.append(
+            Withdrawn(loop=loop, proposal=proposal, url=url, reason=reason)
+            if offer.state == "withdrawn"
+            else Declined(loop=loop, proposal=proposal, url=url, reason=reason, gist=offer.gist)
+        )
 
 
 def result_of(attempt: Attempt, stop: Stop | None) -> Result:
     if stop is None or stop.outcome == "proposed":
         stop = Stop("aborted", "The bundle holds neither a proof nor a reason to stop.")
-    spent = sum((proof.spent for proof in attempt.proofs), Spend())
-    survey = attempt.survey
-    residual, findings = (survey.residual, survey.findings) if survey else (None, ())
-    return Result(attempt.loop, stop.outcome, stop.reason, None, spent, residual, findings)
+    return _result(attempt, stop)
+
+
+def _proposed(attempt: Attempt, reason: str, proposal: Proposal, branch: str | None, url: str | None) -> Result:
+    it = proposal.receipt
+    proposed = Proposed(it.id, branch, it.claim, it.grade, it.files, url, it.title, proposal.record)
+    return replace(_result(attempt, Stop("proposed", reason)), proposal=proposed)
+
+
+def _result(attempt: Attempt, stop: Stop) -> Result:
+    spent = sum((proof.spent for proof in attempt.proofs), attempt.spent)
+    residual, findings = (attempt.survey.residual, attempt.survey.findings) if attempt.survey else (None, ())
+    return Result(attempt.loop, stop.outcome, stop.reason, None, spent, stop.gate, residual, findings)

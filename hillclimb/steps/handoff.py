@@ -8,16 +8,17 @@ from hillclimb.ledger.events import Known
 from hillclimb.loop import Proof, Stop, Survey
 from hillclimb.publish.offers import Offer
 from hillclimb.publish.proposal import Proposal
-from hillclimb.types import Claim, Finding, Grade, Outcome, Spend
+from hillclimb.types import Claim, Finding, Grade, Outcome, Reading, Spend
 
 
 class Brief(Struct, frozen=True):
     """What one loop is to do."""
 
     loop: str
-    evidence: str
+    evidence: str | None = None
     stop: Stop | None = None  # set when a gate has already decided
     survey: Survey | None = None  # the last one, if nothing has changed since
+    allowance: Spend = Spend()
     waiting: Proposal | None = None  # to be checked against what has changed
 
 
@@ -27,6 +28,7 @@ class Ticket(Struct, frozen=True, kw_only=True):
     base: str
     slots: int = 0
     briefs: tuple[Brief, ...]
+    sensors: tuple[Reading, ...] = ()
     offers: tuple[Offer, ...] = ()
     events: tuple[Known, ...] = ()
 
@@ -39,6 +41,8 @@ class Attempt(Struct, frozen=True):
     proofs: tuple[Proof, ...] = ()
     survey: Survey | None = None
     outdated: str | None = None  # why the waiting proposal no longer stands
+    stands: bool = False  # or that it does
+    spent: Spend = Spend()  # apart from its proofs
     evidence: str | None = None
     is_final: bool = False  # another try on the same evidence would end the same way
 
@@ -67,5 +71,7 @@ class Result(Struct, frozen=True):
     reason: str
     proposal: Proposed | None = None
     spent: Spend = Spend()
+    gate: str | None = None
     residual: int | None = None
     findings: tuple[Finding, ...] = ()
+    sensors: tuple[Reading, ...] = ()

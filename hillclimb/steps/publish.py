@@ -1,54 +1,87 @@
-"""Step three: branch and log. Takes measurements from the bundle, and works out everything else for itself."""
+"""Step three: branch, pull request, log. Takes measurements from the bundle, and works out the rest for itself."""
 
+import os
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from hillclimb.errors import AbortError
-from hillclimb.ledger.events import Claimed, Ended, Known, Released
-from hillclimb.ledger.store import Ledger
+from hillclimb.ledger.events import Claimed, Ended, Released
 from hillclimb.loop import Loop, Stop
-from hillclimb.publish.desk import Desk
-from hillclimb.steps.clerk import Clerk, result_of
-from hillclimb.steps.handoff import Attempt, Bundle, Result
+from hillclimb.publish import dashboard
+from hillclimb.services.ping import ping
+from hillclimb.steps.clerk import Clerk, close, result_of
+from hillclimb.steps.handoff import Attempt, Bundle, Result, Ticket
+from hillclimb.steps.session import Session
 
 
-def publish(
-    loops: Sequence[Loop], bundle: Bundle, ledger: Ledger, desk: Desk, *, dry_run: bool = False
-) -> list[Result]:
-    claim = next((claim for claim in ledger.history.open_claims() if claim.id == bundle.claim), None)
+def publish(session: Session, loops: Sequence[Loop], ticket: Ticket, bundle: Bundle) -> list[Result]:
+    claim = next((claim for claim in session.ledger.history.open_claims() if claim.id == ticket.claim), None)
     attempts = {attempt.loop: attempt for attempt in bundle.attempts}
     results, events = [], []
     for loop in loops:
-        attempt = attempts[loop.config.name]
+        name = loop.config.name
+        attempt = attempts.get(name, Attempt(name))
         try:
-            _check_claim(loop, attempt, claim)
-            result = Clerk(loop, ledger, desk, offering=not dry_run).conclude(attempt)
+            if (bundle.claim, bundle.base) != (ticket.claim, session.base.commit):
+                raise AbortError("The bundle is from another claim or base, so nothing is published.")
+            result = _conclude(session, loop, attempt, claim, ticket)
         except AbortError as error:
             result = result_of(attempt, Stop("aborted", str(error)))
-        results.append(result)
-        events.append(ended("pass", attempt, result))
-    ledger.append(*events, *([Released(claim=claim.id)] if claim else []))
+        results.append(replace(result, sensors=ticket.sensors))
+        events.append(ended(session, "pass", result, attempt))
+    if claim and not session.dry_run:
+        _housekeeping(session, ticket, events)
+    session.ledger.append(*events, *([Released(claim=ticket.claim)] if ticket.claim else []))
+    if claim and all(result.outcome != "aborted" for result in results):
+        _ping(session)
     return results
 
 
-def _check_claim(loop: Loop, attempt: Attempt, claim: Claimed | None) -> None:
+def _conclude(session: Session, loop: Loop, attempt: Attempt, claim: Claimed | None, ticket: Ticket) -> Result:
+    if claim and attempt.loop in claim.reserved:
+        return Clerk(session, loop, claim=claim.id, offering=not session.dry_run).conclude(attempt)
     if not attempt.proofs and not attempt.outdated:
-        return
-    if claim is None:
+        return result_of(attempt, attempt.stop)
+    if claim is None and ticket.claim:
         raise AbortError("The pass's claim has ended, so nothing is published. Run again, or raise `lock_minutes`.")
-    if claim.base != loop.base.commit or attempt.loop not in claim.loops:
-        raise AbortError("The bundle holds work that its claim does not cover, so nothing is published.")
+    raise AbortError("The bundle holds work that its claim does not cover, so nothing is published.")
 
 
-def ended(command: str, attempt: Attempt, result: Result) -> Known:
+def _housekeeping(session: Session, ticket: Ticket, events: Sequence[Ended]) -> None:
+    """Chores that need the lock, and whose failure changes no outcome."""
+    config = session.base.config
+    try:
+        if not (session.hub and (config.dashboard or any(offer.unfinished for offer in ticket.offers))):
+            return
+        offers, _ = session.desk.look(session.ledger.history)
+        for offer in offers:
+            if offer.unfinished and offer.state != "waiting":
+                close(session, offer)
+        if config.dashboard:
+            dashboard.ensure(session.hub, dashboard.render(config, session.ledger.history.plus(events), offers))
+    except AbortError as error:
+        session.warnings.append(f"{error} The next pass tries again.")
+
+
+def _ping(session: Session) -> None:
+    url = os.environ.get("HILLCLIMB_PING_URL") or session.base.config.heartbeat.ping_url
+    if url and session.pr and not session.dry_run and (problem := ping(url)):
+        session.warnings.append(problem)
+
+
+def ended(session: Session, command: str, result: Result, attempt: Attempt | None = None) -> Ended:
     return Ended(
         loop=result.loop,
         command=command,
         outcome=result.outcome,
         reason=result.reason,
+        gate=result.gate,
+        shared=session.pr,
         proposal=result.proposal.id if result.proposal else None,
         spent=result.spent,
-        evidence=attempt.evidence,
-        exhausted=attempt.is_final and result.outcome not in ("proposed", "aborted"),
+        evidence=attempt.evidence if attempt else None,
+        exhausted=bool(attempt and attempt.is_final) and result.outcome not in ("proposed", "aborted"),
         residual=result.residual,
         findings=result.findings,
     )

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from hillclimb.errors import AbortError, InputError
 from hillclimb.harness import change as changes
 from hillclimb.ledger.history import History
-from hillclimb.loop import Loop, Proof, Stop, Survey
-from hillclimb.publish.offers import refused
+from hillclimb.loop import Loop, Proof, Stop
+from hillclimb.publish.offers import refused, waiting_for
 from hillclimb.publish.proposal import Proposal
+from hillclimb.steps import holds
 from hillclimb.steps.assess import assess
-from hillclimb.steps.claim import awaiting_review, no_slot, waiting_for
 from hillclimb.steps.handoff import Attempt, Brief, Bundle, Ticket
 
 _ALL_CLEAR = "The harness gets every known case right, so there is nothing to fix. Keep recording verdicts."
@@ -19,7 +19,9 @@ _ALL_CLEAR = "The harness gets every known case right, so there is nothing to fi
 
 def work(loops: Sequence[Loop], ticket: Ticket) -> Bundle:
     by_name = {loop.config.name: loop for loop in loops}
-    briefs = [replace(brief, survey=_survey(by_name[brief.loop], brief)) for brief in ticket.briefs]
+    briefs = [
+        replace(brief, survey=by_name[brief.loop].survey()) if wants_survey(brief) else brief for brief in ticket.briefs
+    ]
     attempts: dict[str, Attempt] = {}
     slots = ticket.slots
     # Where slots are scarce, the loop with the most left to fix gets one.
@@ -33,11 +35,23 @@ def work(loops: Sequence[Loop], ticket: Ticket) -> Bundle:
     return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts[brief.loop] for brief in briefs))
 
 
-def _survey(loop: Loop, brief: Brief) -> Survey | None:
+def wants_survey(brief: Brief) -> bool:
     """Findings are free, so a loop that is held reports them too."""
-    if brief.survey or (brief.stop and brief.stop.outcome != "held"):
-        return brief.survey
-    return loop.survey()
+    return not brief.survey and (not brief.stop or brief.stop.outcome == "held")
+
+
+def as_briefed(ticket: Ticket) -> Bundle:
+    """The bundle of a pass in which the gates decided everything."""
+    attempts = (
+        Attempt(brief.loop, brief.stop, survey=brief.survey, evidence=brief.evidence) for brief in ticket.briefs
+    )
+    return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts))
+
+
+def failed(ticket: Ticket, reason: str) -> Bundle:
+    """The bundle of work that broke off. What it spent is unknown, so it is charged all that it was allowed."""
+    attempts = (Attempt(brief.loop, Stop("aborted", reason), spent=brief.allowance) for brief in ticket.briefs)
+    return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts))
 
 
 def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int) -> tuple[Attempt, int]:
@@ -51,7 +65,7 @@ def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int) -> tuple[Atte
     if brief.waiting and waiting:
         outdated, again = _recheck(loop, brief.waiting, history)
         if not outdated:
-            return Attempt(name, awaiting_review(waiting), is_final=True), 0
+            return Attempt(name, holds.awaiting_review(waiting), stands=True, is_final=True), 0
         if again:
             proofs, judgement = (again,), assess(loop, again, history, barred)
             if judgement.decision.grade:
@@ -60,7 +74,7 @@ def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int) -> tuple[Atte
     if brief.survey and not brief.survey.residual:
         return Attempt(name, Stop("nothing-found", _ALL_CLEAR), proofs, outdated=outdated, is_final=True), 0
     if slots <= 0 and not outdated:
-        return Attempt(name, no_slot(loop)), 0
+        return Attempt(name, holds.no_slot(loop.base.config)), 0
     found = loop.propose(history, [offer.gist for offer in barred])
     if isinstance(found, Stop):
         return Attempt(name, found, proofs, outdated=outdated, is_final=found.outcome == "nothing-found"), 0
@@ -71,6 +85,8 @@ def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int) -> tuple[Atte
 def _recheck(loop: Loop, waiting: Proposal, history: History) -> tuple[str | None, Proof | None]:
     """Why a waiting proposal is outdated, if it is, and its new proof, if one is worth having."""
     then = waiting.receipt.inputs
+    if then == loop.inputs:
+        return None, None
     try:
         change = changes.from_patch(loop.base, loop.config, waiting.patch, "change.patch")
     except (InputError, AbortError):

@@ -1,4 +1,4 @@
-"""`pass` and `try`."""
+"""`try`."""
 
 import sys
 from functools import partial
@@ -9,34 +9,6 @@ import click
 
 from hillclimb.cli import options
 from hillclimb.cli.output import note, warn
-from hillclimb.errors import AbortError
-
-
-@click.command("pass", short_help="Find a weakness, prove a change and propose it.")
-@options.loops
-@click.option("--dry-run", is_flag=True, help="Show what a pass would do. Writes and spends nothing.")
-@options.json
-def pass_(loop_name: str | None, dry_run: bool, as_json: bool) -> None:
-    """Run one pass: find a weakness, prove a change, and put it on a branch.
-
-    Reads only what is committed, and leaves the checkout as it was.
-    """
-    from hillclimb import climb
-    from hillclimb.cli import context, results
-    from hillclimb.kinds import open_loops
-    from hillclimb.ledger.store import Ledger
-    from hillclimb.publish.desk import LocalDesk
-    from hillclimb.steps.handoff import Result
-
-    base = context.head()
-    loops = open_loops(base, loop_name)
-    try:
-        ended = climb.run_pass(base, loops, Ledger(base.repo, dry_run=dry_run), LocalDesk(base), dry_run=dry_run)
-    except AbortError as error:
-        ended = [Result(loop.config.name, "aborted", str(error)) for loop in loops]
-    warn(warning for loop in loops for warning in loop.warnings())
-    results.report(ended, as_json=as_json)
-    sys.exit(int(any(result.outcome == "aborted" for result in ended)))
 
 
 @click.command("try")
@@ -49,6 +21,7 @@ def pass_(loop_name: str | None, dry_run: bool, as_json: bool) -> None:
 @click.option("--first", is_flag=True, help="Put the new rule first, where it can take from other buckets.")
 @click.option("--patch", type=click.Path(path_type=Path, allow_dash=True), help="A patch to the harness; - is stdin.")
 @click.option("--propose", is_flag=True, help="If the change passes, put it on a branch.")
+@click.option("--pr", is_flag=True, help="Prove it on the remote base; with --propose, open the pull request.")
 @click.option("--check", is_flag=True, help="Exit with status 3 if the change does not pass.")
 @options.json
 def try_(
@@ -59,6 +32,7 @@ def try_(
     first: bool,
     patch: Path | None,
     propose: bool,
+    pr: bool,
     check: bool,
     as_json: bool,
 ) -> None:
@@ -75,12 +49,11 @@ def try_(
     from hillclimb.cli import context, results
     from hillclimb.harness.change import from_patch
     from hillclimb.kinds import open_loop
-    from hillclimb.ledger.store import Ledger
-    from hillclimb.publish.desk import LocalDesk
     from hillclimb.ranker.loop import RankerLoop
     from hillclimb.types import Keyword
 
-    base = context.head()
+    session = context.session(pr=pr)
+    base = session.base
     prove: climb.Prover
     if patch:
         loop, (name, data) = open_loop(base, loop_name), context.read_argument(patch)
@@ -89,7 +62,7 @@ def try_(
         loop = ranker = RankerLoop(base, base.config.ranker_loop(loop_name))
         idea = [Keyword(bucket or "", tuple(part.strip() for part in each.split(" + ")), field) for each in keywords]
         prove = partial(ranker.prove_keywords, idea, first=first)
-    result = climb.try_idea(loop, prove, Ledger(base.repo), LocalDesk(base), propose=propose)
+    result = climb.try_idea(session, loop, prove, propose=propose)
     warn(loop.warnings())
     results.report([result], as_json=as_json)
     if result.proposal and not propose and not as_json:
@@ -97,4 +70,4 @@ def try_(
     sys.exit(1 if result.outcome == "aborted" else 3 if check and not result.proposal else 0)
 
 
-COMMANDS = (pass_, try_)
+COMMANDS = (try_,)

@@ -1,0 +1,150 @@
+"""Check a set-up, and say what to change. Writes nothing, here or on GitHub."""
+
+from collections.abc import Iterator
+from typing import Literal
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from hillclimb import config
+from hillclimb.base import Base
+from hillclimb.errors import AbortError, InputError
+from hillclimb.gates.safety import WORKFLOW
+from hillclimb.kinds import open_loops
+from hillclimb.loop import Loop
+from hillclimb.publish.pulls import SETTING
+from hillclimb.services.git import Repo
+from hillclimb.services.github import GitHub, GitHubError
+from hillclimb.steps.session import Session
+from hillclimb.text import count
+
+State = Literal["ok", "warn", "fail", "unknown"]
+_RULE = (
+    "Under Settings > Rules > Rulesets, require a pull request with at least 1 approval for {}, "
+    "with no bypass for the bot."
+)
+
+
+class Check(Struct, frozen=True):
+    name: str
+    state: State
+    detail: str
+    fix: str | None = None
+
+
+class _Parameters(Struct):
+    required_approving_review_count: int = 0
+
+
+class _Rule(Struct):
+    type: str
+    ruleset_id: int | None = None
+    parameters: _Parameters | None = None
+
+
+class _Reply(Struct):
+    """The few fields that doctor reads, from several routes."""
+
+    protected: bool = False
+    current_user_can_bypass: str = "never"
+    can_approve_pull_request_reviews: bool = False
+    required_pull_request_reviews: _Parameters | None = None
+
+
+def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
+    base = Base(repo, repo.head())
+    yield Check("configuration", "ok", f"{config.PATH} has {count(len(base.config.loops), 'loop')}.")
+    for loop in open_loops(base, loop_name):
+        yield from _loop(loop)
+    if WORKFLOW in base.tree.entries:
+        yield Check("workflow", "ok", f"{WORKFLOW} is committed.")
+    else:
+        yield Check(
+            "workflow", "warn", f"{WORKFLOW} is not committed.", "Write it with `hillclimb init`, and commit it."
+        )
+    try:
+        session = Session(repo, pr=True, dry_run=True)
+    except InputError as error:
+        yield Check("token", "warn", f"{error.place}: {error.problem}, so GitHub was not checked.", error.fix)
+        yield Check(
+            "only-a-person-merges", "unknown", "Unknown: GitHub was not asked.", _RULE.format("the base branch")
+        )
+        return
+    yield from _github(session)
+
+
+def _loop(loop: Loop) -> Iterator[Check]:
+    name = f"traces of {loop.config.name}"
+    try:
+        readiness, survey = loop.readiness(), loop.survey()
+    except InputError as error:
+        yield Check(name, "fail", f"{error.place}: {error.problem}.", error.fix)
+        return
+    if readiness.ready:
+        yield Check(name, "ok", f"Ready, with {count(survey.residual, 'known miss', 'known misses')} to learn from.")
+    else:
+        yield Check(name, "warn", "Not ready.", readiness.missing)
+    yield from (Check(name, "warn", warning) for warning in loop.warnings())
+
+
+def _github(session: Session) -> Iterator[Check]:
+    assert session.hub
+    assert session.remote
+    try:
+        session.hub.get("", _Reply)
+        yield Check("token", "ok", f"It can read {session.hub.slug}.")
+        branch, commit = session.branch, session.base.commit
+    except (AbortError, InputError) as error:
+        yield Check("token", "fail", str(error), "Check GITHUB_TOKEN, GITHUB_API_URL and the remote.")
+        yield Check("only-a-person-merges", "unknown", "Unknown: GitHub could not be asked.", _RULE.format("the base"))
+        return
+    try:
+        session.remote.push("hillclimb/doctor", commit, expected=None, dry_run=True)
+        yield Check("push", "ok", "git is allowed to push.")
+    except AbortError as error:
+        yield Check("push", "fail", str(error))
+    yield _may_open_pulls(session.hub)
+    states: dict[str, State] = {"clear": "ok", "unknown": "unknown"}
+    yield from (Check(f"{r.sensor} sensor", states.get(r.state, "warn"), r.detail) for r in session.sensors)
+    yield _only_a_person_merges(session.hub, branch)
+
+
+def _may_open_pulls(hub: GitHub) -> Check:
+    name = "pull requests"
+    try:
+        if hub.get("actions/permissions/workflow", _Reply).can_approve_pull_request_reviews:
+            return Check(name, "ok", "Actions may open pull requests.")
+    except GitHubError:
+        detail = "Only an administrator's token can read whether Actions may open pull requests."
+        return Check(name, "unknown", detail, f"See that {SETTING} is on.")
+    return Check(name, "fail", "Actions may not open pull requests.", f"Turn on {SETTING}.")
+
+
+def _only_a_person_merges(hub: GitHub, branch: str) -> Check:
+    """hillclimb never merges, but a token that can push could. Only a required approval prevents that."""
+    name, fix, path = "only-a-person-merges", _RULE.format(branch), quote(branch, safe="")
+    try:
+        rules = [
+            rule
+            for rule in hub.each(f"rules/branches/{path}", _Rule)
+            if rule.type == "pull_request" and rule.parameters and rule.parameters.required_approving_review_count
+        ]
+        bypass = [hub.get(f"rulesets/{r.ruleset_id}", _Reply).current_user_can_bypass for r in rules if r.ruleset_id]
+        if rules and (not bypass or "never" in bypass):
+            return Check(name, "ok", f"Enforced: a ruleset on {branch} requires an approval.")
+        if hub.get(f"branches/{path}", _Reply).protected and not rules and _classic_approvals(hub, path):
+            return Check(name, "ok", f"Enforced: branch protection on {branch} requires an approval.")
+    except GitHubError as error:
+        return Check(name, "unknown", f"Unknown: the rules on {branch} cannot be read ({error.message}).", fix)
+    why = "this token can bypass the ruleset" if rules else f"nothing on {branch} requires an approval"
+    return Check(name, "warn", f"Not enforced: {why}.", fix)
+
+
+def _classic_approvals(hub: GitHub, path: str) -> int:
+    try:
+        reviews = hub.get(f"branches/{path}/protection", _Reply).required_pull_request_reviews
+    except GitHubError as error:
+        if error.status == 404 and "not protected" in error.message.lower():  # it is protected by a ruleset alone
+            return 0
+        raise
+    return reviews.required_approving_review_count if reviews else 0

@@ -1,0 +1,37 @@
+"""When the next pass is due, and whether passes have stopped coming."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from hillclimb.config import Heartbeat
+from hillclimb.ledger.events import Ended, Resumed
+from hillclimb.ledger.history import History
+from hillclimb.types import now
+
+_SOON = ("ci-running", "unreachable")
+_GRACE = timedelta(days=1, hours=2)  # a daily schedule, run late
+
+
+def next_due(history: History, settings: Heartbeat, loops: Iterable[str], *, shared: bool) -> datetime | None:
+    """When the first of these loops is due. None if one is due whatever the time."""
+    times = []
+    for loop in loops:
+        # A pass that met the lock did nothing; if the holder then died, the work is still due.
+        passes = [event for event in history.passes(loop) if event.gate != "lock" and (event.shared or not shared)]
+        if not passes or any(event.at > passes[-1].at for event in history.of(Resumed, loop)):
+            return None
+        minutes = settings.soon_minutes if passes[-1].gate in _SOON else settings.quiet_minutes
+        times.append(min(_time(passes[-1]), now()) + timedelta(minutes=minutes))
+    return min(times, default=None)
+
+
+def stopped_since(history: History, settings: Heartbeat) -> str | None:
+    """The time of the last `--pr` pass, if the next is long overdue."""
+    beats = [event for event in history.passes() if event.shared]
+    if beats and now() > _time(beats[-1]) + timedelta(minutes=settings.quiet_minutes) + _GRACE:
+        return beats[-1].at
+    return None
+
+
+def _time(event: Ended) -> datetime:
+    return datetime.fromisoformat(event.at)

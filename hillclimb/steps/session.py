@@ -1,0 +1,81 @@
+"""Where a command works: in this clone alone, or with `--pr` against the remote and GitHub."""
+
+from functools import cached_property
+
+from hillclimb import config
+from hillclimb.base import Base, read_config
+from hillclimb.config import Config
+from hillclimb.errors import InputError
+from hillclimb.gates import safety
+from hillclimb.ledger.store import Ledger
+from hillclimb.publish.desk import Desk, LocalDesk
+from hillclimb.publish.github_desk import GitHubDesk
+from hillclimb.services.files import Tree
+from hillclimb.services.git import Repo
+from hillclimb.services.github import Address, GitHub
+from hillclimb.services.remote import OURS, Remote, origin_url
+from hillclimb.types import Reading
+
+
+class Session:
+    """Each part is opened on first use, so that a pass which is not due costs little."""
+
+    def __init__(self, repo: Repo, *, pr: bool = False, dry_run: bool = False) -> None:
+        self.repo, self.pr, self.dry_run = repo, pr, dry_run
+        self.warnings: list[str] = []
+        self.has_claimed = False
+        self.hub: GitHub | None = None
+        self.remote: Remote | None = None
+        if pr:
+            address = Address.of(origin_url(repo))
+            self.hub, self.remote = GitHub(address), Remote(repo, address.token, address.host)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.repo, self.remote, dry_run=self.dry_run)
+
+    @cached_property
+    def checked_out(self) -> Config | None:
+        """The configuration at HEAD, which is all there is to go by until the remote has answered."""
+        tree = Tree(self.repo, self.repo.head(), under=config.PATH)
+        return read_config(tree) if tree.entries else None
+
+    @cached_property
+    def branch(self) -> str:
+        """The remote's base branch."""
+        assert self.remote
+        name = (self.checked_out and self.checked_out.base) or self.remote.default_branch()
+        if OURS.fullmatch(name):
+            raise InputError(config.PATH, f"`base` is {name}, one of hillclimb's own branches", "Name another.")
+        return name
+
+    @cached_property
+    def base(self) -> Base:
+        if self.remote is None:
+            return Base(self.repo, self.repo.head())
+        if not (tip := self.remote.branches(self.branch).get(self.branch)):
+            raise InputError(config.PATH, f"origin has no branch {self.branch}", "Push it, or correct `base`.")
+        return self.at(tip)
+
+    def at(self, commit: str) -> Base:
+        """Work from this commit, which an earlier step chose."""
+        if self.remote:
+            self.remote.fetch(commit)
+        if not self.repo.resolve(commit):
+            raise InputError(commit[:12], "this clone lacks the pass's base", "Check that commit out for this step.")
+        self.base = Base(self.repo, commit)
+        return self.base
+
+    @cached_property
+    def desk(self) -> Desk:
+        if self.remote and self.hub:
+            return GitHubDesk(self.base, self.branch, self.remote, self.hub)
+        return LocalDesk(self.base)
+
+    @cached_property
+    def sensors(self) -> tuple[Reading, ...]:
+        if self.hub is None:
+            return ()
+        readings = safety.read(self.hub, self.base.config.safety, self.branch, self.base.commit)
+        self.warnings += [reading.detail for reading in readings if reading.state == "unknown"]
+        return readings
