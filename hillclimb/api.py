@@ -66,4 +66,8 @@ class Ranker:
 
 
 def _read(items: Iterable[Mapping[str, Any]]) -> list[Item]:
-    return read_unsorted("the items", msgspec.json.encode([dict(item) for item in items], enc_hook=str), select=None)
+    return read_unsorted(
+        "the items",
+        msgspec.json.encode([dict(item) if isinstance(item, Mapping) else item for item in items], enc_hook=str),
+        select=None,
+    )

@@ -83,7 +83,7 @@ def test_no_repository_no_commit_and_no_committed_configuration(make, tmp_path):
         (["show"], "hillclimb pass"),
         (["verify", "abc"], "no such proposal"),
         (["try", "--keyword", "x"], "--bucket"),
-        (["try", "--bucket", "b", "--keyword", "!!"], "!!"),
+        (["try", "--bucket", "no-action", "--keyword", "!!"], "!!"),
         (["try", "--patch", RANKER], "does not apply"),
     ],
 )

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import hillclimb
-from tests.support import CONFIG, RANKER, sample_files
+from tests.support import CONFIG, RANKER, sample_files, ticket_files
 
 
 def unanswered(project):
@@ -113,3 +113,10 @@ def test_trace_text_stays_text_everywhere(make):
     for trap in ("@someone", "@team", "#12", "#3", "[skip ci]"):
         assert trap not in published
     assert project.lines("bucket", "--json")[0]["text"] == nasty
+
+
+def test_a_configuration_that_does_not_fit_the_traces_is_pointed_out(make):
+    items = [{"id": 1, "title": "A title", "body": "The real words", "bucket": "untriaged"}]
+    warnings = make(ticket_files(items * 3)).run("ready").stderr
+    assert "one of untriaged, set `catch_all`" in warnings
+    assert "{text: .body}" in warnings

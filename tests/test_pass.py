@@ -209,3 +209,23 @@ def test_unknown_kinds_of_event_are_skipped_and_a_damaged_one_aborts(gaplog):
         result = gaplog.one("pass", status=status)
     assert result["outcome"] == "aborted"
     assert "events/other.json is damaged" in result["reason"]
+
+
+def test_a_change_to_a_module_that_the_ranker_imports_is_new_evidence(make):
+    files = sample_files(python=True)
+    source = "from words import DEFECTS\n" + files["rankers/triage.py"].replace(
+        "('regression', 'stack trace')", "DEFECTS"
+    )
+    project = make(
+        files | {"rankers/triage.py": source, "rankers/words.py": "DEFECTS = ('regression', 'stack trace')\n"}
+    )
+    first = project.propose()
+    project.commit({"rankers/words.py": "DEFECTS = ('regression', 'stack trace', 'intentional', 'fixed in')\n"})
+    result = project.one("pass")
+    assert (result["outcome"], project.branches()) == ("nothing-found", [])
+    assert f"Proposal {first['id']} was withdrawn: its harness has changed" in result["reason"]
+
+
+def test_a_fresh_clone_holds_for_a_proposal_that_it_fetched(gaplog, tmp_path):
+    gaplog.propose()
+    assert gaplog.clone(tmp_path / "clone").one("pass")["outcome"] == "held"

@@ -21,6 +21,10 @@ def receipt_of(project, proposal):
     return json.loads(project.file_of(proposal, "receipt.json"))
 
 
+def best_split(*args):
+    return next(split.splits(*args))
+
+
 def exploring_ids(project):
     base = Base(Repo.discover(project.root), project.git("rev-parse", "HEAD"))
     board = Board(Workspace(base.config.loop(None), base.tree), Explored())
@@ -42,15 +46,15 @@ def test_a_floor_of_nine_in_ten_takes_29_right_moves():
 
 def test_the_newest_third_is_held_out_and_what_was_explored_stays_so():
     ids, dates = [f"i{n}" for n in range(90)], [f"2026-01-01T00:{n:04}" for n in range(90)]
-    first = split.split(ids, dates, Explored())
+    first = best_split(ids, dates, Explored())
     assert first.held_out == set(range(60, 90))
-    backfilled = split.split(ids + [f"old{n}" for n in range(90)], dates + ["2020"] * 90, first.explored)
+    backfilled = best_split(ids + [f"old{n}" for n in range(90)], dates + ["2020"] * 90, first.explored)
     assert backfilled.held_out == first.held_out
 
 
 def test_without_dates_a_stable_third_is_held_out():
     ids = [f"i{n}" for n in range(3000)]
-    few, all_of_them = (split.split(ids[:size], [None] * size, Explored()).held_out for size in (300, 3000))
+    few, all_of_them = (best_split(ids[:size], [None] * size, Explored()).held_out for size in (300, 3000))
     assert few == {n for n in all_of_them if n < 300}
     assert 900 < len(all_of_them) < 1100
 
@@ -66,7 +70,7 @@ def test_near_duplicates_share_a_group():
 def test_reasons_and_copies_of_exploring_items_are_not_held_out(make):
     items = tickets(300, REFUND)
     items[-1]["because"] = "my reason"
-    items[-2] |= {"text": items[0]["text"] + " again", "human": items[0]["human"]}
+    items[-2] |= {"text": items[0]["text"] + " again", "human": "other"}
     assert exploring_ids(make(ticket_files(items))) == {f"T-{n}" for n in (*range(200), 298, 299)}
 
 
@@ -84,7 +88,18 @@ def test_copies_of_one_case_prove_nothing(make):
     items = tickets(300, {})
     for item in items[::2]:
         item |= {"text": f"please refund my order {item['id']} today", "human": "billing"}
-    assert make(ticket_files(items)).propose()["grade"] == "replayed"
+    project = make(ticket_files(items))
+    assert project.one("pass")["outcome"] == "nothing-found"
+    idea = project.propose("try", "--bucket", "billing", "--keyword", "refund", "--propose")
+    assert receipt_of(project, idea)["results"]["rows"][0]["tested"] == {"right": 1, "wrong": 0}
+
+
+def test_verdicts_that_are_all_old_are_split_by_hash(make):
+    quiet = tickets(260, {}, seed=1, start=400) + tickets(30, REFUND, seed=2, start=660)
+    project = make(ticket_files(tickets(400, REFUND) + quiet))
+    proposal = project.propose()
+    assert proposal["grade"] == "proven"
+    assert "drawn by hash" in project.file_of(proposal, "record.md")
 
 
 def test_a_keyword_that_went_stale_is_rejected(make):
@@ -129,6 +144,7 @@ def test_unjudged_items_count_against_a_move_unless_ignored(make):
     project.commit(ticket_files(items, "    unreviewed: ignore\n"))
     proposal = project.propose()
     assert proposal["grade"] == "proven"
+    assert proposal["title"] == f"Send {sum('refund' in item['text'] for item in items)} open items to billing"
     assert "that nobody has judged, not counted" in project.file_of(proposal, "record.md")
 
 

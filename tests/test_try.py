@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import CONFIG, RANKER, ticket_files, tickets
+from tests.support import CONFIG, PYTHON_RANKER, RANKER, sample_files, ticket_files, tickets
 
 NO_ACTION = ("try", "--bucket", "no-action", "--keyword")
 
@@ -78,3 +78,42 @@ def test_a_patch_that_leaves_the_harness_is_aborted_and_logged(gaplog, how):
     assert gaplog.one("try", "--patch", _escapes(gaplog, how), "--propose", status=1)["outcome"] == "aborted"
     assert gaplog.branches() == []
     assert [event["outcome"] for event in gaplog.events("outcome")] == ["aborted"]
+
+
+def _with_branch(project, test):
+    last = "    return 'open',"
+    return project.patch(
+        {"rankers/triage.py": PYTHON_RANKER.replace(last, f"    if {test}\n        return 'no-action', ''\n{last}")}
+    )
+
+
+def test_a_patch_that_knows_the_ids_is_rejected(make):
+    project = make(sample_files(python=True))
+    result = project.one("try", "--patch", _with_branch(project, "entry['id'] in ('G-11', 'G-17', 'G-20'):"))
+    assert (result["outcome"], "item's id" in result["reason"]) == ("rejected", True)
+
+
+def test_a_reason_in_a_comment_vouches_for_nothing(make):
+    project = make(sample_files(python=True))
+    assert (
+        project.one("try", "--patch", _with_branch(project, "'sticky' in text:  # intentional"))["outcome"]
+        == "inconclusive"
+    )
+
+
+def test_a_ranker_that_disagrees_with_itself_proves_nothing(make, tmp_path):
+    project = make(sample_files(python=True))
+    seen = f"open({str(tmp_path / 'seen')!r}, 'a')"
+    test = f"'intentional' in text and {seen}.tell() == 0 and {seen}.write('x'):"
+    assert "not on chance or state" in project.run("try", "--patch", _with_branch(project, test), status=2).stderr
+
+
+def test_a_change_that_breaks_more_than_it_mends_fails_any_floor(make):
+    project = make(ticket_files(tickets(600, {"refund": ("billing", 0.4), "x": ("y", 1)}), "    min_precision: 0.3\n"))
+    assert project.one("try", "--bucket", "billing", "--keyword", "refund")["outcome"] == "rejected"
+
+
+def test_a_misspelt_bucket_is_pointed_out(gaplog):
+    assert (
+        "Did you mean `no-action`?" in gaplog.one("try", "--bucket", "no-acton", "--keyword", "intentional")["reason"]
+    )

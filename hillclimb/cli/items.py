@@ -45,7 +45,7 @@ def bucket(name: str | None, loop_name: str | None, recorded: bool, program: str
         for item, verdict in zip(items, verdicts, strict=True)
         if verdict.bucket == wanted
     ]
-    warn(space.traces.warnings)
+    warn(space.warnings())
     if program is not None:
         for outputs in jq.run(program, rows, place="--jq", names=[f"item {row['id']}" for row in rows]):
             for value in outputs:
@@ -91,7 +91,9 @@ def override(item_id: str, bucket: str, loop_name: str | None, because: str | No
     if human not in space.buckets:
         note(f"{human} is a new bucket. The others are: {', '.join(sorted(space.buckets)[:20])}.")
     if because and not vouched_phrase(because, item.title, item.text, WORDS):
-        note("The reason is not in the item's own words, so it is kept but cannot become a keyword.")
+        shared = set(WORDS.haystack(because).split()) & set(WORDS.haystack(f"{item.title} {item.text}").split())
+        example = f", such as --because {max(sorted(shared), key=len)}" if shared else ""
+        note(f"The reason is kept, but only words quoted from the item can become a keyword{example}.")
     if as_json:
         emit({"id": item.id, "human": human, "was": was, "because": because, "path": path})
     else:
@@ -122,6 +124,8 @@ def rank(file: Path, loop_name: str | None, record: bool, run: str | None) -> No
     if record and (path := record_run(space.config, files, items, verdicts, run)):
         sizes = Counter(verdict.bucket for verdict in verdicts).most_common(5)
         note(f"Recorded {count(len(items), 'item')} ({', '.join(f'{n:,} {name}' for name, n in sizes)}). Commit {path}")
+    if not items:
+        note("There are no items to sort.")
     emit(*({"id": i.id, "bucket": v.bucket, "rule": v.rule} for i, v in zip(items, verdicts, strict=True)))
 
 

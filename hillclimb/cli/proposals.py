@@ -33,11 +33,11 @@ def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("wanted", metavar="ID")
+@click.argument("wanted", metavar="[ID]", required=False)
 @options.loops
 @click.option("--rerun", is_flag=True, help="Also measure again, to check that the results are true.")
 @options.json
-def verify(wanted: str, loop_name: str | None, rerun: bool, as_json: bool) -> None:
+def verify(wanted: str | None, loop_name: str | None, rerun: bool, as_json: bool) -> None:
     """Check a proposal against its receipt. Exits with status 1 if they disagree."""
     from hillclimb.cli import context
     from hillclimb.publish import catalogue

@@ -63,7 +63,7 @@ def try_(
         idea = [Keyword(bucket or "", tuple(part.strip() for part in each.split(" + ")), field) for each in keywords]
         prove = partial(ranker.prove_keywords, idea, first=first)
     result = climb.try_idea(session, loop, prove, propose=propose)
-    warn(loop.warnings())
+    warn([*loop.warnings(), *session.warnings])
     results.report([result], as_json=as_json)
     if result.proposal and not propose and not as_json:
         note("Add --propose to put it on a branch.")

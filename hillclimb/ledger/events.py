@@ -47,7 +47,7 @@ class Explored(Struct, frozen=True, omit_defaults=True):
     """Which cases have helped choose a change, in a form that stays small as the cases grow."""
 
     through: str = ""  # every case up to this place in date order
-    hashed_at: str = ""  # the exploring share by hash, of the cases known at that time
+    hashed_at: str = ""  # the exploring share by hash, of the cases dated up to then
     hashes: tuple[str, ...] = ()  # and these
 
     def __or__(self, other: "Explored") -> "Explored":

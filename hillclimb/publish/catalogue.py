@@ -11,8 +11,7 @@ from hillclimb.publish.proposal import Proposal
 def everything(base: Base, history: History, loop: str | None) -> list[Offer]:
     """Oldest first, with those that are only on a fetched branch."""
     name = base.config.loop(loop).name if loop else None
-    tips = proposals.branches(base.repo, "refs/remotes/origin/") | proposals.branches(base.repo)
-    return [offer for offer in offers(base, history, tips) if name in (None, offer.loop)]
+    return [offer for offer in offers(base, history, proposals.branches(base.repo)) if name in (None, offer.loop)]
 
 
 def find(known: list[Offer], wanted: str | None) -> Offer:

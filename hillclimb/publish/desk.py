@@ -28,7 +28,7 @@ class Desk(Protocol):
 
 
 class LocalDesk:
-    """Branches in this clone."""
+    """Branches in this clone, its own or fetched."""
 
     def __init__(self, base: Base) -> None:
         self.base = base

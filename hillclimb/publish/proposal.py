@@ -64,9 +64,12 @@ def read(repo: Repo, commit: str, proposal: str) -> Proposal:
     return Proposal(receipts.decode(paths[0], receipt), patch, record.decode(errors="replace"))
 
 
-def branches(repo: Repo, prefix: str = "refs/heads/") -> dict[tuple[str, str], str]:
-    """The tips of the proposal branches under a ref prefix."""
-    return by_loop_and_id({ref.removeprefix(prefix): tip for ref, tip in repo.refs(f"{prefix}hillclimb/").items()})
+def branches(repo: Repo) -> dict[tuple[str, str], str]:
+    """The tips of this clone's proposal branches. A local one hides a fetched one."""
+    tips: dict[str, str] = {}
+    for prefix in ("refs/remotes/origin/", "refs/heads/"):
+        tips |= {ref.removeprefix(prefix): tip for ref, tip in repo.refs(f"{prefix}hillclimb/").items()}
+    return by_loop_and_id(tips)
 
 
 def by_loop_and_id(tips: dict[str, str]) -> dict[tuple[str, str], str]:

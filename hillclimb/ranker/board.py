@@ -20,26 +20,29 @@ class Board:
         self.truth = [item.human or (got if stays else None) for item, got in zip(items, self.buckets, strict=True)]
 
         counted = [n for n, truth in enumerate(self.truth) if truth]
-        sides = split.split([items[n].id for n in counted], [items[n].at for n in counted], before)
-        self.counted = [counted[n] for n in sides.order]
         self._words = {n: WORDS.haystack(f"{items[n].title}\n{items[n].text}") for n in counted}
         self._groups: dict[int, int] = {}
-        self.held_out = self._without_twins([counted[n] for n in sides.order if n in sides.held_out])
-
-        closed = [n for n in self.held_out if items[n].human not in (None, space.config.catch_all)]
         needed = stats.moves_to_prove(space.config.min_precision)
-        self.shortfall = max(0, needed - len(self.distinct(closed, held_out=True)))
-        self.explored = sides.explored
+        shortfalls = []
+        # Where the verdicts are all on older items, a third by hash is a better test than none.
+        for sides in split.splits([items[n].id for n in counted], [items[n].at for n in counted], before):
+            self.counted = [counted[n] for n in sides.order]
+            self.held_out = self._without_twins([counted[n] for n in sides.order if n in sides.held_out])
+            self.explored = sides.explored
+            closed = [n for n in self.held_out if items[n].human not in (None, space.config.catch_all)]
+            shortfalls.append(max(0, needed - len(self.distinct(closed))))
+            if not shortfalls[-1]:
+                break
+        self.shortfall = min(shortfalls)
         if self.shortfall:
             self.held_out = []
             self.explored = Explored(hashes=tuple(sorted(split.stable_hash(item.id) for item in items if item.human)))
 
-    def distinct(self, positions: Iterable[int], *, held_out: bool) -> list[int]:
-        """One of each repeat: the same words with the same verdict, or on the held-out side nearly the same."""
+    def distinct(self, positions: Iterable[int]) -> list[int]:
+        """One of each repeat: nearly the same words, in the same bucket, with the same verdict."""
         first: dict[Hashable, int] = {}
         for n in positions:
-            wording = self._groups[n] if held_out else self._words[n].strip() or n
-            key = (wording, self.buckets[n], self.truth[n])
+            key = (self._groups[n], self.buckets[n], self.truth[n])
             if key not in first or (self.items[n].because and not self.items[first[key]].because):
                 first[key] = n
         return list(first.values())
@@ -47,7 +50,7 @@ class Board:
     def exploring(self) -> Exploring:
         catch_all, held_out = self.space.config.catch_all, set(self.held_out)
         open_ones = (n for n in self.counted if n not in held_out and self.buckets[n] == catch_all)
-        positions = self.distinct(open_ones, held_out=False)
+        positions = self.distinct(open_ones)
         items = [self.items[n] for n in positions]
         cases = tuple(
             Case(item.id, title, text, None if item.human == catch_all else item.human, item.because, item.at)

@@ -16,11 +16,11 @@ def decide(replay: Replay, standard: Standard) -> Decision:
 
 
 def summary(replay: Replay) -> str:
-    items = replay.items
+    items, misses = replay.items, count(replay.missed, "known miss", "known misses")
     wrongly = f"moves {count(items.wrong, 'item')} wrongly" if items.wrong else "makes no wrong move"
-    return (
-        f"The change puts right {items.right:,} of {count(replay.missed, 'known miss', 'known misses')} and {wrongly}."
-    )
+    if unknown := replay.moved - items.moved:
+        wrongly += f" among the judged. It also moves {count(unknown, 'item')} that nobody has judged"
+    return f"The change puts right {items.right:,} of {misses} and {wrongly}."
 
 
 def contradiction(then: Replay, now: Replay, standard: Standard) -> str | None:
@@ -64,8 +64,14 @@ def _bound_meets_floor(replay: Replay, standard: Standard) -> bool:
 def _objection(replay: Replay, standard: Standard) -> Decision | None:
     items = replay.items
     if not items.moved:
-        return Decision("rejected", "The change moves no item that counts. `hillclimb bucket` shows their words.")
-    if not items.right or at_most(items.right, items.moved, standard.floor) < ALPHA:
+        hint = "" if replay.idea.first or replay.idea.is_patch else " To take from another bucket, add --first."
+        return Decision(
+            "rejected", f"The change moves no item that counts. `hillclimb bucket` shows their words.{hint}"
+        )
+    if replay.peeks:
+        reason = f"{count(replay.peeks, 'right move')} would be lost without the item's id or a copy of its verdict"
+        return Decision("rejected", f"{reason}, which new items will not have. Decide from the item's words.")
+    if items.right <= items.wrong or at_most(items.right, items.moved, standard.floor) < ALPHA:
         return _too_broad(replay, f"Only {items.right:,} of its {count(items.moved, 'move')} would be right")
     return {"small": _on_small_data, "all": _on_all, "held-out": _on_held_out}[replay.test](replay, standard)
 
@@ -75,11 +81,14 @@ def _on_small_data(replay: Replay, standard: Standard) -> Decision | None:
         return _too_broad(replay, "On data this small a change may make no wrong move")
     for row in replay.rows:
         luck = by_luck(row.tested.right, row.tested.moved, row.wanted, row.among) * replay.idea.tried
+        if not row.vouched and not row.items.moved:
+            return Decision("inconclusive", f"{_name(row)} moves no item that the others do not. Leave it out.")
         if not row.vouched and luck > ALPHA:
             return Decision(
                 "inconclusive",
-                f"{_name(row)} makes {count(row.tested.right, 'right move')}, which could be chance. Record more "
-                "verdicts, or give the phrase as the reason for one: `hillclimb override ID BUCKET --because PHRASE`.",
+                f"{_name(row)} makes {count(row.tested.right, 'distinct right move')}, which could be chance. "
+                "Record more verdicts, or give the phrase as the reason for one: "
+                "`hillclimb override ID BUCKET --because PHRASE`.",
             )
     return None
 

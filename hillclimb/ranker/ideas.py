@@ -1,5 +1,6 @@
 """Turn keywords, the miner's or a person's, into a change; and find the people's reasons that back one."""
 
+import re
 from collections.abc import Sequence
 
 from hillclimb.harness.change import NO_ID, Change, stamp
@@ -11,6 +12,8 @@ from hillclimb.ranker.results import Idea
 from hillclimb.ranker.workspace import Workspace
 from hillclimb.services.files import Tree
 from hillclimb.types import Keyword
+
+_COMMENT = re.compile(r"(^|\s)#.*")
 
 
 def to_change(space: Workspace, tree: Tree, idea: Idea) -> Change:
@@ -48,7 +51,7 @@ def vouching_holds(space: Workspace, idea: Idea) -> bool:
 
 def from_patch(space: Workspace, tree: Tree, change: Change) -> Idea:
     """A patch is opaque, except for the people's reasons that it spells out."""
-    added = WORDS.haystack("\n".join(line for _, line in change.edits(tree) if line.startswith("+")))
+    added = WORDS.haystack("\n".join(_COMMENT.sub("", line[1:]) for _, line in change.edits(tree) if line[0] == "+"))
     items = [item for item in space.traces.items if item.because]
     keywords: dict[Keyword, None] = {}
     for item, (title, text) in zip(items, searched(space.ranker, items), strict=True):

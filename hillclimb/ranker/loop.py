@@ -10,9 +10,10 @@ from hillclimb import config as configuration
 from hillclimb import globs
 from hillclimb.base import Base
 from hillclimb.config import RankerConfig
-from hillclimb.errors import AbortError, InputError
+from hillclimb.errors import AbortError, InputError, suggest
 from hillclimb.gates.readiness import Readiness, name_some
 from hillclimb.harness.change import Change
+from hillclimb.harness.function.imports import local_imports
 from hillclimb.harness.ranker_file import NotUnderstoodError
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
@@ -26,14 +27,14 @@ from hillclimb.ranker.board import Board
 from hillclimb.ranker.readiness import readiness
 from hillclimb.ranker.replay import replay
 from hillclimb.ranker.results import Idea, Replay, Standard
-from hillclimb.ranker.standard import last_spending, set_standard
+from hillclimb.ranker.standard import earlier_moves, last_spending, set_standard
 from hillclimb.ranker.workspace import Workspace, is_data
 from hillclimb.traces import verdicts
 from hillclimb.traces.buckets import canonical
 from hillclimb.types import Gist, Keyword, Spend, digest
 
 T = TypeVar("T")
-_MEASURED = ("test", "held_out", "missed", "rows", "buckets")
+_MEASURED = ("test", "held_out", "missed", "moved", "peeks", "rows", "buckets")
 _BY_HAND = "Edit it yourself, and prove the edit with `hillclimb try --patch`."
 
 
@@ -46,19 +47,20 @@ class RankerLoop:
 
     @cached_property
     def inputs(self) -> Inputs:
-        config = self.config
+        config, tree = self.config, self.base.tree
+        imported = local_imports(config.path, tree.entries, tree.read) if config.function else []
         return Inputs(
-            harness=self.base.hash(config.harness),
+            harness=self.base.hash((*config.harness, *map(globs.literal, imported))),
             judge=digest(config.ranker, config.select, config.catch_all, config.min_precision, config.unreviewed),
             cases=self.base.hash((*config.traces, verdicts.folder(config.name))),
         )
 
     def warnings(self) -> list[str]:
         unread = [f"{name_some(self._uncommitted)} not committed, and so not read."] if self._uncommitted else []
-        return [*unread, *(self.space.traces.warnings if "traces" in vars(self.space) else ())]
+        return [*unread, *(self.space.warnings() if "traces" in vars(self.space) else ())]
 
     def readiness(self) -> Readiness:
-        return readiness(self.base, self.space, globs.select(self._uncommitted, self.config.traces))
+        return readiness(self.base, self.space, self._uncommitted)
 
     def survey(self) -> Survey:
         return findings.survey(self.space)
@@ -66,7 +68,7 @@ class RankerLoop:
     def propose(self, history: History, barred: Sequence[Gist]) -> Proof | Stop:
         from hillclimb.ranker.mining import mine  # NumPy is slow to import
 
-        board = self._board(history)
+        board, earlier = self._board(history), earlier_moves(self.config, receipts.merged(self.base.tree))
         try:
             mined = mine(
                 board.exploring(),
@@ -74,6 +76,7 @@ class RankerLoop:
                 floor=self.config.min_precision,
                 max_keywords=self.config.max_keywords,
                 barred=[keyword for gist in barred for keyword in gist.keywords],
+                spare=earlier.right - self.config.min_precision * earlier.moved,
             )
             if not mined.picks:
                 return Stop("nothing-found", findings.why_nothing(self.space, mined))
@@ -83,8 +86,10 @@ class RankerLoop:
             cannot = f"hillclimb cannot edit {self.config.path}: {str(error).rstrip('.')}"
             return Stop("nothing-found", f"{self.survey().findings[0].summary}. {cannot}. {_BY_HAND}")
 
-    def prove_keywords(self, keywords: Sequence[Keyword], history: History, *, first: bool) -> Proof:
+    def prove_keywords(self, keywords: Sequence[Keyword], history: History, *, first: bool) -> Proof | Stop:
         spelled = [Keyword(canonical(k.bucket, self.space.buckets), k.phrases, k.field) for k in keywords]
+        if (bucket := spelled[0].bucket) not in self.space.buckets:
+            return Stop("rejected", f"No verdict names the bucket {bucket}. {suggest(bucket, self.space.buckets)}")
         idea = ideas.from_keywords(self.space, list(dict.fromkeys(spelled)), first=first)
         try:
             change = ideas.to_change(self.space, self.base.tree, idea)

@@ -2,11 +2,13 @@
 
 import shlex
 
+from hillclimb import globs
 from hillclimb.base import Base
 from hillclimb.gates.readiness import Answer, Readiness, enough_runs, traces_committed
 from hillclimb.ranker.findings import look_first
 from hillclimb.ranker.workspace import Workspace
 from hillclimb.text import count
+from hillclimb.traces.verdicts import folder
 
 
 def readiness(base: Base, space: Workspace, uncommitted: list[str]) -> Readiness:
@@ -16,7 +18,7 @@ def readiness(base: Base, space: Workspace, uncommitted: list[str]) -> Readiness
         runs, lacks_history = base.repo.count_versions(base.commit, space.trace_paths[0]), base.repo.is_shallow()
     answers = (
         enough_runs(runs, config.ready.runs, lacks_history=lacks_history),
-        traces_committed(config.traces, traces.files, uncommitted),
+        traces_committed(config.traces, traces.files, globs.select(uncommitted, config.traces)),
     )
     overrides = sum(item.overridden for item in traces.items)
     ok = overrides >= config.ready.overrides
@@ -28,11 +30,14 @@ def readiness(base: Base, space: Workspace, uncommitted: list[str]) -> Readiness
         shlex.quote(suggested[0].id) if suggested else "ID",
         'BUCKET --because "words from its text"',
     ]
+    fix = f"Record one with `{' '.join(command)}`, and commit .hillclimb/."
+    if waiting := globs.select(uncommitted, [folder(config.name)]):
+        fix = f"Commit the {count(len(waiting), 'verdict')} in {folder(config.name)}."
     verdicts = Answer(
         "verdicts",
         "Has a person called one differently?",
         ok,
         f"{count(overrides, 'override')} of {config.ready.overrides} needed",
-        None if ok else f"Record one with `{' '.join(command)}`, and commit .hillclimb/.",
+        None if ok else fix,
     )
     return Readiness((*answers, verdicts), suggested)

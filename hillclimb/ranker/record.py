@@ -12,10 +12,13 @@ _SHORT = 6  # rows beyond which evidence folds
 
 
 def title(replay: Replay, catch_all: str) -> str:
-    buckets = sorted({row.bucket for row in replay.rows if row.items.moved})
+    buckets = sorted(
+        {row.bucket for row in replay.rows if row.items.moved}
+        | {name for name, (old, new) in replay.buckets.items() if new > old}
+    )
     target = buckets[0] if len(buckets) == 1 else count(len(buckets), "bucket")
     only_from_catch_all = all(after >= before for name, (before, after) in replay.buckets.items() if name != catch_all)
-    return f"Send {count(replay.items.right, f'{catch_all} item' if only_from_catch_all else 'item')} to {target}"
+    return f"Send {count(replay.moved, f'{catch_all} item' if only_from_catch_all else 'item')} to {target}"
 
 
 def write(replay: Replay, standard: Standard, earned: Grade) -> Record:
@@ -37,9 +40,9 @@ def _meaning(replay: Replay, standard: Standard, earned: Grade) -> str:
     tested, floor = replay.tested, f"{standard.floor:.0%}"
     if replay.test == "small":
         return (
-            "There are too few verdicts to hold any out. Replayed on every recorded item, the change makes no wrong "
-            "move, and each keyword beats chance or is a person's own reason. That does not show how it will do on "
-            "new items."
+            "There are too few fresh verdicts to hold any out. Replayed on every recorded item, the change makes no "
+            "wrong move, and each keyword beats chance or is a person's own reason. That does not show how it will do "
+            "on new items."
         )
     result = f"{tested.right:,} of {count(tested.moved, 'move')} right"
     if replay.test == "all":
@@ -50,7 +53,8 @@ def _meaning(replay: Replay, standard: Standard, earned: Grade) -> str:
     if not tested.moved:
         return "Each keyword is a person's own reason. It moves no held-out item, so nothing speaks for or against it."
     bound = stats.lower_bound(tested.right, tested.moved)
-    text = f"On items that played no part in choosing it, the change got {result}. "
+    side = "the newest items, which" if replay.explored.through else "items, drawn by hash, that"
+    text = f"On {side} played no part in choosing it, the change got {result}. "
     text += f"With 95% confidence its precision is at least {int(bound * 1000) / 10}%; the floor is {floor}."
     if earned == "replayed" and standard.earlier.moved:
         pooled = tested + standard.earlier

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from hillclimb.harness.phrases import SUBSTRINGS, Matching
 from hillclimb.harness.ranker_file import NotUnderstoodError, RankerFile
-from hillclimb.ranker import findings
+from hillclimb.ranker import fairness, findings
 from hillclimb.ranker.board import Board
 from hillclimb.ranker.cases import Pick
 from hillclimb.ranker.examples import quote
@@ -18,10 +18,19 @@ _EXAMPLES, _STILL_MISSED = 2, 5
 def replay(board: Board, changed: RankerFile, idea: Idea, *, spent_on: str) -> Replay:
     """`spent_on` is the date of the newest case that an earlier look used up."""
     items, before = board.items, board.buckets
-    after = [verdict.bucket for verdict in board.space.replay(changed)]
+    space, verdicts = board.space, board.space.replay(changed)
+    after = [verdict.bucket for verdict in verdicts]
+    peeks = 0
+    if space.config.function:
+        fairness.check_repeatable(space, space.ranker, space.verdicts)
+        fairness.check_repeatable(space, changed, verdicts)
+    if space.config.function and idea.is_patch:
+        peeks = fairness.count_peeks(
+            changed, [item for n, item in enumerate(items) if before[n] != after[n] == item.human]
+        )
     test: Test = "small" if board.shortfall else "held-out" if idea.mined else "all"
-    held_out = board.distinct(board.held_out, held_out=True)
-    tested = set(held_out if test == "held-out" else board.distinct(board.counted, held_out=False))
+    held_out = board.distinct(board.held_out)
+    tested = set(held_out if test == "held-out" else board.distinct(board.counted))
     cases = Counter((before[n], board.truth[n]) for n in tested)
     moved = [n for n in board.counted if before[n] != after[n]]
     rows = [
@@ -46,6 +55,8 @@ def replay(board: Board, changed: RankerFile, idea: Idea, *, spent_on: str) -> R
         finding=survey.findings[0].summary if survey.findings else "No recorded verdict disagreed with the ranker",
         missed=survey.residual,
         unjudged=sum(not item.human and before[n] != after[n] for n, item in enumerate(items)),
+        moved=sum(old != new for old, new in zip(before, after, strict=True)),
+        peeks=peeks,
         rows=tuple(rows),
         buckets={name: (sizes_before[name], sizes_after[name]) for name in sorted({*sizes_before, *sizes_after})},
         still_missed=tuple(quote(item) for item in still_missed[:_STILL_MISSED]),

@@ -72,7 +72,9 @@ class Replay(Struct, frozen=True, kw_only=True):
     shortfall: Count  # how many more verdicts a held-out test needs
     finding: str
     missed: Count  # items in another bucket than a person chose, before the change
+    moved: Count  # items, judged or not
     unjudged: Count  # moved items that nobody has judged
+    peeks: Count  # right moves that depend on an id or on a copy of the verdict
     rows: tuple[Row, ...]
     buckets: dict[str, tuple[Count, Count]]  # sizes before and after
     still_missed: tuple[Example, ...]

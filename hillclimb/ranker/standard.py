@@ -22,9 +22,13 @@ def set_standard(config: RankerConfig, replay: Replay, merged: Sequence[Receipt]
         floor=config.min_precision,
         catch_all=config.catch_all,
         unreviewed=config.unreviewed,
-        earlier=sum((_held_out_moves(receipt, config) for receipt in merged if receipt.loop == config.name), Tally()),
+        earlier=earlier_moves(config, merged),
         may_prove=2 * fresh >= replay.held_out,
     )
+
+
+def earlier_moves(config: RankerConfig, merged: Sequence[Receipt]) -> Tally:
+    return sum((_held_out_moves(receipt, config) for receipt in merged if receipt.loop == config.name), Tally())
 
 
 def last_spending(looks: Sequence[Looked]) -> Looked | None:

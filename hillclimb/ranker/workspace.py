@@ -1,6 +1,7 @@
 """A ranker loop's ranker and items, read from a commit or from disk."""
 
 import posixpath
+from collections import Counter
 from functools import cached_property, partial
 
 from hillclimb.config import RankerConfig
@@ -55,6 +56,28 @@ class Workspace:
             verdicts=self.files.read_all(verdict_paths),
             buckets=[self.config.catch_all, *sorted(self.ranker.buckets())],
         )
+
+    def warnings(self) -> list[str]:
+        """The reader's own, and signs that the configuration does not fit the traces."""
+        found, config = list(self.traces.warnings), self.config
+        items = self.traces.items
+        recorded = Counter(item.bucket for item in items if item.bucket)
+        if recorded and config.catch_all not in recorded:
+            names = ", ".join(name for name, _ in recorded.most_common(5))
+            found.append(
+                f"No recorded item is in the catch-all, {config.catch_all}. If it is one of {names}, set `catch_all`."
+            )
+        if items and not any(item.text for item in items):
+            prose = {key: value for key, value in items[0].fields.items() if isinstance(value, str) and " " in value}
+            if key := max(
+                prose.keys() - {"id", "title", "because", "at", "bucket", "human"},
+                key=lambda key: len(prose[key]),
+                default=None,
+            ):
+                found.append(
+                    f"No item has `text`, and `{key}` is not matched. In `select`, add `{{text: .{key}}}` to each."
+                )
+        return found
 
     @cached_property
     def buckets(self) -> set[str]:

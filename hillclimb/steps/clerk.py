@@ -34,7 +34,8 @@ class Clerk:
         if waiting and not (attempt.outdated and waiting.is_ours):
             return self._leave_waiting(attempt, waiting)
         if waiting and self.offering and not (proposal and proposal.receipt.id == waiting.id):
-            self._withdraw(waiting, one_line(str(attempt.outdated), 300))
+            self._withdraw(waiting, why := one_line(str(attempt.outdated), 300))
+            stop = stop and replace(stop, reason=f"{stop.reason} Proposal {waiting.id} was withdrawn: {why}.")
         if proposal is None or stop is None:
             return result_of(attempt, stop)
         config = self.loop.base.config
@@ -42,11 +43,20 @@ class Clerk:
             return result_of(attempt, holds.no_slot(config))
         if not self.offering:
             return _proposed(attempt, stop.reason, proposal, None, None)
+        if self.asked:
+            self._warn_of_others(proposal, offers)
         commit = proposals.commit(self.loop.base, proposal, attempt.proofs[-1].change)
         # Logged before the branch moves: after a crash in between, the commit must still be known as ours.
         self.ledger.append(self._offered(proposal, commit, None))
         previous = next((offer for offer in offers if offer.id == proposal.receipt.id), None)
         return self._offer(attempt, stop.reason, proposal, commit, previous)
+
+    def _warn_of_others(self, proposal: Proposal, offers: list[Offer]) -> None:
+        for offer in offers:
+            if offer.id == proposal.receipt.id and offer.state == "declined":
+                self.session.warnings.append(f"{offer.id} was declined earlier, and is offered again as you asked.")
+            elif offer.id != proposal.receipt.id and (offer.loop, offer.state) == (self.name, "waiting"):
+                self.session.warnings.append(f"Proposal {offer.id} awaits review too, and the two may conflict.")
 
     def _judge(self, attempt: Attempt, offers: list[Offer]) -> tuple[Proposal | None, Stop | None]:
         """Every proof is logged as a look; only the last can become a proposal."""
