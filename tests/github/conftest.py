@@ -1,13 +1,27 @@
+import contextlib
+
 import pytest
 
 from tests.github.hub import Hub
 
 
 @pytest.fixture
-def hub(tmp_path, monkeypatch, _isolated):
-    """A stand-in for GitHub on loopback. The test fails if the bot oversteps, even where the server refused."""
-    with Hub(tmp_path / "hub") as running:
-        for name, value in (running.env | {"no_proxy": "127.0.0.1"}).items():
+def new_hub(tmp_path_factory, monkeypatch, _isolated):
+    """Starts a server, and points the environment at it until the next is started."""
+    hubs = []
+
+    def start():
+        hubs.append(stack.enter_context(Hub(tmp_path_factory.mktemp("hub"))))
+        for name, value in (hubs[-1].env | {"no_proxy": "127.0.0.1"}).items():
             monkeypatch.setenv(name, value)
-        yield running
-    assert running.violations == []
+        return hubs[-1]
+
+    with contextlib.ExitStack() as stack:
+        yield start
+    assert [violation for hub in hubs for violation in hub.violations] == []
+
+
+@pytest.fixture
+def hub(new_hub):
+    """A stand-in for GitHub on loopback. The test fails if the bot oversteps, even where the server refused."""
+    return new_hub()

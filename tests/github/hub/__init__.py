@@ -26,6 +26,7 @@ class Hub:
     def __init__(self, root):
         self._root, self._serial = root, itertools.count(1)
         self.bare = Project.create(root / f"{FULL_NAME}.git", None, "--bare", "--template=")
+        self.bare.git("config", "receive.autoGc", "false")  # saves a process at each push
         self._state = State(self.bare)
         self._server = Server(root, self._state)
         self._desk = None  # the clone in which people work

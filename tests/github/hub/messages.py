@@ -1,5 +1,6 @@
 """Requests and replies, and faults to put between them."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -17,6 +18,7 @@ class Request:
     json: dict | list | None = None
     branches: tuple[str, ...] = ()
     status: int | None = None
+    at: float = field(default_factory=time.monotonic)
 
     @property
     def is_write(self):
