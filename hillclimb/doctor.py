@@ -42,10 +42,15 @@ class _Rule(Struct):
     parameters: _Parameters | None = None
 
 
+class _Switch(Struct):
+    enabled: bool = False
+
+
 class _Reply(Struct):
     """The few fields that doctor reads, from several routes."""
 
     protected: bool = False
+    enforce_admins: _Switch | None = None
     current_user_can_bypass: str = "never"
     can_approve_pull_request_reviews: bool = False
     required_pull_request_reviews: _Parameters | None = None
@@ -132,19 +137,24 @@ def _only_a_person_merges(hub: GitHub, branch: str) -> Check:
         bypass = [hub.get(f"rulesets/{r.ruleset_id}", _Reply).current_user_can_bypass for r in rules if r.ruleset_id]
         if rules and (not bypass or "never" in bypass):
             return Check(name, "ok", f"Enforced: a ruleset on {branch} requires an approval.")
-        if hub.get(f"branches/{path}", _Reply).protected and not rules and _classic_approvals(hub, path):
-            return Check(name, "ok", f"Enforced: branch protection on {branch} requires an approval.")
+        if not rules and hub.get(f"branches/{path}", _Reply).protected and (classic := _classic(hub, path)):
+            if classic.enforce_admins and classic.enforce_admins.enabled:
+                return Check(name, "ok", f"Enforced: branch protection on {branch} requires an approval.")
+            detail = f"Unknown: {branch} requires an approval, but not of an administrator, and this token is one."
+            return Check(name, "unknown", detail, 'Turn on "Do not allow bypassing the above settings".')
     except GitHubError as error:
         return Check(name, "unknown", f"Unknown: the rules on {branch} cannot be read ({error.message}).", fix)
     why = "this token can bypass the ruleset" if rules else f"nothing on {branch} requires an approval"
     return Check(name, "warn", f"Not enforced: {why}.", fix)
 
 
-def _classic_approvals(hub: GitHub, path: str) -> int:
+def _classic(hub: GitHub, path: str) -> _Reply | None:
+    """Classic branch protection, if it requires an approval."""
     try:
-        reviews = hub.get(f"branches/{path}/protection", _Reply).required_pull_request_reviews
+        protection = hub.get(f"branches/{path}/protection", _Reply)
     except GitHubError as error:
         if error.status == 404 and "not protected" in error.message.lower():  # it is protected by a ruleset alone
-            return 0
+            return None
         raise
-    return reviews.required_approving_review_count if reviews else 0
+    reviews = protection.required_pull_request_reviews
+    return protection if reviews and reviews.required_approving_review_count else None

@@ -33,7 +33,9 @@ def work_step(session: Session, folder: Path) -> None:
     ticket = _read(folder / TICKET, Ticket)
     base = session.at(ticket.base)
     try:
-        _write(folder / BUNDLE, work.work([open_loop(base, brief.loop) for brief in ticket.briefs], ticket))
+        loops = [open_loop(base, brief.loop) for brief in ticket.briefs]
+        _write(folder / BUNDLE, work.work(loops, ticket))
+        session.warnings += [warning for loop in loops for warning in loop.warnings()]
     except InputError as error:
         _write(folder / BUNDLE, work.failed(ticket, str(error)))
         raise
