@@ -88,6 +88,16 @@ def test_a_reopened_pull_request_waits_again_and_can_be_merged(hub, proposal):
     assert writes_to_proposals(hub) == []
 
 
+def test_declining_by_command_closes_the_pull_request(hub, proposal):
+    clone = hub.clone()
+    clone.run("decline", proposal["id"], "--because", "too early")
+
+    assert clone.one("pass", "--pr")["proposal"] is None
+
+    assert (hub.pull.state, len(hub.pull.comments)) == ("closed", 1)
+    assert {event["reason"] for event in hub.events("decline")} == {"too early"}
+
+
 @pytest.mark.parametrize("how", ["squash", "rebase", "merge"])
 def test_a_merge_is_seen_after_its_branch_is_gone(hub, proposal, how):
     hub.commit({"notes.txt": "the base has moved on"})
@@ -137,6 +147,14 @@ def test_a_withdrawal_is_explained_and_is_not_a_refusal(hub, proposal):
     hub.close(hub.pulls[-1])  # whereas this is one
     assert hub.beat()["outcome"] == "nothing-found"
     assert [event["url"] for event in hub.events("decline")] == [hub.page_of(hub.pulls[-1])]
+
+
+def test_a_reopened_withdrawal_is_not_closed_again_on_the_same_evidence(hub, proposal):
+    hub.commit(FIXED)
+    hub.beat()
+    hub.reopen(hub.pull)
+    hub.beat()
+    assert hub.pull.state == "open"
 
 
 @pytest.mark.parametrize("change", [EDITED, FIXED], ids=["refresh", "withdrawal"])
