@@ -74,6 +74,15 @@ Why = Literal[
 ]
 
 
+class Finding(Struct, frozen=True):
+    """Where a sequential test stopped, before the scorecard has its say."""
+
+    why: Why
+    pairs: Sequence[Pair]
+    p_value: float
+    regressed: tuple[str, ...] = ()
+
+
 class Ruling(Struct, frozen=True, kw_only=True):
     why: Why
     grade: Grade | None  # set for the two kinds of gain

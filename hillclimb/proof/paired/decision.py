@@ -1,0 +1,37 @@
+"""Run the test that fits the suite, and turn what it found into a ruling."""
+
+from hillclimb.proof.paired import large, plan, power, scores, small
+from hillclimb.proof.paired.scorecard import check_results
+from hillclimb.proof.paired.trials import Bar, Finding, Measure, Ruling
+from hillclimb.types import Grade
+
+
+def decide(bar: Bar, measure: Measure) -> Ruling:
+    """Ask `measure` for pairs until the answer is clear. The same pairs always give the same ruling."""
+    finding = _examine(bar, measure)
+    why, pairs = finding.why, finding.pairs
+    checks = check_results(pairs, is_small=plan.is_small(bar))
+    if scores.too_many_broken(pairs):
+        why = "too-many-broken"
+    elif why not in ("harm", "task-regressed") and any(check.is_worse for check in checks):
+        why = "check-worse"
+
+    grade: Grade | None = None
+    if why in ("gain", "gain-on-these-tasks"):
+        grade = "proven" if why == "gain" and bar.alpha > 0 and finding.p_value <= bar.alpha else "replayed"
+    return Ruling(
+        why=why,
+        grade=grade,
+        pairs=tuple(pairs),
+        estimate=scores.estimate(scores.complete(pairs)),
+        p_value=finding.p_value if pairs else None,
+        checks=checks,
+        regressed=finding.regressed,
+        tasks_needed=power.tasks_needed(bar, pairs) if why == "undecided" or grade == "replayed" else None,
+    )
+
+
+def _examine(bar: Bar, measure: Measure) -> Finding:
+    if not power.can_succeed(bar):
+        return Finding("cannot-succeed", (), 1.0)
+    return small.examine(bar, measure) if plan.is_small(bar) else large.examine(bar, measure)

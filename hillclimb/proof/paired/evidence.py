@@ -1,0 +1,44 @@
+"""Two tests that differences between -1 and 1 have a mean above zero, whatever their distribution.
+
+Both use only arithmetic that IEEE 754 fixes exactly, so a receipt verifies on any machine.
+"""
+
+from collections.abc import Iterable
+from math import fsum
+
+STAKES = (0.25, 0.5, 0.75, 0.95)
+
+
+def p_value(differences: Iterable[float]) -> float:
+    """Gaffke's test, for a sample of fixed size. On wins and losses alone it is the exact sign test.
+
+    It adds the worst possible loss to the sample, to stand for a rare one not yet seen, and gives each difference
+    an exponential weight. The result is the chance that the weighted losses then outweigh the weighted gains.
+    """
+    ordered = sorted(differences)
+    gains = [difference for difference in ordered if difference > 0]
+    losses = [1.0, *(-difference for difference in ordered if difference < 0)]
+    # Exponentials have no memory, so the two sums race one term at a time.
+    # chances[j] is the chance that exactly j losses are used up once the gains so far are.
+    chances = [1.0] + [0.0] * (len(losses) - 1)
+    for gain in gains:
+        carried = 0.0
+        for j, loss in enumerate(losses):
+            reached = chances[j] + carried
+            chances[j] = reached * loss / (gain + loss)
+            carried = reached - chances[j]
+    return min(1.0, fsum(chances))
+
+
+def anytime_p_value(differences: Iterable[float]) -> float:
+    """A betting test, valid however the next difference is chosen and whenever the sampling stops.
+
+    Each gambler stakes a fixed share of their purse on every difference. If the game is fair, their mean purse
+    ever grows k-fold with a chance of at most 1/k (Ville's inequality).
+    """
+    purses = [1.0] * len(STAKES)
+    richest = 1.0
+    for difference in filter(None, differences):
+        purses = [purse * (1 + stake * difference) for purse, stake in zip(purses, STAKES, strict=True)]
+        richest = max(richest, fsum(purses) / len(purses))
+    return 1 / richest

@@ -1,0 +1,59 @@
+"""The test for 30 tasks or more. Its unit is the task, so reruns cannot turn a few lucky tasks into proof."""
+
+from collections.abc import Sequence
+from math import ceil
+
+from hillclimb.proof.paired import plan, scores
+from hillclimb.proof.paired.evidence import p_value
+from hillclimb.proof.paired.scorecard import check_names, check_results
+from hillclimb.proof.paired.trials import Bar, Finding, Measure, Pair, Why
+from hillclimb.proof.stats import ALPHA
+
+BATCHES_A_ROUND = 20
+CLEAR_HARM = 0.005  # a tenth of the usual level, because harm is looked for after every batch
+HOPELESS = 0.5  # reruns seldom rescue a p-value above this, divided by the rounds done
+
+
+def examine(bar: Bar, measure: Measure) -> Finding:
+    slots, checkpoints, size = plan.schedule(bar), plan.checkpoints(bar), plan.round_size(bar)
+    pairs: list[Pair] = []
+    best = 1.0  # the smallest p-value so far, corrected for the peeking
+    for checkpoint, share in checkpoints.items():
+        while len(pairs) < checkpoint:
+            wanted = max(bar.batch, min(ceil(size / BATCHES_A_ROUND), checkpoint - len(pairs)))
+            pairs += measure(slots[len(pairs) : len(pairs) + wanted])
+            if why := _reason_to_quit(bar, pairs):
+                return Finding(why, pairs, best)
+        latest = p_value(scores.task_gains(scores.against_gain(pairs[:checkpoint])))
+        best = min(best, latest / share)
+        if any(check.is_worse for check in check_results(pairs, is_small=False, alpha=CLEAR_HARM)):
+            return Finding("check-worse", pairs, best)
+        if len(pairs) < size and len(check_names(pairs)) > 1:
+            continue
+        if best <= (bar.alpha or ALPHA) and scores.reaches(bar.min_gain, pairs):
+            break
+        if checkpoint >= size and (latest > HOPELESS * size / checkpoint or _reruns_agree(pairs, size)):
+            break
+    is_gain = best <= ALPHA and scores.reaches(bar.min_gain, pairs)
+    return Finding("gain" if is_gain else "undecided", pairs, best)
+
+
+def _reason_to_quit(bar: Bar, pairs: Sequence[Pair]) -> Why | None:
+    """Quitting can only lower the chance of a false accept, so it spends no alpha."""
+    if scores.too_many_broken(pairs, scores.BROKEN_GRACE):
+        return "too-many-broken"
+    readings = scores.against_harm(pairs)
+    loss = scores.estimate(readings)
+    if loss is None:
+        return None
+    if loss.low > 0 and p_value(scores.task_gains(readings)) <= CLEAR_HARM:
+        return "harm"
+    # Waiting for a quarter of the tasks keeps an unlucky start from sinking a real gain.
+    if -loss.low < bar.min_gain and 4 * len(pairs) >= plan.round_size(bar):
+        return "no-gain"
+    return None
+
+
+def _reruns_agree(pairs: Sequence[Pair], size: int) -> bool:
+    """Whether half a round of reruns or more changed no score, so that further ones would teach nothing."""
+    return 2 * len(pairs) >= 3 * size and len(set(scores.against_gain(pairs))) == len({pair.task for pair in pairs})

@@ -1,0 +1,41 @@
+"""What is fixed before any run: the slots, the moments to test for a gain, and the error each may spend."""
+
+from hillclimb.proof.paired.trials import SMALL_SUITE, Bar, Slot
+
+# The alpha of each look at the same tasks. Most goes to the first, which is all that a small eval has the power for.
+LOOKS: tuple[float, ...] = (0.04, 0.002, 0.002, 0.002, 0.002, 0.002)
+
+MOST_ROUNDS = 4  # by then the spread between tasks outweighs what is left of the rerun noise
+MOST_SMALL_ROUNDS = 16
+FIRST_CHECKPOINT = 10  # pairs
+EARLY_SHARE = 0.04
+LATE_ROUNDS = (1, 1.5, 2, 3)
+LATE_SHARES = (1.0, 0.56, 0.47, 0.42, 0.36)
+
+
+def is_small(bar: Bar) -> bool:
+    return len(bar.tasks) < SMALL_SUITE
+
+
+def round_size(bar: Bar) -> int:
+    """The number of tasks that get run: all of them, or as many as `max_runs` pays for."""
+    return min(len(bar.tasks), bar.max_runs // 2)
+
+
+def most_pairs(bar: Bar) -> int:
+    return min(bar.max_runs // 2, len(bar.tasks) * (MOST_SMALL_ROUNDS if is_small(bar) else MOST_ROUNDS))
+
+
+def schedule(bar: Bar) -> list[Slot]:
+    """Every slot that `decide` might ask for, round by round."""
+    size = len(bar.tasks)
+    return [Slot(bar.tasks[index % size], index // size) for index in range(most_pairs(bar))]
+
+
+def checkpoints(bar: Bar) -> dict[int, float]:
+    """After how many pairs a large suite is tested for a gain, and the share of alpha that each test gets."""
+    size, last = round_size(bar), most_pairs(bar)
+    early = [size // part for part in (16, 8, 4, 2) if size // part >= FIRST_CHECKPOINT]
+    late = [*(int(size * rounds) for rounds in LATE_ROUNDS if int(size * rounds) < last), last]
+    shares = {pairs: EARLY_SHARE / len(early) for pairs in early}
+    return shares | dict.fromkeys(late, (1 - EARLY_SHARE) * LATE_SHARES[len(late) - 1])
