@@ -32,7 +32,7 @@ def examine(bar: Bar, measure: Measure) -> Finding:
             continue
         if best <= (bar.alpha or ALPHA) and scores.reaches(bar.min_gain, pairs):
             break
-        if checkpoint >= size and (latest > HOPELESS * size / checkpoint or _reruns_agree(pairs, size)):
+        if checkpoint >= size and not _is_worth_rerunning(bar, pairs[:checkpoint], latest, best):
             break
     is_gain = best <= ALPHA and scores.reaches(bar.min_gain, pairs)
     return Finding("gain" if is_gain else "undecided", pairs, best)
@@ -48,12 +48,18 @@ def _reason_to_quit(bar: Bar, pairs: Sequence[Pair]) -> Why | None:
         return None
     if loss.low > 0 and p_value(scores.task_gains(readings)) <= CLEAR_HARM:
         return "harm"
-    # Waiting for a quarter of the tasks keeps an unlucky start from sinking a real gain.
-    if -loss.low < bar.min_gain and 4 * len(pairs) >= plan.round_size(bar):
+    # Waiting for a third of the tasks keeps an unlucky start from sinking a real gain.
+    if -loss.low < bar.min_gain and 3 * len(pairs) >= plan.round_size(bar):
         return "no-gain"
     return None
 
 
-def _reruns_agree(pairs: Sequence[Pair], size: int) -> bool:
-    """Whether half a round of reruns or more changed no score, so that further ones would teach nothing."""
-    return 2 * len(pairs) >= 3 * size and len(set(scores.against_gain(pairs))) == len({pair.task for pair in pairs})
+def _is_worth_rerunning(bar: Bar, pairs: Sequence[Pair], latest: float, best: float) -> bool:
+    rounds = len(pairs) / plan.round_size(bar)
+    readings = scores.against_gain(pairs)
+    is_deterministic = rounds > 1 and len(set(readings)) == len(scores.by_task(readings))
+    if not is_deterministic:
+        return latest <= HOPELESS / rounds
+    # The p-value will not move, but the last test's larger share may yet earn the next grade.
+    next_level = bar.alpha if best <= ALPHA else ALPHA
+    return latest / plan.last_share(bar) <= next_level and scores.reaches(bar.min_gain, pairs)

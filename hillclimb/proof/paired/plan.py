@@ -3,14 +3,21 @@
 from hillclimb.proof.paired.trials import SMALL_SUITE, Bar, Slot
 
 # The alpha of each look at the same tasks. Most goes to the first, which is all that a small eval has the power for.
-LOOKS: tuple[float, ...] = (0.04, 0.002, 0.002, 0.002, 0.002, 0.002)
+LOOKS: tuple[float, ...] = (0.043, 0.001, 0.001, 0.001, 0.001, 0.001)
 
 MOST_ROUNDS = 4  # by then the spread between tasks outweighs what is left of the rerun noise
 MOST_SMALL_ROUNDS = 16
+
+# Tests within the first round catch only large gains, so they split a small share of alpha.
 FIRST_CHECKPOINT = 10  # pairs
 EARLY_SHARE = 0.04
-LATE_ROUNDS = (1, 1.5, 2, 3)
-LATE_SHARES = (1.0, 0.56, 0.47, 0.42, 0.36)
+
+# Later tests see mostly the same data, so their shares may sum to more than 1 (Pocock's boundary). These are for
+# one to six tests, at an alpha of 0.04 or more, where they overlap least: normal differences that are all rerun
+# noise. At 0.001 the same shares spend up to 30% too much, for which LOOKS leaves room.
+LATE_ROUNDS = (1, 1.5, 2, 2.5, 3)
+LATE_SHARES = (0.5, 0.43, 0.35, 0.32, 0.29, 0.26)
+LAST_WEIGHT = 2  # the last test has the most data, and no second chance
 
 
 def is_small(bar: Bar) -> bool:
@@ -36,6 +43,11 @@ def checkpoints(bar: Bar) -> dict[int, float]:
     """After how many pairs a large suite is tested for a gain, and the share of alpha that each test gets."""
     size, last = round_size(bar), most_pairs(bar)
     early = [size // part for part in (16, 8, 4, 2) if size // part >= FIRST_CHECKPOINT]
-    late = [*(int(size * rounds) for rounds in LATE_ROUNDS if int(size * rounds) < last), last]
-    shares = {pairs: EARLY_SHARE / len(early) for pairs in early}
-    return shares | dict.fromkeys(late, (1 - EARLY_SHARE) * LATE_SHARES[len(late) - 1])
+    late = [int(size * rounds) for rounds in LATE_ROUNDS if int(size * rounds) < last]
+    share = (1 - EARLY_SHARE) * LATE_SHARES[len(late)]
+    shares = {pairs: EARLY_SHARE / len(early) for pairs in early} | dict.fromkeys(late, share)
+    return shares | {last: LAST_WEIGHT * share}
+
+
+def last_share(bar: Bar) -> float:
+    return checkpoints(bar)[most_pairs(bar)]

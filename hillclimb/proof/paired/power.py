@@ -11,7 +11,7 @@ from hillclimb.proof.stats import ALPHA
 
 TYPICAL_NOISE = 0.1  # the share of tasks that flip between two runs of one agent on Terminal-Bench
 POWER = 0.8
-SURE_WINS = 64  # more than enough to pass any test here
+LEAST_GAIN = 0.01  # worth sizing an eval for
 BETTING_Z = 2.7  # about where the betting test passes
 
 
@@ -36,15 +36,15 @@ def can_succeed(bar: Bar) -> bool:
     """Whether a change that wins every pair would pass."""
     size = plan.round_size(bar)
     if plan.is_small(bar):
-        return size == len(bar.tasks) and anytime_p_value([1.0] * min(plan.most_pairs(bar), SURE_WINS)) <= ALPHA
-    return 0.5**size <= ALPHA * _last_share(bar)
+        return size == len(bar.tasks) and anytime_p_value([1.0] * plan.most_pairs(bar)) <= ALPHA
+    return 0.5**size <= ALPHA * plan.last_share(bar)
 
 
 def tasks_needed(bar: Bar, pairs: Sequence[Pair]) -> int:
     """How many tasks like these would prove the gain that was seen, or `min_gain` if that is more."""
     gains = scores.task_gains(scores.complete(pairs))
     seen = scores.mean(gains)
-    gain = max(seen, bar.min_gain, 0.001)
+    gain = max(seen, bar.min_gain, LEAST_GAIN)
     variance = scores.mean([(each - seen) * (each - seen) for each in gains])
     z = _z(bar, bar.alpha or plan.LOOKS[0])
     # However steady the gain, it must also outweigh the one worst loss that the test adds.
@@ -54,8 +54,4 @@ def tasks_needed(bar: Bar, pairs: Sequence[Pair]) -> int:
 
 def _z(bar: Bar, alpha: float) -> float:
     """How many standard errors a gain must measure to be found as often as POWER says."""
-    return NormalDist().inv_cdf(POWER) - NormalDist().inv_cdf(alpha * _last_share(bar))
-
-
-def _last_share(bar: Bar) -> float:
-    return plan.checkpoints(bar)[plan.most_pairs(bar)]
+    return NormalDist().inv_cdf(POWER) - NormalDist().inv_cdf(alpha * plan.last_share(bar))

@@ -1,0 +1,170 @@
+"""Measure the eval gate, and two naive gates, on simulated changes whose true effect is known.
+
+    python benchmarks/gate_simulation.py RATES.csv WEAK MIDDLE STRONG
+
+The CSV has a row for each run of a real agent, with the columns agent, task and passed (1 if so). Changes that do
+nothing are simulated at MIDDLE's pass rates, and a real gain as the step from WEAK to STRONG.
+"""
+
+import argparse
+import csv
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from random import Random
+from statistics import fmean
+
+from hillclimb.proof.paired import LOOKS, decide
+from hillclimb.proof.paired.trials import Bar, Pair, Ruling, Score, Slot
+
+Runs = tuple[Score | None, Score | None]
+Task = Callable[[], Runs]  # one run before the change and one after
+Suite = Callable[[Random, int], list[Task]]
+Checks = dict[str, tuple[float, float]]  # each check's pass rate before and after
+
+RUNS_A_TASK = 5
+MIN_GAIN = 0.01
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    suite: Suite
+    tasks: int = 80
+    alpha: float = LOOKS[0]
+
+
+def read_rates(path: Path) -> dict[str, dict[str, float]]:
+    runs: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    with path.open(newline="") as file:
+        for row in csv.DictReader(file):
+            runs[row["agent"]][row["task"]].append(row["passed"] == "1")
+    return {agent: {task: fmean(passed) for task, passed in tasks.items()} for agent, tasks in runs.items()}
+
+
+def noisy(population: Sequence[Checks]) -> Suite:
+    """Tasks drawn from `population`, which is repeated when it has too few."""
+
+    def run(rng: Random, checks: Checks, side: int) -> Score:
+        passed = {name: rng.random() < rates[side] for name, rates in checks.items()}
+        return Score(sum(passed.values()) / len(passed), passed)
+
+    def task(rng: Random, checks: Checks) -> Task:
+        return lambda: (run(rng, checks, 0), run(rng, checks, 1))
+
+    def suite(rng: Random, size: int) -> list[Task]:
+        copies = -(-size // len(population))
+        return [task(rng, checks) for checks in rng.sample(list(population) * copies, size)]
+
+    return suite
+
+
+def sticky(suite: Suite) -> Suite:
+    """The same tasks, each repeating its first result on every rerun."""
+    return lambda rng, size: [cache(task) for task in suite(rng, size)]
+
+
+def skewed(rng: Random, size: int) -> list[Task]:
+    """Nine runs in ten gain a little, and the tenth loses as much as they gain together."""
+    return [lambda: (Score(0.9), Score(rng.uniform(0.98, 1) if rng.random() < 0.9 else rng.uniform(0, 0.18)))] * size
+
+
+def crashing(rng: Random, size: int) -> list[Task]:
+    """No gain, but the change crashes whenever it would have failed."""
+    return [lambda: (Score(float(rng.random() < 0.88)), Score(1.0) if rng.random() < 0.88 else None)] * size
+
+
+def scenarios(weak: dict[str, float], middle: dict[str, float], strong: dict[str, float]) -> list[Scenario]:
+    def step(before: dict[str, float], after: dict[str, float]) -> Suite:
+        return noisy([{"solves": (before[task], after[task])} for task in sorted(before)])
+
+    same, better, coin = step(middle, middle), step(weak, strong), noisy([{"solves": (0.5, 0.5)}])
+    return [
+        Scenario("same", same),
+        Scenario("sticky", sticky(same)),
+        Scenario("coin", sticky(coin)),
+        Scenario("coin, redrawn on each run", coin),
+        Scenario("skewed", skewed),
+        Scenario("skewed, sticky", sticky(skewed)),
+        Scenario("crashes when it would fail", crashing),
+        Scenario("better", better),
+        Scenario("better, last look", better, tasks=160, alpha=LOOKS[-1]),
+        Scenario("steady", noisy([{"rises": (0.3, 0.8)} | dict.fromkeys("abcd", (0.7, 0.7))])),
+        Scenario("worse", step(strong, weak)),
+        Scenario("trade", noisy([{"rises": (0.2, 0.9), "falls": (0.9, 0.6)}])),
+        Scenario("better", better, tasks=15),
+        Scenario("same", same, tasks=15),
+        Scenario("sticky", sticky(same), tasks=15),
+        Scenario("coin", sticky(coin), tasks=15),
+        Scenario("skewed", skewed, tasks=15),
+        Scenario("crashes when it would fail", crashing, tasks=15),
+    ]
+
+
+def gate(tasks: Sequence[Task], alpha: float) -> Ruling:
+    def measure(slots: Sequence[Slot]) -> list[Pair]:
+        return [Pair(slot.task, slot.round, *tasks[int(slot.task)]()) for slot in slots]
+
+    names = tuple(map(str, range(len(tasks))))
+    max_runs = max(400, RUNS_A_TASK * len(tasks))
+    return decide(Bar(tasks=names, max_runs=max_runs, min_gain=MIN_GAIN, alpha=alpha, batch=2), measure)
+
+
+def naive_gates(tasks: Sequence[Task]) -> tuple[bool, bool]:
+    """From one run a side: "the score rose", and "train up, holdout not down" with a third held out."""
+
+    def gain(runs: Sequence[Runs]) -> float:
+        before, after = ([run.score for run in side if run] for side in zip(*runs, strict=True))
+        return round(fmean(after or [0]) - fmean(before or [0]), 9)
+
+    runs, cut = [task() for task in tasks], len(tasks) // 3
+    return gain(runs) > 0, gain(runs[cut:]) > 0 and gain(runs[:cut]) >= 0
+
+
+def scenario_row(scenario: Scenario, trials: int, seed: int) -> str:
+    rng = Random(f"{seed} {scenario.name} {scenario.tasks}")
+    suites = [scenario.suite(rng, scenario.tasks) for _ in range(trials)]
+    rulings = [gate(tasks, scenario.alpha) for tasks in suites]
+    rose, held = zip(*map(naive_gates, suites), strict=True)
+    accepted = fmean(ruling.grade is not None for ruling in rulings)
+    proven = fmean(ruling.grade == "proven" for ruling in rulings)
+    runs = fmean(2 * len(ruling.pairs) for ruling in rulings)
+    ours = f"{accepted:.1%} | {proven:.1%} | {runs:.0f}"
+    return f"| {scenario.name} | {scenario.tasks} | {ours} | {fmean(rose):.1%} | {fmean(held):.1%} |"
+
+
+def year_row(scenario: Scenario, years: int, seed: int) -> str:
+    """A worthless candidate a day. Once the looks are spent none can be proven, so later days need no simulating."""
+    rng = Random(f"{seed} year {scenario.name}")
+
+    def grades() -> Iterator[str | None]:
+        return (gate(scenario.suite(rng, scenario.tasks), alpha).grade for alpha in LOOKS)
+
+    return f"| {scenario.name} | {fmean('proven' in grades() for _ in range(years)):.1%} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("rates", type=Path)
+    parser.add_argument("agents", nargs=3, metavar="AGENT", help="the weak, middle and strong agents")
+    parser.add_argument("--trials", type=int, default=400, help="changes for each scenario, and years")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    rates = read_rates(args.rates)
+    if unknown := [agent for agent in args.agents if agent not in rates]:
+        parser.error(f"{args.rates} has no agent {unknown[0]}; it has {', '.join(sorted(rates))}")
+    cases = scenarios(*(rates[agent] for agent in args.agents))
+
+    print("| change | tasks | accepted | `proven` | mean runs | score rose | train up, holdout not down |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for scenario in cases:
+        print(scenario_row(scenario, args.trials, args.seed), flush=True)
+    print("\n| a year of daily changes | years with any `proven` |\n|---|--:|")
+    for scenario in cases[:3]:
+        print(year_row(scenario, args.trials, args.seed), flush=True)
+
+
+if __name__ == "__main__":
+    main()

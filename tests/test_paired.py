@@ -1,0 +1,192 @@
+"""The eval gate's statistics, on made-up pass rates."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+
+import pytest
+from msgspec.structs import replace
+
+from hillclimb.proof.paired import LOOKS, decide, outlook, schedule
+from hillclimb.proof.paired.evidence import anytime_p_value, p_value
+from hillclimb.proof.paired.trials import Bar, Outlook, Pair, Ruling, Score, Slot
+from hillclimb.proof.stats import at_least
+
+PASS, FAIL = Score(1.0), Score(0.0)
+Eval = Callable[[int], tuple[Score | None, Score | None]]
+
+
+def bar_for(tasks: int, **changes: float) -> Bar:
+    bar = Bar(tasks=tuple(map(str, range(tasks))), max_runs=400, min_gain=0.01, alpha=LOOKS[0])
+    return replace(bar, **changes)
+
+
+def rule(tasks: int, run: Eval, **changes: float) -> Ruling:
+    def measure(slots: Sequence[Slot]) -> list[Pair]:
+        return [Pair(slot.task, slot.round, *run(int(slot.task))) for slot in slots]
+
+    return decide(bar_for(tasks, **changes), measure)
+
+
+def coins(before: float, after: float, seed: int = 0) -> Eval:
+    rng = Random(seed)
+    return lambda task: (PASS if rng.random() < before else FAIL, PASS if rng.random() < after else FAIL)
+
+
+def fixes(count: int) -> Eval:
+    return lambda task: (FAIL if task < count else PASS, PASS)
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(0, 0), (5, 0), (12, 3), (4, 9)])
+def test_on_wins_and_losses_the_p_value_is_the_sign_test(wins: int, losses: int) -> None:
+    assert p_value([1.0] * wins + [0.0] * 7 + [-1.0] * losses) == pytest.approx(at_least(wins, wins + losses, 0.5))
+
+
+def test_small_gains_must_outweigh_a_loss_not_yet_seen() -> None:
+    assert p_value([0.05] * 30) == pytest.approx(1.05**-30)
+
+
+def test_six_straight_wins_pass_the_betting_test() -> None:
+    assert anytime_p_value([1.0]) == pytest.approx(1 / 1.6125)
+    assert anytime_p_value([1.0] * 6) < 0.05 < anytime_p_value([1.0] * 5)
+
+
+def test_the_looks_fit_their_budget() -> None:
+    assert sum(LOOKS) <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("tasks", "max_runs", "slots"), [(80, 401, 200), (500, 100, 50), (80, 10**9, 320), (5, 10**9, 80), (0, 400, 0)]
+)
+def test_the_schedule_fits_the_budget(tasks: int, max_runs: int, slots: int) -> None:
+    assert len(set(schedule(bar_for(tasks, max_runs=max_runs)))) == slots
+
+
+@pytest.mark.parametrize("tasks", [3, 15, 30, 80, 500])
+@pytest.mark.parametrize("batch", [1, 7, 64])
+def test_a_ruling_keeps_to_the_schedule_and_can_be_redone(tasks: int, batch: int) -> None:
+    bar, run = bar_for(tasks, batch=batch), coins(0.1, 0.2, seed=tasks)
+    unasked, seen = set(schedule(bar)), {}
+
+    def measure(slots: Sequence[Slot]) -> list[Pair]:
+        assert len(slots) >= min(batch, len(unasked))
+        for slot in slots:
+            unasked.remove(slot)
+            seen[slot] = Pair(slot.task, slot.round, *run(int(slot.task)))
+        return [seen[slot] for slot in slots]
+
+    ruling = decide(bar, measure)
+    assert ruling.pairs == tuple(seen.values())
+    assert decide(bar, lambda slots: [seen[slot] for slot in slots]) == ruling
+
+
+@pytest.mark.parametrize(("tasks", "max_runs"), [(0, 400), (80, 8), (15, 28), (1, 10)])
+def test_a_hopeless_proof_is_not_started(tasks: int, max_runs: int) -> None:
+    ruling = rule(tasks, fixes(tasks), max_runs=max_runs)
+    assert (ruling.why, ruling.pairs) == ("cannot-succeed", ())
+    assert outlook(bar_for(tasks, max_runs=max_runs)) == Outlook(0, False, None)
+
+
+def test_a_clear_gain_is_proven_early() -> None:
+    ruling = rule(80, fixes(80))
+    assert (ruling.why, ruling.grade, len(ruling.pairs)) == ("gain", "proven", 20)
+
+
+def test_clear_harm_stops_early() -> None:
+    ruling = rule(80, lambda task: (PASS, FAIL))
+    assert (ruling.why, ruling.grade, len(ruling.pairs)) == ("harm", None, 8)
+
+
+@pytest.mark.parametrize(("alpha", "grade"), [(LOOKS[0], "proven"), (LOOKS[-1], "replayed"), (0, "replayed")])
+def test_the_grade_depends_on_the_look(alpha: float, grade: str) -> None:
+    ruling = rule(80, fixes(8), alpha=alpha)
+    assert ruling.grade == grade
+    assert ruling.p_value == pytest.approx(0.5**8 / (0.96 * 0.32))
+    assert ruling.estimate
+    assert (ruling.estimate.before, ruling.estimate.after) == pytest.approx((0.9, 1))
+
+
+def test_it_does_not_settle_for_replayed_while_proven_is_within_reach() -> None:
+    ruling = rule(80, fixes(8), alpha=0.008)
+    assert (ruling.grade, len(ruling.pairs)) == ("proven", 200)
+
+
+def test_reruns_do_not_turn_a_few_tasks_into_proof() -> None:
+    ruling = rule(80, fixes(3))
+    assert (ruling.why, len(ruling.pairs)) == ("undecided", 120)
+    assert ruling.tasks_needed == 199
+
+
+@pytest.mark.parametrize("tasks", [20, 80])
+def test_a_gain_under_min_gain_is_refused(tasks: int) -> None:
+    def every_fourth(task: int) -> tuple[Score, Score]:
+        return PASS if task % 4 else FAIL, PASS
+
+    assert rule(tasks, every_fourth, min_gain=0.25).grade
+    assert not rule(tasks, every_fourth, min_gain=0.26).grade
+
+
+@pytest.mark.parametrize(
+    ("tasks", "why", "pairs"), [(15, "undecided", 30), (80, "undecided", 80), (200, "no-gain", 170)]
+)
+def test_no_change_on_a_deterministic_eval_ends_early(tasks: int, why: str, pairs: int) -> None:
+    ruling = rule(tasks, fixes(0), max_runs=2000)
+    assert (ruling.why, len(ruling.pairs)) == (why, pairs)
+
+
+@pytest.mark.parametrize("tasks", [10, 40])
+def test_noise_is_seldom_accepted_and_a_real_gain_usually_is(tasks: int) -> None:
+    assert sum(bool(rule(tasks, coins(0.5, 0.5, seed)).grade) for seed in range(100)) <= 7
+    assert sum(bool(rule(tasks, coins(0.4, 0.7, seed)).grade) for seed in range(40)) >= 34
+
+
+def test_many_small_gains_that_a_rare_loss_cancels_are_seldom_accepted() -> None:
+    rng = Random(0)
+    rulings = [rule(30, lambda task: (Score(0.95), PASS if rng.random() < 0.95 else FAIL)) for _ in range(100)]
+    assert sum(bool(ruling.grade) for ruling in rulings) <= 5
+
+
+def test_a_small_suite_accepts_one_fixed_task_cheaply() -> None:
+    ruling = rule(15, fixes(1))
+    assert (ruling.why, ruling.grade, len(ruling.pairs)) == ("gain-on-these-tasks", "replayed", 34)
+
+
+@pytest.mark.parametrize("after", [FAIL, None])
+def test_a_small_suite_refuses_a_change_that_breaks_a_task(after: Score | None) -> None:
+    ruling = rule(15, lambda task: (FAIL, PASS) if task else (PASS, after))
+    assert (ruling.why, ruling.regressed) == ("task-regressed", ("0",))
+
+
+@pytest.mark.parametrize("report", [{"notifies": False}, {}])
+def test_a_check_that_fails_or_vanishes_late_in_the_round_rejects(report: dict[str, bool]) -> None:
+    before = Score(0.2, {"builds": False, "notifies": True})
+    ruling = rule(
+        80, lambda task: (before, Score(0.9, {"builds": True} | ({"notifies": True} if task < 60 else report)))
+    )
+    assert (ruling.why, ruling.grade) == ("check-worse", None)
+    scorecard = [(check.name, check.estimate.after, check.is_worse) for check in ruling.checks]
+    assert scorecard == [("builds", 1, False), ("notifies", 0.75, True)]
+
+
+@pytest.mark.parametrize("tasks", [15, 80])
+@pytest.mark.parametrize("runs", [(None, None), (None, PASS), (PASS, None)])
+def test_an_eval_that_always_breaks_stops_at_once(tasks: int, runs: tuple[Score | None, Score | None]) -> None:
+    ruling = rule(tasks, lambda task: runs)
+    assert (ruling.why, len(ruling.pairs), ruling.estimate) == ("too-many-broken", 4, None)
+
+
+def test_crashes_cannot_hide_the_tasks_that_a_change_fails() -> None:
+    ruling = rule(80, lambda task: {0: (FAIL, PASS), 1: (PASS, None)}.get(task % 8, (PASS, PASS)))
+    assert ruling.why == "undecided"
+    assert ruling.estimate
+    assert (ruling.estimate.before, ruling.estimate.after) == pytest.approx((6 / 7, 1))
+
+
+def test_a_crashing_parent_is_no_gain_and_a_crashing_change_is_no_harm() -> None:
+    assert rule(80, lambda task: (PASS if task % 8 else None, PASS)).why == "undecided"
+    assert rule(80, lambda task: (PASS, PASS if task % 8 else None)).why == "undecided"
+
+
+def test_the_outlook_improves_with_more_tasks_and_less_noise() -> None:
+    assert outlook(bar_for(80)) == Outlook(most_runs=400, can_succeed=True, detectable_gain=0.114)
+    assert outlook(bar_for(80), noise=0).detectable_gain == 0.084
+    assert outlook(bar_for(160, max_runs=800)).detectable_gain == 0.069
