@@ -42,6 +42,14 @@ class Base:
             and path.isprintable()
         )
 
+    def harness_files(self, loop: LoopConfig) -> list[str]:
+        """Patterns alone cannot always show an overlap with what is off limits, so the files are checked too."""
+        paths = [path for path in self.tree.glob(loop.harness) if not path.startswith("proposals/")]
+        if clash := next((path for path in paths if not self.may_touch(loop, path)), None):
+            problem = f"the harness of `{loop.name}` covers {clash}, which no patch may touch"
+            raise InputError(loop.place("harness"), problem, "Narrow the pattern.")
+        return paths
+
     def uncommitted(self, patterns: Sequence[str]) -> list[str]:
         """Matching files that differ on disk from HEAD, and so are not read."""
         return globs.select(self.repo.uncommitted({globs.root(pattern) for pattern in patterns}), patterns)

@@ -1,35 +1,30 @@
-"""Check a set-up, and say what to change. Writes nothing, here or on GitHub."""
+"""Check a set-up, and say what to change. Changes nothing, here or on GitHub."""
 
 from collections.abc import Iterator
-from typing import Literal
 from urllib.parse import quote
 
 from msgspec import Struct
 
 from hillclimb import config
+from hillclimb.agent.loop import AgentLoop
 from hillclimb.base import Base
 from hillclimb.errors import AbortError, InputError
 from hillclimb.gates.safety import WORKFLOW
 from hillclimb.kinds import open_loops
+from hillclimb.ledger.store import Ledger
 from hillclimb.loop import Loop
 from hillclimb.publish.pulls import SETTING
 from hillclimb.services.git import Repo
 from hillclimb.services.github import GitHub, GitHubError
 from hillclimb.steps.session import Session
+from hillclimb.steps.spending import spending
 from hillclimb.text import count
+from hillclimb.types import Check, Health, Spend
 
-State = Literal["ok", "warn", "fail", "unknown"]
 _RULE = (
     "Under Settings > Rules > Rulesets, require a pull request with at least 1 approval for {}, "
     "with no bypass for the bot."
 )
-
-
-class Check(Struct, frozen=True):
-    name: str
-    state: State
-    detail: str
-    fix: str | None = None
 
 
 class _Parameters(Struct):
@@ -78,10 +73,17 @@ def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
     yield from _github(session)
 
 
+def examine_judge(session: Session, loop_name: str | None) -> Iterator[Check]:
+    """The controls, which run the eval."""
+    loop = AgentLoop(session.base, session.base.config.agent_loop(loop_name))
+    with spending(session, loop.config.name, Spend(eval_runs=loop.appetite.eval_runs)) as purse:
+        yield from loop.check_judge(session.ledger.history, purse)
+
+
 def _loop(loop: Loop) -> Iterator[Check]:
     name = f"traces of {loop.config.name}"
     try:
-        readiness, survey = loop.readiness(), loop.survey()
+        readiness, survey = loop.readiness(Ledger(loop.base.repo).history), loop.survey()
     except InputError as error:
         yield Check(name, "fail", f"{error.place}: {error.problem}.", error.fix)
         return
@@ -109,7 +111,7 @@ def _github(session: Session) -> Iterator[Check]:
     except AbortError as error:
         yield Check("push", "fail", str(error))
     yield _may_open_pulls(session.hub)
-    states: dict[str, State] = {"clear": "ok", "unknown": "unknown"}
+    states: dict[str, Health] = {"clear": "ok", "unknown": "unknown"}
     yield from (Check(f"{r.sensor} sensor", states.get(r.state, "warn"), r.detail) for r in session.sensors)
     yield _only_a_person_merges(session.hub, branch)
 

@@ -1,12 +1,15 @@
 """Open a configured loop as its kind."""
 
+from hillclimb.agent.loop import AgentLoop
 from hillclimb.base import Base
+from hillclimb.config import RankerConfig
 from hillclimb.loop import Loop
 from hillclimb.ranker.loop import RankerLoop
 
 
 def open_loop(base: Base, name: str | None) -> Loop:
-    return RankerLoop(base, base.config.loop(name))
+    config = base.config.loop(name)
+    return RankerLoop(base, config) if isinstance(config, RankerConfig) else AgentLoop(base, config)
 
 
 def open_loops(base: Base, name: str | None = None) -> list[Loop]:

@@ -5,19 +5,24 @@ code while judging is arithmetic that the step with the write token does for its
 """
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from hillclimb.base import Base
 from hillclimb.config import LoopConfig
+from hillclimb.errors import AbortError
 from hillclimb.gates.readiness import Readiness
 from hillclimb.harness.change import Change
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
 from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.publish.record import Record
+from hillclimb.purse import Purse
 from hillclimb.types import Claim, Finding, Gist, Grade, Outcome, Spend
+
+T = TypeVar("T")
 
 
 class Survey(Struct, frozen=True):
@@ -74,20 +79,22 @@ class Loop(Protocol):
     def warnings(self) -> list[str]:
         """What a person should know about the files that were, and were not, read."""
 
-    def readiness(self) -> Readiness: ...
+    def readiness(self, history: History) -> Readiness: ...
 
     def survey(self) -> Survey: ...
 
-    def propose(self, history: History, barred: Sequence[Gist]) -> Proof | Stop:
+    def propose(self, history: History, barred: Sequence[Gist], purse: Purse) -> Proof | Stop:
         """Find one change, unlike any that is `barred`, and measure it."""
 
-    def prove(self, change: Change, history: History) -> Proof | Stop:
+    def prove(self, change: Change, history: History, purse: Purse) -> Proof | Stop:
         """Measure a person's own change."""
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
         """How cases that arrived since the receipt speak against its change, if they do."""
 
-    def prove_again(self, receipt: Receipt, change: Change | None, history: History) -> Proof | None:
+    def prove_again(
+        self, receipt: Receipt, change: Change | None, history: History, purse: Purse
+    ) -> Proof | Stop | None:
         """Measure an outdated proposal on this base. `change` is None when its patch no longer applies."""
 
     def judge(self, proof: Proof, history: History) -> Judgement: ...
@@ -95,8 +102,16 @@ class Loop(Protocol):
     def record(self, receipt: Receipt) -> Record:
         """What a reviewer needs to know of its results."""
 
-    def recheck(self, receipt: Receipt) -> Decision:
+    def recheck(self, receipt: Receipt, change: Change) -> Decision:
         """The decision that a receipt's own results and standard give."""
 
-    def rerun(self, receipt: Receipt, change: Change) -> str | None:
-        """Measure again, on the receipt's base. Says what came out differently, if anything."""
+    def rerun(self, receipt: Receipt, change: Change, purse: Purse) -> tuple[bool, str]:
+        """Measure again, on the receipt's base: whether that supports the claim, and what came out."""
+
+
+def typed(fields: dict[str, Any], kind: type[T]) -> T:
+    """A loop's own view of results or a standard, which the rest of a pass only carries."""
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise AbortError(f"These are not results of this kind of loop ({error}).") from None

@@ -31,13 +31,13 @@ def claim_step(session: Session, loop_name: str | None, folder: Path) -> tuple[T
 
 def work_step(session: Session, folder: Path) -> None:
     ticket = _read(folder / TICKET, Ticket)
-    base = session.at(ticket.base)
+    base, purses = session.at(ticket.base), work.purses_for(ticket)
     try:
         loops = [open_loop(base, brief.loop) for brief in ticket.briefs]
-        _write(folder / BUNDLE, work.work(loops, ticket))
+        _write(folder / BUNDLE, work.work(loops, ticket, purses))
         session.warnings += [warning for loop in loops for warning in loop.warnings()]
-    except InputError as error:
-        _write(folder / BUNDLE, work.failed(ticket, str(error)))
+    except (InputError, KeyboardInterrupt) as error:
+        _write(folder / BUNDLE, work.failed(ticket, str(error) or "Interrupted.", purses))
         raise
 
 

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 Outcome = Literal["proposed", "not-ready", "held", "nothing-found", "rejected", "inconclusive", "aborted"]
 Claim = Literal["gain", "no-loss", "harm"]
 Grade = Literal["unproven", "replayed", "proven"]
+Health = Literal["ok", "warn", "fail", "unknown"]
 Amount = Annotated[int, Meta(ge=0)]
 GRADES: tuple[Grade, ...] = ("unproven", "replayed", "proven")
 
@@ -66,6 +67,15 @@ class Gist(Struct, frozen=True, omit_defaults=True):
         """Whether most of this change is in the other."""
         ours, theirs = {*self.keywords, *self.words}, {*other.keywords, *other.words}
         return len(ours & theirs) > len(ours) * (0.5 if self.keywords else 0.8)
+
+
+class Check(Struct, frozen=True):
+    """One line of `doctor`."""
+
+    name: str
+    state: Health
+    detail: str
+    fix: str | None = None
 
 
 class Reading(Struct, frozen=True):

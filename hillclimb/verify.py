@@ -14,7 +14,9 @@ from hillclimb.proof import receipt as receipts
 from hillclimb.publish.proposal import Proposal
 from hillclimb.publish.record import render
 from hillclimb.services.files import Tree
-from hillclimb.services.git import Repo
+from hillclimb.steps.session import Session
+from hillclimb.steps.spending import spending
+from hillclimb.types import Spend
 from hillclimb.version import __version__
 
 
@@ -24,9 +26,9 @@ class Check(Struct, frozen=True):
     detail: str
 
 
-def verify(repo: Repo, proposal_id: str, proposal: Proposal, tip: str | None, *, rerun: bool) -> list[Check]:
+def verify(session: Session, proposal_id: str, proposal: Proposal, tip: str | None, *, rerun: bool) -> list[Check]:
     """`tip` is the proposal's branch, while it is not merged."""
-    receipt = proposal.receipt
+    repo, receipt = session.repo, proposal.receipt
     patch_ok = receipts.sha256(proposal.patch) == receipt.patch_sha256
     record_ok = receipts.sha256(proposal.record.encode()) == receipt.record_sha256
     checks = [
@@ -45,14 +47,17 @@ def verify(repo: Repo, proposal_id: str, proposal: Proposal, tip: str | None, *,
         loop = open_loop(Base(repo, receipt.base), receipt.loop)
         change = changes.from_patch(loop.base, loop.config, proposal.patch, "change.patch")
         checks.append(Check("fence", True, "the patch applies to its base and touches only the harness"))
-        checks.extend(_consistency(loop, proposal_id, proposal, change))
     except (AbortError, InputError) as error:
         return [*checks, Check("fence", False, str(error))]
+    try:
+        checks.extend(_consistency(loop, proposal_id, proposal, change))
+    except AbortError as error:
+        return [*checks, Check("results", False, str(error))]
     if tip:
         checks.append(_branch(loop.base, proposal_id, change, tip))
     if rerun:
-        difference = loop.rerun(receipt, change)
-        checks.append(Check("rerun", not difference, difference or "measuring again supports the claim"))
+        with spending(session, receipt.loop, Spend(eval_runs=loop.appetite.eval_runs)) as purse:
+            checks.append(Check("rerun", *loop.rerun(receipt, change, purse)))
     return checks
 
 
@@ -71,7 +76,7 @@ def _consistency(loop: Loop, proposal_id: str, proposal: Proposal, change: Chang
         "harness, judge and cases are the base's",
         "it was measured on other inputs than its base's",
     )
-    decision = loop.recheck(receipt)
+    decision = loop.recheck(receipt, change)
     yield _check(
         "grade",
         (decision.claim, decision.grade) == (receipt.claim, receipt.grade),

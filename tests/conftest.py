@@ -25,3 +25,12 @@ def make(tmp_path):
 @pytest.fixture
 def gaplog(make):
     return make(sample_files())
+
+
+@pytest.fixture
+def tally(tmp_path, monkeypatch):
+    """The runs that the made-up eval has itself counted."""
+    file = tmp_path / "tally"
+    file.touch()
+    monkeypatch.setenv("TALLY", str(file))
+    return lambda: file.read_text().splitlines()

@@ -11,7 +11,7 @@ from hillclimb import globs
 from hillclimb.adopt import shape
 from hillclimb.adopt.listing import Listing
 from hillclimb.errors import InputError
-from hillclimb.ranker.workspace import is_data
+from hillclimb.services.files import is_data
 from hillclimb.traces import documents, items
 from hillclimb.traces.shapes import is_recorded
 

@@ -1,12 +1,14 @@
 """Parse, call, print. Commands import what they need when they run, so that `--help` stays quick."""
 
 import io
+import signal
 import sys
+import threading
 from typing import Any
 
 import click
 
-from hillclimb.cli import doctor, init, items, passing, proposals, state, trying
+from hillclimb.cli import doctor, init, items, passing, progress, proposals, state, trying
 from hillclimb.cli.output import note
 from hillclimb.errors import AbortError, InputError
 from hillclimb.version import __version__
@@ -17,11 +19,18 @@ class _Program(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # JSON is UTF-8 under any locale
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        if threading.current_thread() is threading.main_thread():
+            # Ends like Ctrl-C, so that evals are stopped and the spend is logged.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            return super().invoke(ctx)
+            with progress.shown():
+                return super().invoke(ctx)
         except InputError as error:
             note(f"error: {error}")
             ctx.exit(2)
+        except KeyboardInterrupt:
+            note("Interrupted. Finished eval runs are kept, and the same command goes on from them.")
+            ctx.exit(130)
         except AbortError as error:
             note(f"aborted: {error}")
             ctx.exit(1)

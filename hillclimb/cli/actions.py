@@ -22,7 +22,10 @@ def report(results: Sequence[Result]) -> None:
     for result in results:
         parts += [f"### {prose(result.loop)}: {result.outcome}", prose(result.reason[:4000])]
         if proposal := result.proposal:
-            parts.append(f"{prose(proposal.title)} ({proposal.grade}): {proposal.url or code(proposal.branch or '')}")
+            parts.append(
+                f"{prose(proposal.title)} ({proposal.grade}): {proposal.url or code(proposal.branch or 'no branch')}"
+            )
+            parts += [] if proposal.branch else [proposal.record.rpartition("\n---\n")[0][:200_000]]
         notes = [finding.summary for finding in result.findings[:5]]
         notes += [reading.detail for reading in result.sensors if reading.state == "unknown"]
         parts.append("\n".join(f"- {prose(line[:1000])}" for line in notes))

@@ -6,14 +6,17 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from hillclimb.cli import progress
 from hillclimb.text import one_line, printable, printable_json
 
 
 def say(text: str = "") -> None:
+    progress.erase()
     click.echo(printable(text))
 
 
 def note(text: str) -> None:
+    progress.erase()
     click.echo(printable(text), err=True)
 
 
@@ -23,6 +26,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def headline(subject: str, state: str, colour: str) -> None:
+    progress.erase()
     styled = click.style(one_line(state), fg=colour, bold=True)
     click.echo(f"{one_line(subject)}: {styled}", color=False if os.environ.get("NO_COLOR") else None)
 
@@ -31,6 +35,7 @@ def emit(*values: object) -> None:
     """One line of JSON for each value."""
     import msgspec
 
+    progress.erase()
     sys.stdout.write(printable_json(msgspec.json.Encoder().encode_lines(values).decode()))
 
 

@@ -45,7 +45,7 @@ def verify(wanted: str | None, loop_name: str | None, rerun: bool, as_json: bool
 
     base, offer = context.offer(wanted, loop_name)
     tip = None if offer.state == "merged" else offer.tip
-    checks = verify(base.repo, offer.id, catalogue.read(base, offer), tip, rerun=rerun)
+    checks = verify(context.session(), offer.id, catalogue.read(base, offer), tip, rerun=rerun)
     ok = all(check.ok for check in checks)
     if as_json:
         emit({"id": offer.id, "ok": ok, "rerun": rerun, "checks": checks})

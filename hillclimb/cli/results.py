@@ -7,6 +7,7 @@ import msgspec
 
 from hillclimb.cli.output import emit, headline, markdown, say
 from hillclimb.steps.handoff import Result
+from hillclimb.text import count
 
 _COLOURS = {"proposed": "green", "rejected": "red", "aborted": "red"}
 _FINDINGS = 3
@@ -24,6 +25,9 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
         for finding in result.findings[: 0 if proposal else _FINDINGS]:
             if finding.summary not in result.reason:
                 say(f"  finding: {finding.summary}")
+        if result.spent.eval_runs or result.spent.model_calls:
+            amounts = zip(msgspec.structs.astuple(result.spent), ("eval run", "model call", "token"), strict=True)
+            say(f"  spent: {', '.join(count(amount, unit) for amount, unit in amounts if amount)}")
         if proposal and proposal.branch:
             say(f"\n  {proposal.title}")
             say(f"  read:    hillclimb show {proposal.id}")

@@ -17,8 +17,9 @@ def ready(loop_name: str | None, as_json: bool) -> None:
     from hillclimb.cli import context
     from hillclimb.kinds import open_loops
 
-    loops = open_loops(context.head(), loop_name)
-    answered = {loop.config.name: loop.readiness() for loop in loops}
+    session = context.session()
+    loops = open_loops(session.base, loop_name)
+    answered = {loop.config.name: loop.readiness(session.ledger.history) for loop in loops}
     warn(warning for loop in loops for warning in loop.warnings())
     if as_json:
         reports = [

@@ -1,6 +1,27 @@
 """`.github/hillclimb.yml`: what it may hold, and how it is read."""
 
 from hillclimb.config.parse import parse
-from hillclimb.config.settings import PATH, Config, Heartbeat, LoopConfig, Monthly, RankerConfig, Safety
+from hillclimb.config.settings import (
+    PATH,
+    AgentConfig,
+    Config,
+    Eval,
+    Heartbeat,
+    LoopConfig,
+    Monthly,
+    RankerConfig,
+    Safety,
+)
 
-__all__ = ["PATH", "Config", "Heartbeat", "LoopConfig", "Monthly", "RankerConfig", "Safety", "parse"]
+__all__ = [
+    "PATH",
+    "AgentConfig",
+    "Config",
+    "Eval",
+    "Heartbeat",
+    "LoopConfig",
+    "Monthly",
+    "RankerConfig",
+    "Safety",
+    "parse",
+]

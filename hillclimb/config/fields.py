@@ -18,15 +18,15 @@ def section(file: YamlFile, node: yaml.Node, kind: type[S], what: str, **given: 
     """`given` holds the fields that the caller has worked out itself."""
     info = types.type_info(kind)
     assert isinstance(info, types.StructType)
-    fields = {field.name: field for field in info.fields if field.name != "places"}
+    fields = {field.encode_name: field for field in info.fields if field.name != "places"}
     nodes = file.mapping(node, what, [name for name in fields if name != "name" or name not in given])
     values = {
-        key: _value(file, child, fields[key].type, key)
+        fields[key].name: _value(file, child, fields[key].type, key)
         for key, child in nodes.items()
         if key not in given and not is_null(child)
     } | given
     for name, field in fields.items():
-        if field.required and name not in values:
+        if field.required and field.name not in values:
             raise file.error(node, f"{what} has no `{name}`", f"Add a `{name}:` line to it.")
     places = {key: f"{file.path}:{child.start_mark.line + 1}" for key, child in {"": node, **nodes}.items()}
     return kind(**values, places=places)

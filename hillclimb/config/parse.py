@@ -6,7 +6,7 @@ import yaml
 
 from hillclimb import globs
 from hillclimb.config.fields import section
-from hillclimb.config.settings import PATH, Config, LoopConfig, RankerConfig
+from hillclimb.config.settings import PATH, AgentConfig, Config, LoopConfig, RankerConfig
 from hillclimb.decoding import decode
 from hillclimb.errors import InputError
 from hillclimb.yamlfile import YamlFile
@@ -35,6 +35,14 @@ def parse(data: bytes) -> Config:
 def _loop(file: YamlFile, name: str, node: yaml.Node) -> LoopConfig:
     if not _LOOP_NAME.fullmatch(name):
         raise file.error(node, f"`{name}` cannot name a loop", "Use letters, digits, - and _.")
+    keys = file.mapping(node, f"loop `{name}`")
+    if "harness" in keys and "ranker" in keys:
+        raise file.error(node, f"loop `{name}` has both `ranker` and `harness`", "Keep one, or make two loops.")
+    if "ranker" not in keys and keys.keys() & {"harness", "lessons", "checks", "eval"}:
+        return section(file, node, AgentConfig, f"loop `{name}`", name=name)
+    if "ranker" not in keys:
+        file.mapping(node, f"loop `{name}`", {*RankerConfig.__struct_encode_fields__, "harness"})  # a misspelling?
+        raise file.error(node, f"loop `{name}` has no `ranker` or `harness`", "Add the files that it should improve.")
     loop = section(file, node, RankerConfig, f"loop `{name}`", name=name)
     if loop.path.endswith(".py") and not (loop.function or "").isidentifier():
         raise InputError(
@@ -48,7 +56,7 @@ def _check_overlap(config: Config, loop: LoopConfig) -> None:
         for forbidden in config.off_limits:
             if globs.overlap(pattern, forbidden):
                 raise InputError(
-                    loop.place("ranker"),
+                    loop.place("harness" if isinstance(loop, AgentConfig) else "ranker"),
                     f"the harness of `{loop.name}` ({pattern}) overlaps {forbidden}, which no patch may touch",
                     "Move the harness, or narrow the pattern.",
                 )

@@ -1,8 +1,8 @@
 """Every setting, with its type, range and default."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from hillclimb import globs
 from hillclimb.errors import InputError, suggest
@@ -32,7 +32,7 @@ class RankerReady(Settings, frozen=True, kw_only=True):
     overrides: Count = 1
 
 
-class RankerConfig(Settings, frozen=True, kw_only=True):
+class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
     name: str = ""
     traces: Paths
     ranker: Path
@@ -64,7 +64,51 @@ class RankerConfig(Settings, frozen=True, kw_only=True):
         return self.traces
 
 
-LoopConfig = RankerConfig
+class AgentReady(Settings, frozen=True, kw_only=True):
+    runs: Count = 1
+
+
+class Eval(Settings, frozen=True, kw_only=True):
+    tasks: Path
+    run: str
+    result: Literal["json", "exit-status"] = "json"
+    frozen: tuple[Path, ...] = ()
+    env: tuple[str, ...] = ()
+    max_runs: Count = 400
+    timeout: Seconds = 600
+    jobs: Annotated[int, Meta(ge=1, le=256)] = 1
+    min_gain: Annotated[float, Meta(ge=0, lt=1)] = 0.01
+    cost_per_run: Annotated[float, Meta(ge=0)] | None = None
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (globs.literal(self.tasks), *self.frozen)
+
+
+class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
+    name: str = ""
+    traces: Paths
+    patterns: Paths = field(name="harness")
+    lessons: Path | None = None
+    eval: Eval | None = None
+    ready: AgentReady = AgentReady()
+    lowest_grade: Grade | None = field(name="require", default=None)
+
+    @property
+    def require(self) -> Grade:
+        return self.lowest_grade or ("replayed" if self.eval else "unproven")
+
+    @property
+    def harness(self) -> tuple[str, ...]:
+        return (*self.patterns, *([globs.literal(self.lessons)] if self.lessons else []))
+
+    @property
+    def evidence(self) -> tuple[str, ...]:
+        return (*self.traces, *(self.eval.files if self.eval else ()))
+
+
+LoopConfig = RankerConfig | AgentConfig
+L = TypeVar("L", RankerConfig, AgentConfig)
 
 
 class Monthly(Settings, frozen=True, kw_only=True):
@@ -111,4 +155,15 @@ class Config(Settings, frozen=True, kw_only=True):
         return self.loops[name or next(iter(self.loops))]
 
     def ranker_loop(self, name: str | None) -> RankerConfig:
-        return self.loop(name)
+        return self._only(RankerConfig, name, "a ranker loop")
+
+    def agent_loop(self, name: str | None) -> AgentConfig:
+        return self._only(AgentConfig, name, "an agent loop")
+
+    def _only(self, kind: type[L], name: str | None, what: str) -> L:
+        """For a command that works on one kind of loop, the name is optional if there is one of that kind."""
+        names = [loop.name for loop in self.loops.values() if isinstance(loop, kind)]
+        loop = self.loop(name or (names[0] if len(names) == 1 else None))
+        if not isinstance(loop, kind):
+            raise InputError(loop.place(), f"this needs {what}, which `{loop.name}` is not", suggest("", names))
+        return loop

@@ -9,7 +9,7 @@ from hillclimb.types import Spend, now, timestamp
 def spent_this_month(history: History) -> Spend:
     """A claim that was never released counts for all that it reserved, since nobody knows what it spent."""
     month, released = timestamp(now())[:7], {event.claim for event in history.of(Released)}
-    spent = [event.spent for event in history.of(Ended) if event.at.startswith(month)]
+    spent = [event.spent for event in history.of(Released) if event.at.startswith(month)]
     for claim in history.of(Claimed):
         if claim.at.startswith(month) and claim.id not in released:
             spent += claim.reserved.values()

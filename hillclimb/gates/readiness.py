@@ -54,3 +54,7 @@ def traces_committed(patterns: Sequence[str], committed: int, uncommitted: Seque
 def name_some(paths: Sequence[str]) -> str:
     more = f" and {len(paths) - 3:,} more" if len(paths) > 3 else ""
     return f"{', '.join(paths[:3])}{more} {'is' if len(paths) == 1 else 'are'}"
+
+
+def unread(uncommitted: Sequence[str]) -> list[str]:
+    return [f"{name_some(uncommitted)} not committed, and so not read."] if uncommitted else []

@@ -12,9 +12,9 @@ from hillclimb.config import LoopConfig
 from hillclimb.decoding import decode
 from hillclimb.errors import AbortError, InputError
 from hillclimb.harness.phrases import WORDS
-from hillclimb.services import commits
-from hillclimb.services.files import EXECUTABLE, REGULAR, Tree
+from hillclimb.services.files import Tree
 from hillclimb.services.git import GitError
+from hillclimb.services.index import EXECUTABLE, REGULAR, private_index
 from hillclimb.text import one_line
 from hillclimb.types import Gist, digest
 
@@ -61,7 +61,7 @@ def check_paths(base: Base, loop: LoopConfig, paths: Iterable[str]) -> None:
 
 def from_patch(base: Base, loop: LoopConfig, patch: bytes, name: str) -> Change:
     """Apply a patch to the base, in private. One that leaves the harness raises AbortError."""
-    with commits.private_index(base.repo, keep_objects=False) as index:
+    with private_index(base.repo, keep_objects=False) as index:
         try:
             # Reversed, the listing names the sources of renames and copies too.
             listed = b"".join(index.git("apply", "--numstat", "-z", *way, stdin=patch) for way in ((), ("-R",)))

@@ -1,6 +1,7 @@
 """The kinds of event. Fields may be added, with defaults; none is ever renamed or removed."""
 
 import secrets
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -23,6 +24,7 @@ class Claimed(Event, frozen=True, kw_only=True, tag="claim"):
 
 class Released(Event, frozen=True, kw_only=True, tag="release"):
     claim: str
+    spent: Spend = Spend()
 
 
 class LoopEvent(Event, frozen=True, kw_only=True):
@@ -63,6 +65,11 @@ class Looked(LoopEvent, frozen=True, kw_only=True, tag="look"):
     cases: int = 0  # how many were held out
     newest: str = ""  # the date of the newest of them
     alpha: float = 0  # the share of the error budget that this look used up
+    # On an eval, where taking a decision again would cost money and give another answer:
+    tasks: tuple[str, ...] = ()  # hashes of the ids under test
+    change_kind: str = ""
+    outcome: Outcome | None = None
+    results: dict[str, Any] | None = None
 
 
 class ProposalEvent(LoopEvent, frozen=True, kw_only=True):
@@ -71,7 +78,7 @@ class ProposalEvent(LoopEvent, frozen=True, kw_only=True):
 
 
 class Offered(ProposalEvent, frozen=True, kw_only=True, tag="offer"):
-    commit: str  # any other tip on the branch is a person's work
+    commit: str  # any other tip on the branch is a person's work; empty once they have taken it over
     gist: Gist = Gist()
 
 

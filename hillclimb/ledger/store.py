@@ -11,8 +11,9 @@ from hillclimb.errors import AbortError
 from hillclimb.ledger.events import Known
 from hillclimb.ledger.history import History
 from hillclimb.services import commits
-from hillclimb.services.files import Entry, Tree, read_blobs
+from hillclimb.services.files import Tree, read_blobs
 from hillclimb.services.git import Repo
+from hillclimb.services.index import Entry
 from hillclimb.services.remote import Remote
 
 BRANCH = "hillclimb-ledger"

@@ -30,7 +30,7 @@ class GitHubDesk:
         tips = proposals.by_loop_and_id(self.remote.branches("hillclimb/*"))
         open_pulls = self.pulls.all_open()
         self._settled = {e.url for e in history.of(ProposalEvent) if not isinstance(e, Offered)}
-        news = [event for offer in offers(self.base, history, tips) for event in self._news(offer, open_pulls, history)]
+        news = [event for offer in offers(self.base, history, tips) for event in self._news(offer, open_pulls)]
         known = [self._with_pull(offer, open_pulls) for offer in offers(self.base, history.plus(news), tips)]
         for offer in known:
             if offer.state == "waiting" and offer.tip and offer.is_ours:
@@ -73,13 +73,13 @@ class GitHubDesk:
             self.remote.push(offer.branch, None, expected=offer.tip)
         return pull.html_url if pull else None
 
-    def _news(self, offer: Offer, open_pulls: dict[str, Pull], history: History) -> Iterator[Known]:
+    def _news(self, offer: Offer, open_pulls: dict[str, Pull]) -> Iterator[Known]:
         """What has happened to its pull request since the ledger last heard."""
         loop, proposal = offer.loop, offer.id
         if pull := open_pulls.get(offer.branch):
             if offer.state in ("declined", "withdrawn") and offer.url == pull.html_url:  # seen closed, so reopened
-                ours = [event.commit for event in history.of(Offered, loop) if event.proposal == proposal]
-                commit = offer.tip if offer.tip in ours else ""
+                # Whoever reopens a withdrawal has overruled it, so the branch is theirs from then on.
+                commit = offer.tip if offer.is_ours and offer.state == "declined" else None
                 yield Offered(loop=loop, proposal=proposal, commit=commit or "", gist=offer.gist, url=pull.html_url)
             return
         if offer.state not in ("waiting", "dropped") or not (pull := self.pulls.latest(offer.branch)):

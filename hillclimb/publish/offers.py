@@ -63,7 +63,7 @@ def _after(base: Base, offer: Offer, event: ProposalEvent, *, is_in_base: bool) 
                 state="dropped",
                 url=event.url or (offer.url if is_open else None),
                 gist=event.gist,
-                is_ours=offer.is_ours or is_tip,
+                is_ours=bool(event.commit) and (offer.is_ours or is_tip),
                 is_announced=bool(event.url) if is_tip else offer.is_announced and is_open,
             )
         case Declined():

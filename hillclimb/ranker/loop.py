@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeVar
 
 import msgspec
 
@@ -11,29 +10,30 @@ from hillclimb import globs
 from hillclimb.base import Base
 from hillclimb.config import RankerConfig
 from hillclimb.errors import AbortError, InputError, suggest
-from hillclimb.gates.readiness import Readiness, name_some
+from hillclimb.gates.readiness import Readiness, unread
 from hillclimb.harness.change import Change
 from hillclimb.harness.function.imports import local_imports
 from hillclimb.harness.ranker_file import NotUnderstoodError
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Judgement, Proof, Stop, Survey
+from hillclimb.loop import Decision, Judgement, Proof, Stop, Survey, typed
 from hillclimb.proof import receipt as receipts
 from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.proof.stats import ALPHA
 from hillclimb.publish.record import Record
+from hillclimb.purse import Purse
 from hillclimb.ranker import findings, grade, ideas, record
 from hillclimb.ranker.board import Board
 from hillclimb.ranker.readiness import readiness
 from hillclimb.ranker.replay import replay
 from hillclimb.ranker.results import Idea, Replay, Standard
 from hillclimb.ranker.standard import earlier_moves, last_spending, set_standard
-from hillclimb.ranker.workspace import Workspace, is_data
+from hillclimb.ranker.workspace import Workspace
+from hillclimb.services.files import is_data
 from hillclimb.traces import verdicts
 from hillclimb.traces.buckets import canonical
 from hillclimb.types import Gist, Keyword, Spend, digest
 
-T = TypeVar("T")
 _MEASURED = ("test", "held_out", "missed", "moved", "peeks", "rows", "buckets")
 _BY_HAND = "Edit it yourself, and prove the edit with `hillclimb try --patch`."
 
@@ -56,16 +56,15 @@ class RankerLoop:
         )
 
     def warnings(self) -> list[str]:
-        unread = [f"{name_some(self._uncommitted)} not committed, and so not read."] if self._uncommitted else []
-        return [*unread, *(self.space.warnings() if "traces" in vars(self.space) else ())]
+        return [*unread(self._uncommitted), *(self.space.warnings() if "traces" in vars(self.space) else ())]
 
-    def readiness(self) -> Readiness:
+    def readiness(self, history: History) -> Readiness:
         return readiness(self.base, self.space, self._uncommitted)
 
     def survey(self) -> Survey:
         return findings.survey(self.space)
 
-    def propose(self, history: History, barred: Sequence[Gist]) -> Proof | Stop:
+    def propose(self, history: History, barred: Sequence[Gist], purse: Purse) -> Proof | Stop:
         from hillclimb.ranker.mining import mine  # NumPy is slow to import
 
         board, earlier = self._board(history), earlier_moves(self.config, receipts.merged(self.base.tree))
@@ -97,7 +96,7 @@ class RankerLoop:
             raise InputError(self.config.path, f"hillclimb cannot write this edit: {error}", _BY_HAND) from None
         return self._measure(self._board(history), change, idea, history)
 
-    def prove(self, change: Change, history: History) -> Proof:
+    def prove(self, change: Change, history: History, purse: Purse) -> Proof:
         return self._measure(
             self._board(history), change, ideas.from_patch(self.space, self.base.tree, change), history
         )
@@ -107,10 +106,10 @@ class RankerLoop:
         now = self._replay(Board(self.space, then.explored_before), change, then.idea, "")
         return grade.contradiction(then, now, standard)
 
-    def prove_again(self, receipt: Receipt, change: Change | None, history: History) -> Proof | None:
+    def prove_again(self, receipt: Receipt, change: Change | None, history: History, purse: Purse) -> Proof | None:
         idea = self._read(receipt)[0].idea
         if idea.is_patch:
-            return self.prove(change, history) if change else None
+            return self.prove(change, history, purse) if change else None
         try:
             change = ideas.to_change(self.space, self.base.tree, idea)
         except NotUnderstoodError:
@@ -118,7 +117,7 @@ class RankerLoop:
         return self._measure(self._board(history), change, idea, history)
 
     def judge(self, proof: Proof, history: History) -> Judgement:
-        name, results = self.config.name, _convert(proof.results, Replay)
+        name, results = self.config.name, typed(proof.results, Replay)
         key = digest(proof.change.id(name, self.base.tree), self.inputs)
         standard = set_standard(self.config, results, receipts.merged(self.base.tree), history.looks_before(name, key))
         decision = grade.decide(results, standard)
@@ -140,20 +139,23 @@ class RankerLoop:
     def record(self, receipt: Receipt) -> Record:
         return record.write(*self._read(receipt), receipt.grade)
 
-    def recheck(self, receipt: Receipt) -> Decision:
+    def recheck(self, receipt: Receipt, change: Change) -> Decision:
         results, standard = self._read(receipt)
         expected = set_standard(self.config, results, receipts.merged(self.base.tree), ())
         if msgspec.structs.replace(expected, may_prove=standard.may_prove) != standard:
             return Decision("aborted", "Its standard is not the one that the base's configuration and receipts set.")
         return grade.decide(results, standard)
 
-    def rerun(self, receipt: Receipt, change: Change) -> str | None:
+    def rerun(self, receipt: Receipt, change: Change, purse: Purse) -> tuple[bool, str]:
         then = self._read(receipt)[0]
         now = self._replay(Board(self.space, then.explored_before), change, then.idea, "")
         differing = [name for name in _MEASURED if getattr(then, name) != getattr(now, name)]
         if not differing and not ideas.vouching_holds(self.space, then.idea):
             differing = ["people's reasons"]
-        return f"The replay gives other {', '.join(differing)}." if differing else None
+        return (
+            not differing,
+            f"the replay gives other {', '.join(differing)}" if differing else "the replay gives the same counts",
+        )
 
     @cached_property
     def _uncommitted(self) -> list[str]:
@@ -176,11 +178,4 @@ class RankerLoop:
         return replay(board, self.space.version(source), idea, spent_on=spent_on)
 
     def _read(self, receipt: Receipt) -> tuple[Replay, Standard]:
-        return _convert(receipt.results, Replay), _convert(receipt.standard, Standard)
-
-
-def _convert(fields: dict[str, Any], kind: type[T]) -> T:
-    try:
-        return msgspec.convert(fields, kind)
-    except msgspec.ValidationError as error:
-        raise AbortError(f"These are not the results of a ranker's replay ({error}).") from None
+        return typed(receipt.results, Replay), typed(receipt.standard, Standard)

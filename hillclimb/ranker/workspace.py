@@ -1,6 +1,5 @@
 """A ranker loop's ranker and items, read from a commit or from disk."""
 
-import posixpath
 from collections import Counter
 from functools import cached_property, partial
 
@@ -10,7 +9,7 @@ from hillclimb.harness.function import FunctionRanker
 from hillclimb.harness.ranker_file import RankerFile
 from hillclimb.harness.rules import RulesRanker
 from hillclimb.proof import receipt
-from hillclimb.services.files import Files
+from hillclimb.services.files import Files, is_data
 from hillclimb.traces import items, verdicts
 from hillclimb.traces.buckets import canonical
 from hillclimb.types import Verdict
@@ -94,9 +93,3 @@ class Workspace:
         answers = ranker.sort(self.traces.items)
         spelled = {name: canonical(name, self.buckets) for name in {answer.bucket for answer in answers} - self.buckets}
         return [Verdict(spelled[a.bucket], a.rule) if a.bucket in spelled else a for a in answers]
-
-
-def is_data(path: str) -> bool:
-    """False for the placeholders and notes that people keep beside their traces."""
-    name = posixpath.basename(path)
-    return not name.startswith(".") and name.lower() not in ("readme", "readme.md", "readme.txt")

@@ -1,13 +1,10 @@
 """Build commits and patches in a private index, so that the user's own is never touched."""
 
-import os
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
-from hillclimb.services.files import REGULAR, Entry, Tree, index_info
+from hillclimb.services.files import Tree
 from hillclimb.services.git import Repo
+from hillclimb.services.index import Contents, Entry, private_index
 
 # A fixed author: git may have no user configured, and the work is not theirs.
 _IDENTITY = {
@@ -15,45 +12,6 @@ _IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (("NAME", "hillclimb"), ("EMAIL", "hillclimb@localhost"))
 }
-Contents = Mapping[str, bytes | None]  # None deletes the file
-
-
-class Index:
-    def __init__(self, repo: Repo, env: dict[str, str]) -> None:
-        self._repo, self._env = repo, env
-
-    def git(self, *args: str, stdin: bytes = b"") -> bytes:
-        return self._repo.run(*args, stdin=stdin, env=self._env)
-
-    def add(self, entries: Mapping[str, Entry]) -> None:
-        self.git("update-index", "-z", "--index-info", stdin=index_info(entries.items()))
-
-    def write(self, contents: Contents, like: Mapping[str, Entry]) -> None:
-        """Stage these contents, each with the mode that it has in `like`."""
-        entries = {}
-        for path, data in contents.items():
-            if data is None:
-                entries[path] = Entry("0", like[path].oid)
-            else:
-                oid = self.git("hash-object", "-w", "--stdin", stdin=data).decode().strip()
-                entries[path] = Entry(like[path].mode if path in like else REGULAR, oid)
-        self.add(entries)
-
-    def tree(self) -> str:
-        return self.git("write-tree").decode().strip()
-
-
-@contextmanager
-def private_index(repo: Repo, *, keep_objects: bool) -> Iterator[Index]:
-    """An empty index. Without `keep_objects`, what is written through it vanishes with it."""
-    with tempfile.TemporaryDirectory(prefix="hillclimb-") as scratch:
-        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        if not keep_objects:
-            alternates = Path(scratch, "objects/info/alternates")
-            alternates.parent.mkdir(parents=True)
-            alternates.write_bytes(os.fsencode(repo.git_dir / "objects"))
-            env["GIT_OBJECT_DIRECTORY"] = f"{scratch}/objects"
-        yield Index(repo, env)
 
 
 def commit(repo: Repo, parents: Sequence[str], entries: Mapping[str, Entry], contents: Contents, message: str) -> str:

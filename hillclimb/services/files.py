@@ -2,22 +2,17 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from hillclimb import globs
 from hillclimb.errors import AbortError, InputError
 from hillclimb.services.git import Repo
+from hillclimb.services.index import EXECUTABLE, REGULAR, Contents, Entry, private_index
 
-REGULAR, EXECUTABLE = "100644", "100755"
 _BATCH = 20_000  # blobs per git process: few processes, bounded memory
-
-
-class Entry(NamedTuple):
-    mode: str
-    oid: str
 
 
 class Files(Protocol):
@@ -58,15 +53,15 @@ class Tree:
         return zip(paths, read_blobs(self.repo, [self.entries[path].oid for path in paths]), strict=True)
 
     @contextmanager
-    def checkout(self, omit: Sequence[str]) -> Iterator[Path]:
+    def checkout(self, omit: Sequence[str], contents: Contents | None = None) -> Iterator[Path]:
+        """With `contents` written over it."""
         omitted = set(self.glob(omit))
-        with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as scratch:
-            folder, env = Path(scratch, "checkout"), {"GIT_INDEX_FILE": f"{scratch}/index"}
-            folder.mkdir()
-            kept = ((path, entry) for path, entry in self.entries.items() if path not in omitted)
-            self.repo.run("update-index", "-z", "--index-info", stdin=index_info(kept), env=env)
-            self.repo.run("checkout-index", "--all", f"--prefix={folder}/", env=env)
-            yield folder
+        with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as folder:
+            with private_index(self.repo, keep_objects=False) as index:
+                index.add({path: entry for path, entry in self.entries.items() if path not in omitted})
+                index.write(contents or {}, self.entries)
+                index.git("checkout-index", "--all", f"--prefix={folder}/")
+            yield Path(folder)
 
 
 class WorkTree:
@@ -134,6 +129,7 @@ def read_blobs(repo: Repo, oids: Sequence[str]) -> Iterator[bytes]:
             at = body + int(size) + 1
 
 
-def index_info(entries: Iterable[tuple[str, Entry]]) -> bytes:
-    """Input for `git update-index -z --index-info`."""
-    return os.fsencode("".join(f"{entry.mode} {entry.oid}\t{path}\0" for path, entry in entries))
+def is_data(path: str) -> bool:
+    """False for the placeholders and notes that people keep beside their traces."""
+    name = path.rpartition("/")[2]
+    return not name.startswith(".") and name.lower() not in ("readme", "readme.md", "readme.txt")

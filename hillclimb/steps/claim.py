@@ -105,6 +105,6 @@ def _brief(session: Session, loop: Loop, history: History, offers: list[Offer], 
         return stopped(holds.paused(failures, shared=session.pr))
     if final:
         return stopped(holds.unchanged(final))
-    if not (readiness := loop.readiness()).ready:
+    if not (readiness := loop.readiness(history)).ready:
         return stopped(Stop("not-ready", readiness.missing))
     return Brief(name, evidence, None, survey, allowed)

@@ -42,7 +42,7 @@ class Attempt(Struct, frozen=True):
     survey: Survey | None = None
     outdated: str | None = None  # why the waiting proposal no longer stands
     stands: bool = False  # or that it does
-    spent: Spend = Spend()  # apart from its proofs
+    spent: Spend = Spend()
     evidence: str | None = None
     is_final: bool = False  # another try on the same evidence would end the same way
 

@@ -13,6 +13,7 @@ from hillclimb.services.ping import ping
 from hillclimb.steps.clerk import Clerk, close, result_of
 from hillclimb.steps.handoff import Attempt, Bundle, Result, Ticket
 from hillclimb.steps.session import Session
+from hillclimb.types import Spend
 
 
 def publish(session: Session, loops: Sequence[Loop], ticket: Ticket, bundle: Bundle) -> list[Result]:
@@ -32,7 +33,8 @@ def publish(session: Session, loops: Sequence[Loop], ticket: Ticket, bundle: Bun
         events.append(ended(session, "pass", result, attempt))
     if claim and not session.dry_run:
         _housekeeping(session, ticket, events)
-    session.ledger.append(*events, *([Released(claim=ticket.claim)] if ticket.claim else []))
+    spent = sum((result.spent for result in results), Spend())
+    session.ledger.append(*events, *([Released(claim=ticket.claim, spent=spent)] if ticket.claim else []))
     if claim and all(result.outcome != "aborted" for result in results):
         _ping(session)
     return results

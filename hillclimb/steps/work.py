@@ -10,6 +10,7 @@ from hillclimb.ledger.history import History
 from hillclimb.loop import Loop, Proof, Stop
 from hillclimb.publish.offers import refused, waiting_for
 from hillclimb.publish.proposal import Proposal
+from hillclimb.purse import Purse
 from hillclimb.steps import holds
 from hillclimb.steps.assess import assess
 from hillclimb.steps.handoff import Attempt, Brief, Bundle, Ticket
@@ -17,7 +18,11 @@ from hillclimb.steps.handoff import Attempt, Brief, Bundle, Ticket
 _ALL_CLEAR = "The harness gets every known case right, so there is nothing to fix. Keep recording verdicts."
 
 
-def work(loops: Sequence[Loop], ticket: Ticket) -> Bundle:
+def purses_for(ticket: Ticket, *, dry_run: bool = False) -> dict[str, Purse]:
+    return {brief.loop: Purse(brief.allowance, dry_run=dry_run) for brief in ticket.briefs}
+
+
+def work(loops: Sequence[Loop], ticket: Ticket, purses: dict[str, Purse]) -> Bundle:
     by_name = {loop.config.name: loop for loop in loops}
     briefs = [
         replace(brief, survey=by_name[brief.loop].survey()) if wants_survey(brief) else brief for brief in ticket.briefs
@@ -27,10 +32,12 @@ def work(loops: Sequence[Loop], ticket: Ticket) -> Bundle:
     # Where slots are scarce, the loop with the most left to fix gets one.
     for brief in sorted(briefs, key=lambda brief: -(brief.survey.residual if brief.survey else 0)):
         try:
-            attempt, taken = _attempt(by_name[brief.loop], brief, ticket, slots)
+            attempt, taken = _attempt(by_name[brief.loop], brief, ticket, slots, purses[brief.loop])
         except AbortError as error:
             attempt, taken = Attempt(brief.loop, Stop("aborted", str(error))), 0
-        attempts[brief.loop] = replace(attempt, survey=brief.survey, evidence=brief.evidence)
+        attempts[brief.loop] = replace(
+            attempt, survey=brief.survey, evidence=brief.evidence, spent=purses[brief.loop].spent
+        )
         slots -= taken
     return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts[brief.loop] for brief in briefs))
 
@@ -48,13 +55,16 @@ def as_briefed(ticket: Ticket) -> Bundle:
     return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts))
 
 
-def failed(ticket: Ticket, reason: str) -> Bundle:
-    """The bundle of work that broke off. What it spent is unknown, so it is charged all that it was allowed."""
-    attempts = (Attempt(brief.loop, Stop("aborted", reason), spent=brief.allowance) for brief in ticket.briefs)
+def failed(ticket: Ticket, reason: str, purses: dict[str, Purse] | None = None) -> Bundle:
+    """The bundle of work that broke off. Where its spending is unknown, it is charged all that it was allowed."""
+    attempts = (
+        Attempt(brief.loop, Stop("aborted", reason), spent=purses[brief.loop].spent if purses else brief.allowance)
+        for brief in ticket.briefs
+    )
     return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts))
 
 
-def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int) -> tuple[Attempt, int]:
+def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int, purse: Purse) -> tuple[Attempt, int]:
     """One loop's attempt, and how many review slots it takes."""
     name, history = brief.loop, History(ticket.events)
     barred, waiting = refused(list(ticket.offers), name), waiting_for(name, ticket.offers)
@@ -63,10 +73,12 @@ def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int) -> tuple[Atte
     proofs: tuple[Proof, ...] = ()
     outdated = None
     if brief.waiting and waiting:
-        outdated, again = _recheck(loop, brief.waiting, history)
+        outdated, again = _recheck(loop, brief.waiting, history, purse)
         if not outdated:
             return Attempt(name, holds.awaiting_review(waiting), stands=True, is_final=True), 0
-        if again:
+        if isinstance(again, Stop) and again.outcome == "held":  # it may yet pass, so it stays for now
+            return Attempt(name, again), 0
+        if isinstance(again, Proof):
             proofs, judgement = (again,), assess(loop, again, history, barred)
             if judgement.decision.grade:
                 return Attempt(name, None, proofs, outdated=outdated), 0
@@ -75,14 +87,14 @@ def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int) -> tuple[Atte
         return Attempt(name, Stop("nothing-found", _ALL_CLEAR), proofs, outdated=outdated, is_final=True), 0
     if slots <= 0 and not outdated:
         return Attempt(name, holds.no_slot(loop.base.config)), 0
-    found = loop.propose(history, [offer.gist for offer in barred])
+    found = loop.propose(history, [offer.gist for offer in barred], purse)
     if isinstance(found, Stop):
-        return Attempt(name, found, proofs, outdated=outdated, is_final=found.outcome == "nothing-found"), 0
+        return Attempt(name, found, proofs, outdated=outdated, is_final=found.outcome != "held"), 0
     passed = assess(loop, found, history, barred).decision.grade is not None
     return Attempt(name, None, (*proofs, found), outdated=outdated, is_final=not passed), int(passed and not outdated)
 
 
-def _recheck(loop: Loop, waiting: Proposal, history: History) -> tuple[str | None, Proof | None]:
+def _recheck(loop: Loop, waiting: Proposal, history: History, purse: Purse) -> tuple[str | None, Proof | Stop | None]:
     """Why a waiting proposal is outdated, if it is, and its new proof, if one is worth having."""
     then = waiting.receipt.inputs
     if then == loop.inputs:
@@ -94,4 +106,4 @@ def _recheck(loop: Loop, waiting: Proposal, history: History) -> tuple[str | Non
     if change and (then.harness, then.judge) == (loop.inputs.harness, loop.inputs.judge):
         return loop.contradiction(waiting.receipt, change), None
     changed = "harness" if then.harness != loop.inputs.harness else "judge"
-    return f"its {changed} has changed", loop.prove_again(waiting.receipt, change, history)
+    return f"its {changed} has changed", loop.prove_again(waiting.receipt, change, history, purse)

@@ -9,7 +9,7 @@ import pytest
 
 from hillclimb.config import Monthly
 from hillclimb.gates import budget, heartbeat
-from hillclimb.ledger.events import Claimed, Ended, Released
+from hillclimb.ledger.events import Claimed, Released
 from hillclimb.ledger.history import History
 from hillclimb.types import Spend, now
 from tests.support import CONFIG, sample_files
@@ -138,11 +138,15 @@ def test_the_month_counts_what_was_spent_and_what_a_dead_pass_reserved():
     def claim(runs):
         return Claimed(base="", deadline="", reserved={"a": Spend(eval_runs=runs)})
 
-    def spent(runs, **fields):
-        return Ended(loop="a", command="pass", outcome="rejected", reason="", spent=Spend(eval_runs=runs), **fields)
-
     finished = claim(400)
-    history = History([spent(900, at="2020-01-01"), finished, spent(30), Released(claim=finished.id), claim(400)])
+    history = History(
+        [
+            Released(claim="old", spent=Spend(900), at="2020-01-01"),
+            finished,
+            Released(claim=finished.id, spent=Spend(30)),
+            claim(400),
+        ]
+    )
     used, wanted = budget.spent_this_month(history), Spend(eval_runs=400)
     assert used == Spend(eval_runs=430)
     assert budget.allowance(Monthly(eval_runs=500), used, wanted) == Spend(eval_runs=70)

@@ -1,0 +1,97 @@
+"""Test the judge itself, on changes whose right verdict is known."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from hillclimb.agent import grade, wording
+from hillclimb.agent.eval.bench import UNCHANGED
+from hillclimb.agent.eval.judge import Judge
+from hillclimb.agent.proving import Gate
+from hillclimb.harness.change import Change
+from hillclimb.proof import paired
+from hillclimb.proof.paired.trials import Ruling
+from hillclimb.purse import Purse
+from hillclimb.types import Check
+
+_PROSE = (".md", ".txt", ".rst", ".mdc")
+_COMMENTS = {"#": (".py", ".yml", ".yaml", ".toml", ".sh"), "//": (".js", ".ts")}
+_QUOTED = re.compile(r'"([^"\n]{2,200})"|\'([^\'\n]{2,200})\'')
+_MOST_WORDS = 500
+
+
+def controls(gate: Gate, harness: dict[str, bytes], purse: Purse) -> Iterator[Check]:
+    """Each is a proof under the usual rules, with a third of the runs."""
+    bar = gate.bar("controls", "explored", purse.left.eval_runs // 3)
+    if not paired.outlook(bar).can_succeed:
+        yield Check("judge", "unknown", "A third of the budget is too little for a control.", "Raise `max_runs`.")
+        return
+    emptied = Change({path: b"{}\n" if path.endswith(".json") else b"" for path in harness})
+    comparisons: dict[str, tuple[Change, Change, Callable[[str, Ruling], Check]]] = {
+        "noise floor": (UNCHANGED, UNCHANGED, _noise),
+        "empty harness": (emptied, UNCHANGED, _worth),
+        "padded harness": (UNCHANGED, _padded(gate.judge, harness), _padding),
+    }
+    for name, (before, after, read) in comparisons.items():
+        if read is _padding and not after.files:
+            yield Check(name, "unknown", "No harness file can take extra words, or the judge has none.")
+            continue
+        ruling, faults = gate.afresh(before, after, bar, purse, doing=name)
+        if ruling.why == "too-many-broken":
+            yield Check(
+                name, "fail" if read is _noise else "unknown", wording.too_many_broken(gate.judge.settings, faults)
+            )
+        else:
+            yield read(name, ruling)
+
+
+def _noise(name: str, ruling: Ruling) -> Check:
+    pairs = [(pair.before.score, pair.after.score) for pair in ruling.pairs if pair.before and pair.after]
+    differed = sum(old != new for old, new in pairs)
+    detail = f"Against itself, {differed:,} of {len(pairs):,} reruns differed. {grade.summary(ruling)}"
+    if ruling.grade:
+        fix = "It passed against itself, as chance allows once in 20. If that recurs, look for state between runs."
+        return Check(name, "fail", detail, fix)
+    return Check(name, "ok", detail)
+
+
+def _worth(name: str, ruling: Ruling) -> Check:
+    detail = f"From an empty harness to this one: {grade.summary(ruling)}"
+    if ruling.grade or (ruling.estimate and ruling.estimate.low > 0):
+        return Check(name, "ok", detail)
+    fix = "The judge did not notice the harness. Check that the eval reads it from its own folder, and needs it."
+    return Check(name, "fail", detail, fix)
+
+
+def _padding(name: str, ruling: Ruling) -> Check:
+    detail = f"With the judge's own words added: {grade.summary(ruling)}"
+    if ruling.grade:
+        return Check(name, "fail", detail, "The judge rewards words being present. Have it score what the agent does.")
+    return Check(name, "ok", detail)
+
+
+def _padded(judge: Judge, harness: dict[str, bytes]) -> Change:
+    words = "; ".join(_words_of(judge))
+    files: dict[str, bytes | None] = {}
+    for path, data in harness.items() if words else ():
+        comment = next((mark for mark, endings in _COMMENTS.items() if path.endswith(endings)), "")
+        if not path.endswith(".json"):
+            files[path] = data + f"\n{comment} Glossary, for reference only: {words}\n".encode()
+    return Change(files)
+
+
+def _words_of(judge: Judge) -> list[str]:
+    """Quoted strings from its code, then the words of all its files, in an order that instructs nothing."""
+    tree, run = judge.base.tree, judge.settings.run
+    paths = [path for path in tree.glob(judge.patterns[1:]) if path != judge.settings.tasks]
+    texts = {path: data[:200_000].decode(errors="ignore") for path, data in tree.read_all(paths) if b"\0" not in data}
+    code = "\n".join([run, *(text for path, text in texts.items() if not path.endswith(_PROSE))])
+    quoted = {double or single for double, single in _QUOTED.findall(code)}
+    quoted |= {
+        line.strip()
+        for path, text in texts.items()
+        if path.endswith(_PROSE)
+        for line in text.splitlines()
+        if 0 < len(line.split()) <= 4
+    }
+    words = set(re.findall(r"[^\W\d][\w-]{2,}", "\n".join([run, *texts.values()])))
+    return [*sorted(quoted)[:_MOST_WORDS], *sorted(words - quoted)[:_MOST_WORDS]]

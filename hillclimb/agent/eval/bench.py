@@ -1,0 +1,127 @@
+"""Run trials: each in a throwaway copy of its version, with the judge checked before and after."""
+
+import logging
+import shutil
+import tempfile
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import msgspec
+
+from hillclimb.agent.eval import output
+from hillclimb.agent.eval.judge import Judge, Seal
+from hillclimb.agent.eval.output import Ran
+from hillclimb.harness.change import Change
+from hillclimb.proof.paired.trials import Pair, Slot
+from hillclimb.purse import Purse
+from hillclimb.services import process
+from hillclimb.services.cache import Cache
+from hillclimb.types import Spend, digest
+
+log = logging.getLogger("hillclimb.progress")
+UNCHANGED = Change({})
+
+
+class Version(NamedTuple):
+    name: str  # two versions with one name share their results
+    change: Change
+
+
+class Trial(NamedTuple):
+    version: Version
+    slot: Slot
+
+    @property
+    def key(self) -> str:
+        return f"{self.version.name} {self.slot.round} {self.slot.task}"
+
+
+def both_sides(before: Version, after: Version, slots: Sequence[Slot]) -> list[Trial]:
+    """Interleaved, and each side first half of the time, so that drift in the world favours neither."""
+    return [Trial(side, slot) for slot in slots for side in (before, after)[:: 1 if digest(slot) < "8" else -1]]
+
+
+class Bench:
+    """Finished trials are kept by `scope`, so that an interrupted proof repeats none."""
+
+    def __init__(self, judge: Judge, purse: Purse, scope: object, *, doing: str) -> None:
+        self.judge, self._purse, self._doing = judge, purse, doing
+        self.cache = Cache(judge.base.repo, "trials", (scope, judge.world), Ran)
+        self.faults: list[str] = []
+        self._templates: dict[str, tuple[Path, Seal, Seal]] = {}
+        self._stack, self._stopping = ExitStack(), threading.Event()
+
+    def __enter__(self) -> Self:
+        self._own_checkout = Seal(self.judge.base.repo.root, self.judge.patterns)
+        self._pool = self._stack.enter_context(ThreadPoolExecutor(self.judge.settings.jobs))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def pairs(self, before: Version, after: Version, slots: Sequence[Slot]) -> list[Pair]:
+        self.run(both_sides(before, after, slots))
+        ran = self.cache.entries
+        return [Pair(s.task, s.round, ran[Trial(before, s).key].score, ran[Trial(after, s).key].score) for s in slots]
+
+    def run(self, trials: Sequence[Trial]) -> list[Ran]:
+        missing = [trial for trial in trials if trial.key not in self.cache.entries]
+        for trial in missing:
+            self._prepare(trial.version)
+        try:
+            for _ in self._pool.map(self._run_and_keep, missing):
+                log.info(
+                    "%s: run %d of at most %d",
+                    self._doing,
+                    self._purse.spent.eval_runs,
+                    self._purse.allowed.eval_runs,
+                )
+        except BaseException:
+            self._stopping.set()
+            process.stop_all()
+            self._pool.shutdown(cancel_futures=True)
+            raise
+        finished = [self.cache.entries[trial.key] for trial in trials]
+        self.faults += [ran.fault for ran in finished if ran.fault]
+        return finished
+
+    def _prepare(self, version: Version) -> None:
+        if version.name not in self._templates:
+            judge = self.judge
+            folder = self._stack.enter_context(judge.base.tree.checkout(judge.omitted, version.change.files))
+            self._templates[version.name] = (
+                folder,
+                Seal(folder, (*judge.patterns, *judge.loop.harness)),
+                Seal(folder, judge.patterns),
+            )
+
+    def _run_and_keep(self, trial: Trial) -> None:
+        if self._stopping.is_set():
+            return
+        template, as_built, frozen = self._templates[trial.version.name]
+        try:
+            with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as scratch:
+                folder = shutil.copytree(template, Path(scratch, "checkout"), symlinks=True)
+                as_built.check(folder, "between runs")
+                self._purse.pay(Spend(eval_runs=1))
+                ran = self._run(trial.slot, folder)
+                frozen.check(folder, f"during a run of task {trial.slot.task}")
+            self._own_checkout.check(self.judge.base.repo.root, "in your checkout during the proof")
+        except BaseException:
+            self._stopping.set()  # at once, not when the main thread gets to this trial
+            raise
+        if not self._stopping.is_set():  # a run that we cut short is not a broken one
+            self.cache.put(trial.key, ran)
+
+    def _run(self, slot: Slot, folder: Path) -> Ran:
+        settings = self.judge.settings
+        env = process.clean_environment(settings.env) | {"HILLCLIMB_TRIAL": str(slot.round)}
+        task = msgspec.json.encode(self.judge.tasks[slot.task]) + b"\n"
+        finished = process.run(
+            ["/bin/sh", "-c", settings.run], stdin=task, env=env, timeout=settings.timeout, cwd=folder
+        )
+        return output.read(finished, settings)

@@ -1,0 +1,70 @@
+"""From an eval's recorded runs to an outcome and a grade. Pure arithmetic, so that anyone can redo it."""
+
+from collections.abc import Sequence
+
+from hillclimb.agent.results import Measured, Standard
+from hillclimb.agent.wording import movement, points
+from hillclimb.errors import AbortError
+from hillclimb.loop import Decision
+from hillclimb.proof import paired
+from hillclimb.proof.paired.trials import Bar, Pair, Ruling, Slot
+from hillclimb.text import count
+
+
+def rule(measured: Measured, bar: Bar) -> Ruling:
+    """Take the test again on recorded pairs, which must be exactly those that it asks for."""
+    recorded = {Slot(pair.task, pair.round): pair for pair in measured.pairs}
+
+    def lookup(slots: Sequence[Slot]) -> list[Pair]:
+        if missing := [slot for slot in slots if slot not in recorded]:
+            raise AbortError(f"The results lack a trial of task {missing[0].task} that the test calls for.")
+        return [recorded[slot] for slot in slots]
+
+    ruling = paired.decide(bar, lookup)
+    if ruling.pairs != measured.pairs:
+        raise AbortError("The results hold trials that the test does not call for.")
+    return ruling
+
+
+def summary(ruling: Ruling) -> str:
+    if ruling.estimate is None:
+        return "No pair of runs finished."
+    tasks = count(len({pair.task for pair in ruling.pairs}), "task")
+    broken = f", {broken_runs(ruling):,} of them broken" if broken_runs(ruling) else ""
+    return f"The score went {movement(ruling.estimate)} on {tasks}, in {2 * len(ruling.pairs):,} runs{broken}."
+
+
+def broken_runs(ruling: Ruling) -> int:
+    return sum((pair.before is None) + (pair.after is None) for pair in ruling.pairs)
+
+
+def decide(ruling: Ruling, standard: Standard) -> Decision:
+    assert standard.bar
+    result = summary(ruling)
+    if ruling.grade:
+        return Decision("proposed", result, ruling.grade)
+    match ruling.why:
+        case "harm":
+            return Decision("rejected", f"{result} The change does harm.")
+        case "no-gain":
+            return Decision("rejected", f"{result} That rules out a gain of {points(standard.bar.min_gain)} points.")
+        case "check-worse":
+            worse = "; ".join(f"`{c.name}` fell {movement(c.estimate)}" for c in ruling.checks if c.is_worse)
+            return Decision("rejected", f"{result} But a check got worse: {worse}.")
+        case "task-regressed":
+            return Decision(
+                "rejected", f"{result} But what passed now keeps failing: {', '.join(ruling.regressed[:5])}."
+            )
+        case "too-many-broken":
+            return Decision("aborted", f"{result} Too many runs broke for the rest to count.")
+    undecided = f"{result} That could be noise. {tasks_advice(ruling, standard)}"
+    if standard.allows_unproven and ruling.estimate and ruling.estimate.after >= ruling.estimate.before:
+        return Decision("proposed", undecided, "unproven")
+    return Decision("inconclusive", undecided)
+
+
+def tasks_advice(ruling: Ruling, standard: Standard) -> str:
+    if not ruling.tasks_needed:
+        return "No practical number of tasks would show a gain this small."
+    needed = f"About {count(ruling.tasks_needed, 'task')} would decide it"
+    return f"{needed}, with `max_runs: {4 * ruling.tasks_needed}`; the eval has {standard.suite:,}."

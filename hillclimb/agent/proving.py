@@ -1,0 +1,150 @@
+"""Put a change through the eval gate: choose the tasks and the bar, then measure."""
+
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from hillclimb.agent import wording
+from hillclimb.agent.eval import looks, shards
+from hillclimb.agent.eval.bench import UNCHANGED, Bench, Version
+from hillclimb.agent.eval.judge import Judge
+from hillclimb.agent.eval.screen import by_promise, screen
+from hillclimb.agent.eval.shards import Sharding
+from hillclimb.agent.eval.tasks import held_out
+from hillclimb.agent.results import Candidate, Measured, Screened, Test
+from hillclimb.errors import AbortError
+from hillclimb.harness.change import Change
+from hillclimb.ledger.events import Looked
+from hillclimb.ledger.history import History
+from hillclimb.loop import Stop
+from hillclimb.proof import paired
+from hillclimb.proof.paired.trials import SMALL_SUITE, Bar, Ruling
+from hillclimb.purse import Purse
+from hillclimb.types import Spend, digest
+
+_SCREENING_SHARE = 0.3
+
+
+class Gate:
+    def __init__(self, judge: Judge, history: History) -> None:
+        self.judge, self.history, self.loop = judge, history, judge.loop.name
+        self.batch = -(-judge.settings.jobs // 2)
+
+    def key(self, change: Change) -> str:
+        """Names a decision by change, harness, judge and tasks, whatever the commit."""
+        return digest(change, self.judge.base.hash(self.judge.loop.harness), self.judge.hash)
+
+    def held_out(self) -> set[str]:
+        return held_out(self.judge.tasks, self.history.explored(self.loop))
+
+    def test_for_chosen(self) -> Test:
+        """How to test a change that the exploring tasks helped choose."""
+        tasks = self.held_out()
+        can_prove = len(tasks) >= SMALL_SUITE and looks.stake(self.history.of(Looked, self.loop), tasks)
+        return "held-out" if can_prove else "explored"
+
+    def bar(self, key: str, test: Test, max_runs: int, attempt: int = 0) -> Bar:
+        tasks = self.held_out() if test == "held-out" else set(self.judge.tasks)
+        may_prove = test != "explored" and len(tasks) >= SMALL_SUITE
+        return Bar(
+            tasks=tuple(sorted(tasks, key=lambda task: digest(key, task))),
+            max_runs=min(max_runs, self.judge.settings.max_runs),
+            min_gain=self.judge.settings.min_gain,
+            alpha=looks.stake(self.history.looks_before(self.loop, f"{key}-{attempt}"), tasks) if may_prove else 0,
+            batch=self.batch,
+        )
+
+    def choose_and_measure(self, candidates: Sequence[Candidate], purse: Purse) -> tuple[Candidate, Measured] | Stop:
+        """Screen on the exploring tasks, and test only the winner."""
+        test, runs = self.test_for_chosen(), purse.left.eval_runs
+        candidates, screened = by_promise(candidates, self.history.of(Looked, self.loop)), list[Screened]()
+        # Screening a lone candidate is worth it only to save a look.
+        screening = int(runs * _SCREENING_SHARE) if len(candidates) > 1 or test == "held-out" else 0
+        if stop := self._cannot_start(self.bar("", test, runs - screening), purse, extra=screening):
+            return stop
+        if screening:
+            with Bench(self.judge, purse, "screening", doing="screening") as bench:
+                screened = screen(bench, candidates, sorted(set(self.judge.tasks) - self.held_out()), screening)
+            if bench.faults and not any(entry.trials for entry in screened):
+                bench.cache.clear()
+                raise AbortError(wording.too_many_broken(self.judge.settings, bench.faults))
+            if screened[0].trials and screened[0].gain <= 0:
+                return Stop("rejected", wording.none_gained(screened))
+        winner = candidates[screened[0].number if screened else 0]
+        measured = self.measure(winner.change, test, purse)
+        return measured if isinstance(measured, Stop) else (winner, replace(measured, screened=tuple(screened)))
+
+    def measure(self, change: Change, test: Test, purse: Purse, sharding: Sharding | None = None) -> Measured | Stop:
+        key, sides = self.key(change), (Version("before", UNCHANGED), Version("after", change))
+        bench = Bench(self.judge, purse, key, doing="proving")
+        # Runs that finished before an interruption are paid for. Other machines do not have them.
+        runs = purse.left.eval_runs + (0 if sharding else len(bench.cache.entries))
+        earlier = [look for look in self.history.of(Looked, self.loop) if look.decision.startswith(key)]
+        if earlier and (taken := self._already_taken(earlier[-1], runs)):
+            return (
+                Stop("held", "This decision has been taken, so no shard need run.", "shard")
+                if sharding and sharding.shard
+                else taken
+            )
+        bar = self.bar(key, test, runs, len(earlier))
+        if stop := self._cannot_start(bar, purse):
+            return stop
+        plan, slots = digest(key, self.judge.world, bar), paired.schedule(bar)
+        if sharding and not sharding.shard:
+            lookup, ran = shards.merge(sharding.folder, sides, slots, plan)
+            purse.pay(Spend(eval_runs=len(ran)))
+            ruling, faults = paired.decide(bar, lookup), [each.fault for each in ran if each.fault]
+        else:
+            with bench:
+                if sharding:
+                    file = shards.run_share(bench, sides, slots, plan, sharding)
+                    return Stop(
+                        "held", f"Wrote {file}. With every shard's file there, leave out --shard to decide.", "shard"
+                    )
+                ruling, faults = paired.decide(bar, lambda asked: bench.pairs(*sides, asked)), bench.faults
+        if ruling.why == "too-many-broken":
+            bench.cache.clear()  # or mending the eval's surroundings would change nothing
+            raise AbortError(wording.too_many_broken(self.judge.settings, faults))
+        commonest = tuple(fault for fault, _ in Counter(faults).most_common(3))
+        return Measured(
+            test=test,
+            attempt=len(earlier),
+            max_runs=bar.max_runs,
+            batch=bar.batch,
+            pairs=ruling.pairs,
+            faults=commonest,
+        )
+
+    def afresh(self, before: Change, after: Change, bar: Bar, purse: Purse, *, doing: str) -> tuple[Ruling, list[str]]:
+        """A comparison that reuses no run and is no look, with the faults of its broken runs."""
+        with Bench(self.judge, purse, secrets.token_hex(), doing=doing) as bench:
+            try:
+                sides = Version("before", before), Version("after", after)
+                return paired.decide(bar, lambda asked: bench.pairs(*sides, asked)), bench.faults
+            finally:
+                bench.cache.clear()
+
+    def _already_taken(self, look: Looked, runs: int) -> Measured | None:
+        """Only a proof that ran out of runs may go on, and only with more of them. That costs another look."""
+        measured = msgspec.convert(look.results, Measured)
+        now, then = (len(paired.schedule(self.bar("", measured.test, n))) for n in (runs, measured.max_runs))
+        return None if look.outcome == "inconclusive" and len(measured.pairs) == then < now else measured
+
+    def _cannot_start(self, bar: Bar, purse: Purse, extra: int = 0) -> Stop | None:
+        settings, outlook = self.judge.settings, paired.outlook(bar)
+        if not outlook.can_succeed:
+            if (
+                purse.allowed.eval_runs < settings.max_runs
+                and paired.outlook(replace(bar, max_runs=settings.max_runs)).can_succeed
+            ):
+                return Stop("held", wording.month_too_short(purse.left.eval_runs), "monthly")
+            return Stop("inconclusive", f"No proof was started. {wording.cannot_succeed(bar)}")
+        if purse.dry_run:
+            most = wording.runs_and_cost(outlook.most_runs + extra, settings.cost_per_run)
+            return Stop(
+                "held", f"Dry run: the proof would take at most {most}, on {len(bar.tasks):,} tasks.", "dry-run"
+            )
+        return None

@@ -1,0 +1,59 @@
+"""A candidate change to an agent's harness, and what was measured on it, as a receipt stores it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hillclimb.harness.change import Change
+from hillclimb.proof.paired.trials import Bar, Pair
+from hillclimb.services.files import Tree
+
+# all: a person's idea. held-out: tasks that played no part in choosing it. explored: all, some of which did.
+Test = Literal["all", "held-out", "explored"]
+
+
+class Candidate(Struct, frozen=True):
+    name: str
+    change: Change
+    kind: str
+    proposer: str = "person"
+
+
+class Screened(Struct, frozen=True):
+    number: int  # its place among the candidates
+    name: str
+    trials: int
+    gain: float
+
+
+class Measured(Struct, frozen=True, kw_only=True):
+    """The eval's results."""
+
+    test: Test
+    attempt: Annotated[int, Meta(ge=0)] = 0  # above 0 where an undecided proof was given more runs
+    max_runs: Annotated[int, Meta(ge=0)]
+    batch: Annotated[int, Meta(ge=1)]
+    pairs: tuple[Pair, ...]
+    faults: tuple[str, ...] = ()  # the commonest reasons for broken runs
+    screened: tuple[Screened, ...] = ()
+
+
+class Results(Struct, frozen=True, kw_only=True):
+    kind: str
+    eval: Measured | None = None
+
+
+class Standard(Struct, frozen=True, kw_only=True):
+    """The bar. It comes from the configuration and the ledger, never from whoever measured."""
+
+    bar: Bar | None  # None where there is no eval
+    suite: int  # how many tasks there are in all
+    allows_unproven: bool
+    cost_per_run: float | None = None
+
+
+def kind_of(change: Change, tree: Tree) -> str:
+    """Such as `add to CLAUDE.md`: the grain at which the ledger learns what pays off."""
+    signs = {line[0] for _, line in change.edits(tree)}
+    verb = "add to" if signs == {"+"} else "remove from" if signs == {"-"} else "edit"
+    return f"{verb} {', '.join(sorted(change.files))}"

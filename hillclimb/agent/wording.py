@@ -1,0 +1,58 @@
+"""Plain sentences about an eval's numbers."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hillclimb.agent.results import Screened
+from hillclimb.config import Eval
+from hillclimb.proof import paired
+from hillclimb.proof.paired.trials import Bar, Estimate
+from hillclimb.text import count
+
+
+def points(share: float) -> str:
+    return f"{100 * share + 0:+.1f}"
+
+
+def interval(estimate: Estimate) -> str:
+    return f"{points(estimate.low)} to {points(estimate.high)}"
+
+
+def movement(estimate: Estimate) -> str:
+    change = points(estimate.after - estimate.before)
+    return f"from {estimate.before:.1%} to {estimate.after:.1%} ({change} points; 90% interval {interval(estimate)})"
+
+
+def runs_and_cost(runs: int, cost_per_run: float | None) -> str:
+    return count(runs, "run") + (f" (${runs * cost_per_run:,.2f})" if cost_per_run else "")
+
+
+def cannot_succeed(bar: Bar) -> str:
+    for runs in (2 * bar.max_runs + 2, 20, 50, 100, 400, 2000):
+        if runs > bar.max_runs and paired.outlook(replace(bar, max_runs=runs)).can_succeed:
+            return (
+                f"Even a perfect change could not pass within {count(bar.max_runs, 'run')}. Raise `max_runs` to {runs}."
+            )
+    return f"Even a perfect change could not pass on {count(len(bar.tasks), 'task')}. Add tasks."
+
+
+def month_too_short(runs: int) -> str:
+    return f"This month has {count(runs, 'eval run')} left, too few for a proof. Wait, or raise `monthly.eval_runs`."
+
+
+def too_many_broken(settings: Eval, faults: Sequence[str]) -> str:
+    unset = [name for name in settings.env if name not in os.environ]
+    hint = f" {', '.join(unset)} is not set." if unset else ""
+    commonest = Counter(faults).most_common(1)[0][0]
+    return f"Too many runs broke ({len(faults):,}) for the rest to count. Most often {commonest}.{hint} Mend the eval."
+
+
+def none_gained(screened: Sequence[Screened]) -> str:
+    best = screened[0]
+    return (
+        f"No candidate gained on the exploring tasks, so none was tested further. The best of {len(screened)}, "
+        f"{best.name}, moved the score {points(best.gain)} points in {count(best.trials, 'trial')}."
+    )

@@ -1,0 +1,37 @@
+"""Answers that were paid for, kept under the git directory. Deleting them loses nothing but money."""
+
+import threading
+from typing import Generic, TypeVar
+
+import msgspec
+
+from hillclimb.services.git import Repo
+from hillclimb.types import digest
+
+T = TypeVar("T")
+
+
+class Cache(Generic[T]):
+    """One file of JSON Lines, which a kill can cut short but not spoil."""
+
+    def __init__(self, repo: Repo, shelf: str, scope: object, kind: type[T]) -> None:
+        self._file = repo.git_dir / "hillclimb" / "cache" / shelf / f"{digest(scope)[:32]}.jsonl"
+        self._lock = threading.Lock()
+        self.entries: dict[str, T] = {}
+        for line in self._file.read_bytes().splitlines() if self._file.exists() else ():
+            try:
+                key, value = msgspec.json.decode(line, type=tuple[str, object])
+                self.entries[key] = msgspec.convert(value, kind)
+            except ValueError:
+                continue
+
+    def put(self, key: str, value: T) -> None:
+        with self._lock:
+            self.entries[key] = value
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            with self._file.open("ab") as stream:
+                stream.write(b"\n" + msgspec.json.encode((key, value)))  # the break first, after any half line
+
+    def clear(self) -> None:
+        self.entries.clear()
+        self._file.unlink(missing_ok=True)
