@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from hillclimb.proof.paired.evidence import anytime_p_value, p_value
 from hillclimb.proof.paired.scores import Reading, against_gain, by_task, estimate, pair_gains, task_gains
 from hillclimb.proof.paired.trials import CheckResult, Pair
-from hillclimb.proof.stats import ALPHA
 
+CHECK_ALPHA = 0.025  # half the usual level, because checks are judged wherever the test happens to stop
 FAILING_DROP = 0.5  # a score that falls this far went from passing to failing
 FAILING_SHARE = 0.75  # of a task's pairs
 
@@ -15,7 +15,7 @@ def check_names(pairs: Iterable[Pair]) -> list[str]:
     return sorted({name for pair in pairs for run in (pair.before, pair.after) if run for name in run.checks})
 
 
-def check_results(pairs: Sequence[Pair], *, is_small: bool, alpha: float = ALPHA) -> tuple[CheckResult, ...]:
+def check_results(pairs: Sequence[Pair], *, is_small: bool, alpha: float = CHECK_ALPHA) -> tuple[CheckResult, ...]:
     """Each check before and after, tested for harm with Bonferroni's correction."""
     names = check_names(pairs)
     results = []
