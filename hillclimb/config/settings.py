@@ -70,7 +70,7 @@ class AgentReady(Settings, frozen=True, kw_only=True):
 
 class Eval(Settings, frozen=True, kw_only=True):
     tasks: Path
-    run: str
+    run: str | None = None  # without it, the built-in eval
     result: Literal["json", "exit-status"] = "json"
     frozen: tuple[Path, ...] = ()
     env: tuple[str, ...] = ()
@@ -90,6 +90,12 @@ class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
     traces: Paths
     patterns: Paths = field(name="harness")
     lessons: Path | None = None
+    checks: dict[str, str] = {}
+    goals: tuple[str, ...] = ()
+    max_growth: Positive = 600
+    candidates: Annotated[int, Meta(ge=1, le=16)] = 3
+    interviews: Count = 3
+    fork: str | None = None
     eval: Eval | None = None
     ready: AgentReady = AgentReady()
     lowest_grade: Grade | None = field(name="require", default=None)
@@ -109,6 +115,18 @@ class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
 
 LoopConfig = RankerConfig | AgentConfig
 L = TypeVar("L", RankerConfig, AgentConfig)
+
+
+class ModelConfig(Settings, frozen=True, kw_only=True):
+    name: str | None = None
+    command: str | None = None
+    base_url: str | None = None
+    env: tuple[str, ...] = ()  # passed on to the command
+    max_calls: Count = 20
+    max_tokens: Count = 1_000_000
+    reply_tokens: Annotated[int, Meta(ge=16, le=20_000)] = 8000
+    context_tokens: Annotated[int, Meta(ge=1000)] = 60_000
+    timeout: Seconds = 300
 
 
 class Monthly(Settings, frozen=True, kw_only=True):
@@ -137,6 +155,8 @@ class Config(Settings, frozen=True, kw_only=True):
     dashboard: bool = False
     pause_after: Count = 3
     lock_minutes: Minutes = 60
+    goals: tuple[str, ...] = ()
+    model: ModelConfig | None = None
     monthly: Monthly = Monthly()
     safety: Safety = Safety()
     heartbeat: Heartbeat = Heartbeat()

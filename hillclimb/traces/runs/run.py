@@ -1,0 +1,45 @@
+"""The one shape that every agent trace is read into. Stored as it is, it is hillclimb's own format."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+
+class Step(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A message, or a tool call together with its result. People count steps from 1."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""  # the message, or what the tool answered
+    tool: str | None = None
+    input: Any = None
+    error: bool = False
+    block: Literal["refused", "denied", "hook"] | None = None  # by a person, a permission or sandbox, or a hook
+    agent: str | None = None  # the subagent that took it
+
+
+class Call(Struct, frozen=True, omit_defaults=True):
+    tool: str
+    input: Any = None
+
+
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """None means that the trace does not say."""
+
+    id: str
+    steps: tuple[Step, ...]
+    format: str = "hillclimb"  # what it was first read from
+    path: str = ""  # the file that it was read from now
+    at: str | None = None  # as `timestamp` writes it
+    task: str | None = None
+    outcome: Literal["pass", "fail"] | None = None
+    score: float | None = None
+    status: str | None = None  # how it ended, in its producer's words, which is no verdict on the work
+    tool_calls: int = 0
+    tool_errors: int | None = None
+    input_tokens: int | None = None  # with cache reads and writes
+    output_tokens: int | None = None
+    expected: tuple[Call, ...] | None = None  # the task's answer, which no model may be shown
+    complaints: tuple[str, ...] = ()  # people's feedback
+    session: str | None = None  # the id under which its producer can resume it
+    harness: str | None = None  # the hash of the harness that it ran under
+    harness_files: dict[str, str] = {}  # and the git blob of each file
