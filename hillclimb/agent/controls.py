@@ -81,7 +81,7 @@ def _padded(judge: Judge, harness: dict[str, bytes]) -> Change:
 
 def _words_of(judge: Judge) -> list[str]:
     """Quoted strings from its code, then the words of all its files, in an order that instructs nothing."""
-    tree, run = judge.base.tree, judge.settings.run
+    tree, run = judge.base.tree, judge.settings.run or ""
     paths = [path for path in tree.glob(judge.patterns[1:]) if path != judge.settings.tasks]
     texts = {path: data[:200_000].decode(errors="ignore") for path, data in tree.read_all(paths) if b"\0" not in data}
     code = "\n".join([run, *(text for path, text in texts.items() if not path.endswith(_PROSE))])

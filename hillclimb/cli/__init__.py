@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from hillclimb.cli import doctor, init, items, passing, progress, proposals, state, trying
+from hillclimb.cli import doctor, findings, init, interview, items, passing, progress, proposals, runs, state, trying
 from hillclimb.cli.output import note
 from hillclimb.errors import AbortError, InputError
 from hillclimb.version import __version__
@@ -39,7 +39,9 @@ class _Program(click.Group):
 @click.group(
     cls=_Program,
     commands=[
-        command for module in (init, doctor, passing, trying, items, proposals, state) for command in module.COMMANDS
+        command
+        for module in (init, doctor, passing, trying, items, runs, findings, interview, proposals, state)
+        for command in module.COMMANDS
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

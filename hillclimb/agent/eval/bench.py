@@ -122,6 +122,6 @@ class Bench:
         env = process.clean_environment(settings.env) | {"HILLCLIMB_TRIAL": str(slot.round)}
         task = msgspec.json.encode(self.judge.tasks[slot.task]) + b"\n"
         finished = process.run(
-            ["/bin/sh", "-c", settings.run], stdin=task, env=env, timeout=settings.timeout, cwd=folder
+            ["/bin/sh", "-c", settings.run or ""], stdin=task, env=env, timeout=settings.timeout, cwd=folder
         )
         return output.read(finished, settings)

@@ -13,7 +13,7 @@ from hillclimb.config import AgentConfig, Eval
 from hillclimb.errors import AbortError, InputError
 from hillclimb.proof import receipt
 from hillclimb.services.files import WorkTree
-from hillclimb.types import digest
+from hillclimb.types import Spend, digest
 
 _SMALL_FILE = 2**20
 _DROPPINGS = re.compile(r"(^|/)(__pycache__|\.pytest_cache)/")
@@ -22,6 +22,11 @@ _DROPPINGS = re.compile(r"(^|/)(__pycache__|\.pytest_cache)/")
 class Judge:
     def __init__(self, base: Base, loop: AgentConfig, settings: Eval) -> None:
         self.base, self.loop, self.settings = base, loop, settings
+
+    @property
+    def appetite(self) -> Spend:
+        """The most that one proof could spend."""
+        return Spend(eval_runs=self.settings.max_runs)
 
     @cached_property
     def tasks(self) -> task_files.Tasks:

@@ -1,0 +1,1 @@
+"""Find what went wrong in runs, with no model."""

@@ -1,0 +1,5 @@
+"""`findings`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""`interview`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,1 @@
+"""Remove secrets and personal details from text."""

@@ -1,0 +1,1 @@
+"""Read agent traces, one module a format."""
