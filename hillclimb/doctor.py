@@ -19,7 +19,7 @@ from hillclimb.services.github import GitHub, GitHubError
 from hillclimb.steps.session import Session
 from hillclimb.steps.spending import spending
 from hillclimb.text import count
-from hillclimb.types import Check, Health, Spend
+from hillclimb.types import Check, Health
 
 _RULE = (
     "Under Settings > Rules > Rulesets, require a pull request with at least 1 approval for {}, "
@@ -76,7 +76,7 @@ def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
 def examine_judge(session: Session, loop_name: str | None) -> Iterator[Check]:
     """The controls, which run the eval."""
     loop = AgentLoop(session.base, session.base.config.agent_loop(loop_name))
-    with spending(session, loop.config.name, Spend(eval_runs=loop.appetite.eval_runs)) as purse:
+    with spending(session, loop.config.name, loop.proof_appetite) as purse:
         yield from loop.check_judge(session.ledger.history, purse)
 
 

@@ -76,6 +76,10 @@ class Loop(Protocol):
     def appetite(self) -> Spend:
         """The most that one pass could spend."""
 
+    @property
+    def proof_appetite(self) -> Spend:
+        """The part of that which goes on proving."""
+
     def warnings(self) -> list[str]:
         """What a person should know about the files that were, and were not, read."""
 

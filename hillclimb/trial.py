@@ -21,7 +21,7 @@ from hillclimb.steps.handoff import Attempt, Result
 from hillclimb.steps.publish import ended
 from hillclimb.steps.session import Session
 from hillclimb.steps.spending import spending
-from hillclimb.types import Keyword, Spend
+from hillclimb.types import Keyword
 
 
 class Idea(NamedTuple):
@@ -71,7 +71,7 @@ def of_ref(
 
 def run(session: Session, idea: Idea, *, propose: bool) -> Result:
     name = idea.loop.config.name
-    with spending(session, name, Spend(eval_runs=idea.loop.appetite.eval_runs)) as purse:
+    with spending(session, name, idea.loop.proof_appetite) as purse:
         try:
             found = idea.prove(session.ledger.history, purse)
             attempt = Attempt(name, found) if isinstance(found, Stop) else Attempt(name, proofs=(found,))

@@ -16,7 +16,6 @@ from hillclimb.publish.record import render
 from hillclimb.services.files import Tree
 from hillclimb.steps.session import Session
 from hillclimb.steps.spending import spending
-from hillclimb.types import Spend
 from hillclimb.version import __version__
 
 
@@ -56,7 +55,7 @@ def verify(session: Session, proposal_id: str, proposal: Proposal, tip: str | No
     if tip:
         checks.append(_branch(loop.base, proposal_id, change, tip))
     if rerun:
-        with spending(session, receipt.loop, Spend(eval_runs=loop.appetite.eval_runs)) as purse:
+        with spending(session, receipt.loop, loop.proof_appetite) as purse:
             checks.append(Check("rerun", *loop.rerun(receipt, change, purse)))
     return checks
 

@@ -46,7 +46,12 @@ class AgentLoop:
 
     @property
     def appetite(self) -> Spend:
-        return Spend(eval_runs=self.config.eval.max_runs if self.config.eval else 0)
+        model = self.base.config.model
+        return self.proof_appetite + (Spend(0, model.max_calls, model.max_tokens) if model else Spend())
+
+    @property
+    def proof_appetite(self) -> Spend:
+        return self._judge.appetite if self._judge else Spend()
 
     def warnings(self) -> list[str]:
         return unread(self._uncommitted)

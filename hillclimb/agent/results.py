@@ -12,11 +12,34 @@ from hillclimb.services.files import Tree
 Test = Literal["all", "held-out", "explored"]
 
 
+class Quote(Struct, frozen=True):
+    """Words that were checked to be in that step of that run."""
+
+    run: str
+    step: int
+    words: str
+
+
+class Pitch(Struct, frozen=True, kw_only=True):
+    """A proposer's own case for its change. It is shown to the reviewer, and reaches no score."""
+
+    title: str
+    hypothesis: str
+    finding: str
+    finding_key: str
+    runs: tuple[str, ...]  # all that show the finding
+    evidence: tuple[Quote, ...]
+    interviewed: tuple[str, ...] = ()  # what the agent said of it
+    refused: tuple[str, ...] = ()  # the other edits, each with its reason
+    shown: tuple[str, ...] = ()  # hashes of the tasks whose runs the proposer saw
+
+
 class Candidate(Struct, frozen=True):
     name: str
     change: Change
     kind: str
     proposer: str = "person"
+    pitch: Pitch | None = None
 
 
 class Screened(Struct, frozen=True):
@@ -41,6 +64,7 @@ class Measured(Struct, frozen=True, kw_only=True):
 class Results(Struct, frozen=True, kw_only=True):
     kind: str
     eval: Measured | None = None
+    pitch: Pitch | None = None
 
 
 class Standard(Struct, frozen=True, kw_only=True):

@@ -27,7 +27,11 @@ def parse(data: bytes) -> Config:
         raise InputError(
             config.place("loops"), "there is no loop", "Add one under `loops:`, with `traces` and `ranker`."
         )
+    if config.model and bool(config.model.name) == bool(config.model.command):
+        raise InputError(config.model.place(), "`model` needs either `name` or `command`", "Give exactly one.")
     for loop in loops.values():
+        if isinstance(loop, AgentConfig) and loop.eval and not loop.eval.run and not config.model:
+            raise InputError(loop.eval.place(), "`eval` has no `run`", "Add it, or a `model:` for the built-in eval.")
         _check_overlap(config, loop)
     return config
 

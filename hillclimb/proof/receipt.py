@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from hillclimb.errors import InputError
 from hillclimb.harness.change import ID
-from hillclimb.services.files import Tree
+from hillclimb.services.files import Files
 from hillclimb.types import Claim, Gist, Grade, Spend
 
 VERSION = 1
@@ -65,10 +65,10 @@ def decode(place: str, data: bytes) -> Receipt:
         raise InputError(place, f"not a valid receipt ({error})", "Restore it from git's history.") from None
 
 
-def merged_ids(tree: Tree) -> list[str]:
+def merged_ids(tree: Files) -> list[str]:
     """The proposals that a commit holds."""
     return [found.split("/")[1] for found in tree.glob([path("[0-9a-f]" * 12)])]
 
 
-def merged(tree: Tree) -> list[Receipt]:
+def merged(tree: Files) -> list[Receipt]:
     return [decode(*file) for file in tree.read_all([path(proposal) for proposal in merged_ids(tree)])]

@@ -39,7 +39,7 @@ _BY_HAND = "Edit it yourself, and prove the edit with `hillclimb try --patch`."
 
 
 class RankerLoop:
-    appetite = Spend()
+    appetite = proof_appetite = Spend()
 
     def __init__(self, base: Base, config: RankerConfig) -> None:
         self.base, self.config = base, config

@@ -1,0 +1,19 @@
+"""What merged proposals have already answered."""
+
+from collections import defaultdict
+
+import msgspec
+
+from hillclimb.agent.results import Pitch
+from hillclimb.proof import receipt as receipts
+from hillclimb.services.files import Files
+
+
+def addressed(files: Files, loop: str) -> dict[str, set[str]]:
+    """For each finding's key, the runs that showed it when a fix for it was proposed."""
+    answered: defaultdict[str, set[str]] = defaultdict(set)
+    for receipt in receipts.merged(files):
+        if receipt.loop == loop and (fields := receipt.results.get("pitch")):
+            pitch = msgspec.convert(fields, Pitch)
+            answered[pitch.finding_key].update(pitch.runs)
+    return dict(answered)
