@@ -1,1 +1,6 @@
-"""Find what went wrong in runs, with no model."""
+"""Find what went wrong in agent runs, with no model. One module a kind of finding."""
+
+from hillclimb.agent.findings.checks import check_results
+from hillclimb.agent.findings.survey import find
+
+__all__ = ["check_results", "find"]

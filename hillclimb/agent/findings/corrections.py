@@ -1,0 +1,63 @@
+"""People's corrections: feedback on a run, interruptions, and telling the agent that it was wrong."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from hillclimb.agent.findings.shapes import shape
+from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
+from hillclimb.traces.runs.run import Run
+
+_OPENING = 300  # a correction comes first; what follows may be a pasted log
+_INTERRUPTION = re.compile(r"\s*(?:\[Request interrupted by user|<turn_aborted>)")
+# Each is about the agent's work. A bare "no" or "actually" is how anyone answers a question or changes their mind.
+_REBUKE = re.compile(
+    r"""\b(?:
+        (?:that|this|it)(?:'s|\ is|\ was)\ (?:still\ |just\ |all\ )?(?:wrong|incorrect|not\ (?:right|correct))\b
+      | not\ what\ I\ (?:asked|said|meant|wanted|told)
+      | you(?:'re|\ are|\ were)\ (?:wrong|mistaken)
+      | (?<!if\ )you(?:'ve|\ have|\ just)?\ (?:forgot|broke|ignored|missed|misread|misunderstood|messed)
+      | you\ made\ a\ mistake
+      | (?<!if\ )you\ (?:didn't|did\ not|never)\ (?:run|read|follow|fix|test|commit|update|add|listen|do)\b
+      | you\ (?:shouldn't|should\ not)\ have | you\ were\ (?:not\ )?supposed\ to
+      | you\ \w+\ the\ wrong | wrong\ (?:file|branch|directory|folder|function|approach)
+      | I\ (?:already\ |just\ )?told\ you | I\ (?:said|asked\ you)\ (?:not|don't|never) | I\ (?:didn't|never)\ ask
+      | why\ did\ you | (?:undo|revert)\ (?:that|this|your|what\ you)
+      | (?:that|it|this)\ (?:didn't|did\ not|doesn't|does\ not)\ (?:fix|compile|build)
+      | still\ (?:broken|failing|fails|crashes)
+    )
+    | ^(?:no|nope|stop|wait)[,.!]+\ (?:please\ )?(?:don't|do\ not|never|stop|use)\ (?!worry|need|bother|my\b|the\ gift)
+    | ^(?:wrong|stop)[,.!]""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
+    complaints = (Sighting(run, None, complaint) for run in runs for complaint in run.complaints)
+    yield from _by_wording(list(complaints), "a person complained", 2.0)
+    turns = [seen for run in runs for seen in _replies(run)]
+    rebukes = [seen for seen in turns if _REBUKE.search((seen.text or "")[:_OPENING].replace("\u2019", "'"))]
+    yield from _by_wording(rebukes, "a person corrected the agent", 1.3)
+    stops = [seen for seen in turns if _is_interruption(seen)]
+    what = "a person interrupted the agent"
+    yield Trouble(kind="correction", about=("interrupted",), what=what, severity=0.6, sightings=stops)
+
+
+def _replies(run: Run) -> Iterator[Sighting]:
+    """What a person said once the agent had begun. A subagent's user is another agent."""
+    begun = False
+    for number, step in enumerate(run.steps, 1):
+        begun |= step.role in ("assistant", "tool")
+        is_markup = step.text.startswith("<") and not _INTERRUPTION.match(step.text)
+        if begun and step.role == "user" and step.agent is None and not is_markup:
+            yield Sighting(run, number, step.text)
+
+
+def _is_interruption(seen: Sighting) -> bool:
+    """Other than the notice that follows a refused call, which is already a block."""
+    return bool(_INTERRUPTION.match(seen.text or "")) and not seen.run.steps[(seen.step or 0) - 2].block
+
+
+def _by_wording(said: Sequence[Sighting], what: str, severity: float) -> Iterator[Trouble]:
+    for form, group in grouped((shape(seen.text or "").lower(), seen) for seen in said).items():
+        quote = group[0].text or ""
+        yield Trouble(kind="correction", about=(what, form), what=what, quote=quote, severity=severity, sightings=group)

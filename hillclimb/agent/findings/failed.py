@@ -1,0 +1,36 @@
+"""Failed runs for which no comparison suggests a cause."""
+
+from collections.abc import Iterator, Sequence
+
+from hillclimb.agent.findings.calls import action, calls, last_words
+from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
+from hillclimb.traces.runs.run import Run
+
+_MOST_WEIGHT = 3  # however many there are, they give less to act on than a cause seen in a few tasks
+
+
+def troubles(runs: Sequence[Run], causes: Sequence[Trouble]) -> Iterator[Trouble]:
+    explained = {seen.run.id for cause in causes for seen in cause.sightings}
+    passed = {run.task: run for run in runs if run.outcome == "pass" and run.task is not None}
+    ordinary = {run.status for run in runs if run.outcome == "pass"}
+    rest = (run for run in runs if run.outcome == "fail" and run.id not in explained)
+    for status, group in grouped((run.status or "", run) for run in rest).items():
+        telling = bool(status) and status not in ordinary
+        compared = any(run.task in passed for run in group)
+        yield Trouble(
+            kind="failed",
+            about=(status,),
+            what="the trace ends with the status" if telling else "no comparison shows the cause",
+            quote=status if telling else "",
+            severity=min(1, _MOST_WEIGHT / len({run.task or run.id for run in group})) if causes else 1,
+            sightings=[Sighting(run, _parting(run, passed.get(run.task or "")) or last_words(run)) for run in group],
+            advice="Compare with a passing run from the cited step on; the difference may be chance." * compared,
+        )
+
+
+def _parting(run: Run, passed: Run | None) -> int | None:
+    """The first step at which the run acts otherwise than one that passed."""
+    if passed is None:
+        return None
+    theirs = (action(step) for _, step in calls(passed))
+    return next((number for number, step in calls(run) if action(step) != next(theirs, None)), None)

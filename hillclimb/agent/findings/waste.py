@@ -1,0 +1,90 @@
+"""Work that changed nothing: the same call again, and edits that were undone."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from hillclimb.agent.findings.calls import action, argument, calls, command, only_looks, patch, paths, went_wrong, words
+from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
+from hillclimb.traces.runs.run import Run, Step
+
+_WAITING = frozenset({"wait", "sleep", "poll", "watch", "stdin", "output", "screenshot", "snapshot"})
+_UNFINISHED = re.compile(r"\b(?:running|pending|queued|in[ _]progress|waiting|processing|not ready|starting)\b", re.I)
+_DISCARDS = re.compile(r"git (?:checkout|restore)\b(?!.*--staged)([^;&|\n]*)")
+
+
+def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
+    repeats = ((action(step), Sighting(run, number)) for run in runs for number, step in _repeats(run))
+    for name, sightings in grouped(repeats).items():
+        what = f"the agent repeated a call to `{name}` with nothing changed, and got the same result"
+        yield Trouble(kind="waste", about=("repeat", name), what=what, severity=0.3, sightings=sightings)
+    undone = [Sighting(run, number) for run in runs for number in _undoings(run)]
+    yield Trouble(kind="waste", about=("undo",), what="the agent undid its own edit", severity=0.4, sightings=undone)
+
+
+def _repeats(run: Run) -> Iterator[tuple[int, Step]]:
+    known: set[tuple[str | None, ...]] = set()  # calls, with their results, since anything last could have changed
+    for number, step in enumerate(run.steps, 1):
+        if step.role == "user" or (step.tool and _waits(step)):
+            known.clear()
+        elif step.tool and not step.block:
+            given = command(step) or json.dumps(step.input, sort_keys=True, default=str)
+            call = (step.agent, step.tool, given, step.text)
+            if call in known:
+                # An unrecorded result cannot be known to be the same, and asking after unfinished work is polling.
+                if step.text and (went_wrong(run, step) or not _polls(step)):
+                    yield number, step
+            elif not only_looks(step) and not (went_wrong(run, step) and command(step) is None):
+                known.clear()
+            known.add(call)
+
+
+def _waits(step: Step) -> bool:
+    return not _WAITING.isdisjoint(words(step.tool or "")) or bool(re.search(r"\bsleep \d", command(step) or ""))
+
+
+def _polls(step: Step) -> bool:
+    return "status" in words(step.tool or "") or _UNFINISHED.search(step.text, 0, 400) is not None
+
+
+def _undoings(run: Run) -> Iterator[int]:
+    edits: set[tuple[str, str, str]] = set()
+    written: dict[str, list[str]] = {}
+    edited: set[str] = set()
+    for number, step in calls(run):
+        if went_wrong(run, step):
+            continue
+        if (discard := _DISCARDS.match(command(step) or "")) and (gone := edited & _names(discard[1].split())):
+            edited -= gone
+            yield number
+        elif argument(step, "command") == "undo_edit":
+            yield number
+        elif named := paths(step):
+            path = "\n".join(named)
+            if (edit := _edit(step)) and edit[0] != edit[1]:
+                edited |= _names(named)
+                if (reverse := (path, edit[1], edit[0])) in edits:
+                    yield number
+                edits.discard(reverse)
+                edits.add((path, *edit))
+            elif (content := argument(step, "content", "file_text")) is not None:
+                edited |= _names(named)
+                versions = written.setdefault(path, [])
+                if content in versions and content != versions[-1]:
+                    yield number
+                versions.append(content)
+
+
+def _names(files: Sequence[str]) -> set[str]:
+    """Without their folders, since an editor takes absolute paths and git relative ones."""
+    return {file.rpartition("/")[2] for file in files}
+
+
+def _edit(step: Step) -> tuple[str, str] | None:
+    """The text taken out and the text put in."""
+    if text := patch(step):
+        old, new = ("\n".join(line[1:] for line in text.splitlines() if line.startswith(sign)) for sign in "-+")
+        return old, new
+    before = argument(step, "old_string", "old_str", "oldString", "old_text")
+    after = argument(step, "new_string", "new_str", "newString", "new_text")
+    return None if before is None else (before, after or "")
