@@ -1,1 +1,19 @@
-"""Read agent traces, one module a format."""
+"""Read agent runs from the files that people already have. One module a format, listed in `formats`."""
+
+from collections.abc import Iterable
+
+from hillclimb.services.files import is_data
+from hillclimb.traces.runs import formats, identity
+from hillclimb.traces.runs.run import Call, Run, Step
+
+__all__ = ["Call", "Run", "Step", "may_hold_runs", "read"]
+
+
+def read(files: Iterable[tuple[str, bytes]]) -> list[Run]:
+    """Every run in these files, once, each with an id of its own."""
+    return identity.settle([run for path, data in files for run in formats.read_file(path, data)])
+
+
+def may_hold_runs(path: str) -> bool:
+    """False for notes beside the traces, and for the description that Claude Code keeps beside a subagent's file."""
+    return is_data(path) and not path.lower().endswith((".md", ".meta.json"))

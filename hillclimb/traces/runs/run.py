@@ -31,6 +31,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     path: str = ""  # the file that it was read from now
     at: str | None = None  # as `timestamp` writes it
     task: str | None = None
+    trial: str | None = None  # which attempt at the task
     outcome: Literal["pass", "fail"] | None = None
     score: float | None = None
     status: str | None = None  # how it ended, in its producer's words, which is no verdict on the work

@@ -1,0 +1,176 @@
+"""Decide which runs are the same: join the parts of one, count a copy once, and keep the others apart."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import PurePath
+
+from msgspec.structs import replace
+
+from hillclimb.traces.runs import claude_session, claude_stream, codex
+from hillclimb.traces.runs.compact import compact_step
+from hillclimb.traces.runs.run import Run, Step
+from hillclimb.types import digest
+
+_UNIQUE_IDS = (claude_session.FORMAT, codex.FORMAT)  # one id is one run, whatever the steps say
+_CONTINUED = ("atif",)  # a run may go on in another file of its folder
+
+
+def settle(runs: list[Run]) -> list[Run]:
+    groups: defaultdict[str, list[Run]] = defaultdict(list)
+    for run in _named(_without_beginnings(runs)):
+        groups[run.id].append(run)
+    settled = []
+    for group in groups.values():
+        distinct = _distinct(group) if len(group) > 1 else group
+        settled += distinct if len(distinct) == 1 else [told_apart(run) for run in distinct]
+    return settled
+
+
+def told_apart(run: Run) -> Run:
+    """With an id for when an unrelated run has the same one."""
+    return replace(run, id=f"{run.id}-{_fingerprint(run)}")
+
+
+def covers(later: Run, earlier: Run) -> bool:
+    """Whether `earlier` is a copy of `later`, or of what it was before it grew."""
+    ours, theirs = _threads(later), _threads(earlier)
+    if later.format in _UNIQUE_IDS and later.session and later.session == earlier.session:
+        if earlier.format == claude_stream.FORMAT:
+            return None in ours
+        return all(len(ours.get(agent, ())) >= len(steps) for agent, steps in theirs.items())
+    facts = [(later.task, earlier.task), (later.trial, earlier.trial), (later.outcome, earlier.outcome)]
+    if len(later.steps) == len(earlier.steps):
+        facts.append((later.at, earlier.at))
+    return all(None in pair or pair[0] == pair[1] for pair in facts) and all(
+        len(ours.get(agent, ())) >= len(steps) and all(map(_same_step, ours[agent], steps))
+        for agent, steps in theirs.items()
+    )
+
+
+def _fingerprint(run: Run, repeat: int = 0) -> str:
+    return digest(run.steps, run.task, run.trial, run.at, run.outcome, repeat)[:8]
+
+
+def _named(runs: list[Run]) -> Iterator[Run]:
+    """An id from the content survives a move or a copy. Two trials in one file may be alike, and are still two."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for run in runs:
+        if run.id:
+            yield run
+            continue
+        mark = _fingerprint(run)
+        repeat = seen[run.path, mark]
+        seen[run.path, mark] += 1
+        task = re.sub(r"[^\w.]+", "-", run.task or "").strip("-.")[:40]
+        name = f"task-{task}" if task.isdigit() else task or "run"
+        yield replace(run, id=f"{name}-{_fingerprint(run, repeat) if repeat else mark}")
+
+
+def _without_beginnings(runs: list[Run]) -> list[Run]:
+    """Drop a run with no id and no outcome if another file has the same steps and more."""
+    if all(run.id or run.outcome for run in runs):
+        return runs
+    chains = [[] if run.id else _chain(run) for run in runs]
+    goes_on_in = {link: run.path for run, chain in zip(runs, chains, strict=True) for link in chain[1:-1]}
+    return [
+        run
+        for run, chain in zip(runs, chains, strict=True)
+        if run.id or run.outcome or goes_on_in.get(chain[-1], run.path) == run.path
+    ]
+
+
+def _chain(run: Run) -> list[int]:
+    """A hash of each beginning of the run. Results are left out, since the last may have been still to come."""
+    steps = (hash((step.role, step.tool, repr(step.input) if step.tool else step.text)) for step in run.steps)
+    return list(accumulate(steps, lambda *pair: hash(pair), initial=hash((run.task, run.trial))))
+
+
+def _distinct(group: list[Run]) -> list[Run]:
+    wholes: defaultdict[object, list[Run]] = defaultdict(list)
+    for number, run in enumerate(_without_copies(group)):
+        if run.format == claude_session.FORMAT:
+            wholes[run.format].append(run)
+        else:
+            wholes[PurePath(run.path).parent if run.format in _CONTINUED else number].append(run)
+    return _without_copies([_joined(parts) for parts in wholes.values()])
+
+
+def _without_copies(group: list[Run]) -> list[Run]:
+    def fullness(run: Run) -> tuple[bool, int, bool, int]:
+        size = sum(len(step.text) for step in run.steps)
+        return run.format in _UNIQUE_IDS, len(run.steps), run.harness is not None, size
+
+    kept: list[Run] = []
+    for run in sorted(group, key=fullness, reverse=True):
+        index = next((index for index, other in enumerate(kept) if covers(other, run)), None)
+        if index is None:
+            kept.append(run)
+        else:
+            kept[index] = with_facts_of(kept[index], run)
+    return kept
+
+
+def with_facts_of(run: Run, other: Run) -> Run:
+    """The run, with what only another copy of it says."""
+    return replace(
+        run,
+        task=run.task or other.task,
+        outcome=run.outcome or other.outcome,
+        complaints=tuple(dict.fromkeys((*other.complaints, *run.complaints))),
+        harness=run.harness or other.harness,
+        harness_files=run.harness_files or other.harness_files,
+    )
+
+
+def _joined(parts: list[Run]) -> Run:
+    # Shorter names first: trajectory.json, then trajectory.cont-2.json, then trajectory.cont-10.json.
+    run, *others = sorted(
+        parts, key=lambda part: (None not in _threads(part), part.at or "", len(part.path), part.path)
+    )
+    for part in others:
+        if run.format == claude_session.FORMAT and _threads(run).keys() & _threads(part).keys():
+            run = max(run, part, key=lambda version: len(version.steps))  # overlapping, so they cannot be added
+            continue
+        at = _place_for(part, run)
+        is_sequel = None in _threads(part)
+        run = replace(
+            with_facts_of(run, part),
+            steps=(*run.steps[:at], *part.steps, *run.steps[at:]),
+            status=(part.status if is_sequel else None) or run.status,
+            score=part.score if run.score is None else run.score,
+            tool_calls=run.tool_calls + part.tool_calls,
+            tool_errors=_added(run.tool_errors, part.tool_errors),
+            input_tokens=_added(run.input_tokens, part.input_tokens),
+            output_tokens=_added(run.output_tokens, part.output_tokens),
+        )
+    return run
+
+
+def _place_for(part: Run, run: Run) -> int:
+    """A subagent's steps follow the call that gave it its prompt."""
+    if part.steps and part.steps[0].agent:
+        for number, step in enumerate(run.steps, 1):
+            if isinstance(step.input, dict) and str(step.input.get("prompt")).strip() == part.steps[0].text:
+                return number
+    return len(run.steps)
+
+
+def _added(first: int | None, second: int | None) -> int | None:
+    return None if first is None and second is None else (first or 0) + (second or 0)
+
+
+def _threads(run: Run) -> dict[str | None, list[Step]]:
+    threads: dict[str | None, list[Step]] = {}
+    for step in run.steps:
+        threads.setdefault(step.agent, []).append(step)
+    return threads
+
+
+def _same_step(later: Step, earlier: Step) -> bool:
+    if (later.role, later.tool) != (earlier.role, earlier.tool):
+        return False
+    if earlier.role == "tool" and not earlier.text:  # its result was still to come
+        later = replace(later, text="", error=earlier.error, block=earlier.block)
+    return later == earlier or compact_step(later, Counter()) == compact_step(earlier, Counter())
