@@ -115,13 +115,23 @@ def _trouble(tool: str, way: Way, uses: list[_Use], free: set[str], rules: Ruleb
         what = f"the agent called `{tool}` with wrong arguments"
         if names:
             what += f", {'most often ' if len(names) > 1 else 'namely '}`{names.most_common(1)[0][0]}`"
-    steps = ((use.run, last_words(use.run) if way == "missing" else use.unmatched(free)[0][0]) for use in uses)
     return Trouble(
         kind="expected",
         about=(way, tool),
         what=what,
         severity=_SEVERITY[way],
-        sightings=[Sighting(run, number) for run, number in steps],
+        sightings=[_sighting(tool, way, use, free) for use in uses],
         rule=rule,
         advice=GUARD if rule else "",
     )
+
+
+def _sighting(tool: str, way: Way, use: _Use, free: set[str]) -> Sighting:
+    if way == "missing":
+        return Sighting(use.run, last_words(use.run))
+    number, names = use.unmatched(free)[0]
+    if not use.wanted:
+        return Sighting(use.run, number)
+    # With the answer's values blanked, what remained of the call would show which of them it got right.
+    differs = f", with another {' and '.join(sorted(names))}" if way == "wrong" and all(names) else ""
+    return Sighting(use.run, number, f"{tool}, call {use.made.index(number) + 1} of {len(use.made)}{differs}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from hillclimb.agent.findings import blocks, contrast, corrections, errors, expected, failed, files, waste
+from hillclimb.agent.findings import blocks, contrast, corrections, declines, errors, expected, failed, files, waste
 from hillclimb.agent.findings.checks import failed_checks
 from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.agent.findings.ranking import rank
@@ -31,6 +31,7 @@ def find(
         *failed.troubles(runs, causes),
         *failed_checks(runs, checks, checks_place),
         *corrections.troubles(runs),
+        *declines.troubles(runs),
         *friction,
         *files.troubles(friction),
     ]
