@@ -1,26 +1,32 @@
 """Test the judge itself, on changes whose right verdict is known."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, islice
 
 from hillclimb.agent import grade, wording
 from hillclimb.agent.eval.bench import UNCHANGED
 from hillclimb.agent.eval.judge import Judge
+from hillclimb.agent.eval.tasks import Case
 from hillclimb.agent.proving import Gate
 from hillclimb.harness.change import Change
 from hillclimb.proof import paired
 from hillclimb.proof.paired.trials import Ruling
 from hillclimb.purse import Purse
-from hillclimb.types import Check
+from hillclimb.types import Check, Spend, digest
 
 _PROSE = (".md", ".txt", ".rst", ".mdc")
 _COMMENTS = {"#": (".py", ".yml", ".yaml", ".toml", ".sh"), "//": (".js", ".ts")}
 _QUOTED = re.compile(r'"([^"\n]{2,200})"|\'([^\'\n]{2,200})\'')
 _MOST_WORDS = 500
+_MOST_REGRADED = 20
+_LEAST_AGREEMENT = 0.9
 
 
 def controls(gate: Gate, harness: dict[str, bytes], purse: Purse) -> Iterator[Check]:
     """Each is a proof under the usual rules, with a third of the runs."""
+    if rubrics := [case for case in gate.judge.cases.values() if case.kind == "rubric"]:
+        yield _agreement(gate.judge, rubrics, purse)
     bar = gate.bar("controls", "explored", purse.left.eval_runs // 3)
     if not paired.outlook(bar).can_succeed:
         yield Check("judge", "unknown", "A third of the budget is too little for a control.", "Raise `max_runs`.")
@@ -42,6 +48,28 @@ def controls(gate: Gate, harness: dict[str, bytes], purse: Purse) -> Iterator[Ch
             )
         else:
             yield read(name, ruling)
+
+
+def _agreement(judge: Judge, cases: Sequence[Case], purse: Purse) -> Check:
+    """Has the same answers graded twice, with at most a tenth of the runs."""
+    name, builtin, system = "rubric judge", judge.builtin(purse), judge.system_prompt(UNCHANGED)
+    agreed, faults = list[bool](), list[str]()
+    for case in islice(cycle(sorted(cases, key=digest)), min(_MOST_REGRADED, purse.left.eval_runs // 20)):
+        purse.pay(Spend(eval_runs=2))
+        answer = builtin.answer(system, case)
+        runs = [builtin.score(case, answer) for _ in range(2)] if isinstance(answer, str) else [answer]
+        if fault := next((ran.fault for ran in runs if ran.fault), None):
+            faults.append(fault)
+        else:
+            agreed.append(runs[0] == runs[1])
+    if len(faults) > len(agreed):
+        return Check(name, "fail", wording.too_many_broken(judge.settings, faults))
+    if not agreed:
+        return Check(name, "unknown", "The budget is too little to grade an answer twice.", "Raise `max_runs`.")
+    detail = f"Grading each answer twice, it agreed with itself on {sum(agreed):,} of {len(agreed):,}."
+    if sum(agreed) < _LEAST_AGREEMENT * len(agreed):
+        return Check(name, "warn", detail, "Its noise hides gains. Make the rubric ask for things that can be checked.")
+    return Check(name, "ok", detail)
 
 
 def _noise(name: str, ruling: Ruling) -> Check:
@@ -82,6 +110,7 @@ def _padded(judge: Judge, harness: dict[str, bytes]) -> Change:
 def _words_of(judge: Judge) -> list[str]:
     """Quoted strings from its code, then the words of all its files, in an order that instructs nothing."""
     tree, run = judge.base.tree, judge.settings.run or ""
+    rubrics = {case.expected for case in judge.cases.values() if case.kind == "rubric"}
     paths = [path for path in tree.glob(judge.patterns[1:]) if path != judge.settings.tasks]
     texts = {path: data[:200_000].decode(errors="ignore") for path, data in tree.read_all(paths) if b"\0" not in data}
     code = "\n".join([run, *(text for path, text in texts.items() if not path.endswith(_PROSE))])
@@ -93,5 +122,5 @@ def _words_of(judge: Judge) -> list[str]:
         for line in text.splitlines()
         if 0 < len(line.split()) <= 4
     }
-    words = set(re.findall(r"[^\W\d][\w-]{2,}", "\n".join([run, *texts.values()])))
+    words = set(re.findall(r"[^\W\d][\w-]{2,}", "\n".join([run, *rubrics, *texts.values()])))
     return [*sorted(quoted)[:_MOST_WORDS], *sorted(words - quoted)[:_MOST_WORDS]]

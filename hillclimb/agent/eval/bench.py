@@ -1,4 +1,4 @@
-"""Run trials: each in a throwaway copy of its version, with the judge checked before and after."""
+"""Run trials, with the judge checked before and after. A command runs in a throwaway copy of its version."""
 
 import logging
 import shutil
@@ -53,6 +53,8 @@ class Bench:
         self.cache = Cache(judge.base.repo, "trials", (scope, judge.world), Ran)
         self.faults: list[str] = []
         self._templates: dict[str, tuple[Path, Seal, Seal]] = {}
+        self._prompts: dict[str, str] = {}
+        self._builtin = judge.builtin(purse) if judge.is_builtin else None
         self._stack, self._stopping = ExitStack(), threading.Event()
 
     def __enter__(self) -> Self:
@@ -90,8 +92,12 @@ class Bench:
         return finished
 
     def _prepare(self, version: Version) -> None:
-        if version.name not in self._templates:
-            judge = self.judge
+        judge = self.judge
+        if version.name in self._templates or version.name in self._prompts:
+            return
+        if self._builtin:
+            self._prompts[version.name] = judge.system_prompt(version.change)
+        else:
             folder = self._stack.enter_context(judge.base.tree.checkout(judge.omitted, version.change.files))
             self._templates[version.name] = (
                 folder,
@@ -102,14 +108,12 @@ class Bench:
     def _run_and_keep(self, trial: Trial) -> None:
         if self._stopping.is_set():
             return
-        template, as_built, frozen = self._templates[trial.version.name]
         try:
-            with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as scratch:
-                folder = shutil.copytree(template, Path(scratch, "checkout"), symlinks=True)
-                as_built.check(folder, "between runs")
+            if self._builtin:
                 self._purse.pay(Spend(eval_runs=1))
-                ran = self._run(trial.slot, folder)
-                frozen.check(folder, f"during a run of task {trial.slot.task}")
+                ran = self._builtin.run(self._prompts[trial.version.name], self.judge.cases[trial.slot.task])
+            else:
+                ran = self._run_in_copy(trial)
             self._own_checkout.check(self.judge.base.repo.root, "in your checkout during the proof")
         except BaseException:
             self._stopping.set()  # at once, not when the main thread gets to this trial
@@ -117,11 +121,22 @@ class Bench:
         if not self._stopping.is_set():  # a run that we cut short is not a broken one
             self.cache.put(trial.key, ran)
 
-    def _run(self, slot: Slot, folder: Path) -> Ran:
+    def _run_in_copy(self, trial: Trial) -> Ran:
+        template, as_built, frozen = self._templates[trial.version.name]
+        with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as scratch:
+            folder = shutil.copytree(template, Path(scratch, "checkout"), symlinks=True)
+            as_built.check(folder, "between runs")
+            self._purse.pay(Spend(eval_runs=1))
+            ran = self._run_command(trial.slot, folder)
+            frozen.check(folder, f"during a run of task {trial.slot.task}")
+        return ran
+
+    def _run_command(self, slot: Slot, folder: Path) -> Ran:
         settings = self.judge.settings
+        assert settings.run is not None
         env = process.clean_environment(settings.env) | {"HILLCLIMB_TRIAL": str(slot.round)}
         task = msgspec.json.encode(self.judge.tasks[slot.task]) + b"\n"
         finished = process.run(
-            ["/bin/sh", "-c", settings.run or ""], stdin=task, env=env, timeout=settings.timeout, cwd=folder
+            ["/bin/sh", "-c", settings.run], stdin=task, env=env, timeout=settings.timeout, cwd=folder
         )
         return output.read(finished, settings)

@@ -8,10 +8,13 @@ from pathlib import Path
 
 from hillclimb import config, globs
 from hillclimb.agent.eval import tasks as task_files
+from hillclimb.agent.eval.builtin import Builtin, scoring
 from hillclimb.base import Base
-from hillclimb.config import AgentConfig, Eval
+from hillclimb.config import AgentConfig, Eval, ModelConfig
 from hillclimb.errors import AbortError, InputError
+from hillclimb.harness.change import Change
 from hillclimb.proof import receipt
+from hillclimb.purse import Purse
 from hillclimb.services.files import WorkTree
 from hillclimb.types import Spend, digest
 
@@ -24,18 +27,33 @@ class Judge:
         self.base, self.loop, self.settings = base, loop, settings
 
     @property
+    def is_builtin(self) -> bool:
+        return self.settings.run is None
+
+    @property
     def appetite(self) -> Spend:
-        """The most that one proof could spend."""
-        return Spend(eval_runs=self.settings.max_runs)
+        """The most that one proof may spend. The built-in eval's calls are bounded by its runs."""
+        return Spend(eval_runs=self.settings.max_runs, tokens=self._model.max_tokens if self.is_builtin else 0)
 
     @cached_property
     def tasks(self) -> task_files.Tasks:
-        path = self.settings.tasks
-        if (data := self.base.tree.read(path)) is None:
-            raise InputError(
-                self.settings.place("tasks"), f"{path} is not committed", "Commit it, with one task a line."
-            )
-        return task_files.read(path, data)
+        _ = self.cases  # a bad one is named now, before anything is spent
+        return task_files.read(self.settings.tasks, self._task_file)
+
+    @cached_property
+    def cases(self) -> dict[str, task_files.Case]:
+        """The tasks as the built-in eval reads them; none for an eval with a command."""
+        if not self.is_builtin:
+            return {}
+        return task_files.read_cases(self.settings.tasks, self._task_file, self.base.tree, self.settings.frozen)
+
+    def builtin(self, purse: Purse) -> Builtin:
+        return Builtin(self._model, self.settings, self.base.repo, purse)
+
+    def system_prompt(self, change: Change) -> str:
+        """For the built-in eval: the harness files with that change, in the order of their paths."""
+        files = {**dict(self.base.tree.read_all(self.base.harness_files(self.loop))), **change.files}
+        return "\n\n".join(data.decode(errors="replace").strip() for _, data in sorted(files.items()) if data)
 
     @cached_property
     def patterns(self) -> tuple[str, ...]:
@@ -49,7 +67,8 @@ class Judge:
     def hash(self) -> str:
         """Leaves out what only sets the pace or the price."""
         it = self.settings
-        return digest(self.base.hash(self.patterns[1:]), it.run, it.result, it.env, it.timeout, it.min_gain)
+        runner = scoring(self._model) if self.is_builtin else it.run
+        return digest(self.base.hash(self.patterns[1:]), runner, it.result, it.env, it.timeout, it.min_gain)
 
     @cached_property
     def omitted(self) -> tuple[str, ...]:
@@ -62,6 +81,22 @@ class Judge:
         """Hashes all that a run can see, and the judge. Results from another world are never reused."""
         hidden = {config.PATH, *self.base.tree.glob(self.omitted)}
         return digest(self.hash, [(ascii(p), entry) for p, entry in self.base.tree.entries.items() if p not in hidden])
+
+    @cached_property
+    def _task_file(self) -> bytes:
+        path = self.settings.tasks
+        if (data := self.base.tree.read(path)) is None:
+            raise InputError(
+                self.settings.place("tasks"), f"{path} is not committed", "Commit it, with one task a line."
+            )
+        return data
+
+    @property
+    def _model(self) -> ModelConfig:
+        if self.base.config.model is None:
+            fix = "Add a `model:` section for the built-in eval, or give the eval a command as `run`."
+            raise InputError(self.settings.place(), "the eval has no `run`, and there is no model", fix)
+        return self.base.config.model
 
 
 class Seal:

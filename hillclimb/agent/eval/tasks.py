@@ -1,41 +1,101 @@
 """The eval's tasks, and which of them a proposer may learn from."""
 
-from collections.abc import Iterator
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
 
+from msgspec import Struct
+
+from hillclimb import globs
 from hillclimb.errors import InputError
 from hillclimb.harness.phrases import WORDS
 from hillclimb.ledger.events import Explored
 from hillclimb.proof import split, twins
 from hillclimb.proof.paired.trials import SMALL_SUITE
+from hillclimb.services.files import Files
 from hillclimb.traces import documents
 
 Tasks = dict[str, dict[str, Any]]
 _TWIN_WORDS = 8  # a task with fewer is a pointer to its content, not the content
+_FILE_NAME = re.compile(r"[\w./-]+\.[A-Za-z]\w*", re.ASCII)
+
+
+class Case(Struct, frozen=True):
+    """A task of the built-in eval."""
+
+    input: str
+    kind: Literal["exact", "pattern", "rubric"]
+    expected: str
 
 
 def read(path: str, data: bytes) -> Tasks:
     """By id."""
-    tasks: Tasks = {}
+    return {str(task["id"]): task for _, task in _located(path, data)}
+
+
+def read_cases(path: str, data: bytes, files: Files, frozen: Sequence[str]) -> dict[str, Case]:
+    """By id, with each rubric that is a file read."""
+    return {str(task["id"]): _case(place, task, files, frozen) for place, task in _located(path, data)}
+
+
+def _located(path: str, data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
+    seen: set[str] = set()
     for document in documents.parse(path, data):
         for task in document.value if isinstance(document.value, list) else [document.value]:
             if not isinstance(task, dict) or type(task.get("id")) not in (str, int) or task["id"] == "":
                 raise InputError(document.place(path), "a task has no `id`", 'Write each line as {"id": "...", ...}.')
-            if str(task["id"]) in tasks:
+            if str(task["id"]) in seen:
                 problem = f"the id `{task['id']}` appears twice"
                 raise InputError(document.place(path), problem, "List each task once; hillclimb repeats trials itself.")
-            tasks[str(task["id"])] = task
-    return tasks
+            seen.add(str(task["id"]))
+            yield document.place(path), task
+
+
+def _case(place: str, task: dict[str, Any], files: Files, frozen: Sequence[str]) -> Case:
+    name, given = f"task `{task['id']}`", task.get("input")
+    if not isinstance(given, str) or not given.strip():
+        raise InputError(
+            place, f"{name} has no text as its `input`", "Add the user's message, or give the eval a `run`."
+        )
+    match task.get("expect"):
+        case str(text):
+            return Case(given, "exact", text)
+        case {"pattern": str(pattern), **others} if pattern and not others:
+            try:
+                re.compile(pattern)
+            except (re.error, OverflowError, RecursionError) as error:
+                problem = f"the pattern of {name} is not valid ({error})"
+                raise InputError(place, problem, "Write it as a Python regular expression.") from None
+            return Case(given, "pattern", pattern)
+        case {"rubric": str(rubric), **others} if rubric.strip() and not others:
+            return Case(given, "rubric", _rubric(place, rubric, files, frozen))
+    fix = 'Write it as "exact text", {"pattern": "REGEX"} or {"rubric": "TEXT or a frozen file"}.'
+    raise InputError(place, f"{name} has no usable `expect`", fix)
+
+
+def _rubric(place: str, rubric: str, files: Files, frozen: Sequence[str]) -> str:
+    path = rubric.removeprefix("./")
+    if (data := files.read(path)) is None:
+        if _FILE_NAME.fullmatch(path):
+            raise InputError(place, f"the rubric {path} is not committed", "Commit it, or write the rubric out here.")
+        return rubric
+    if not globs.matches(path, frozen):
+        raise InputError(place, f"the rubric {path} is not frozen", "Add it to the eval's `frozen`.")
+    if not data.strip():
+        raise InputError(place, f"the rubric {path} is empty", "Say in it what a good answer does.")
+    return data.decode(errors="replace")
 
 
 def held_out(tasks: Tasks, before: Explored) -> set[str]:
-    """A third by hash, less those that ever helped choose a change and their near-duplicates. None of a small suite."""
+    """A third by hash, less those that a proposer may have seen and their near-duplicates. None of a small suite."""
     if len(tasks) < SMALL_SUITE:
         return set()
     ids = list(tasks)
-    (sides,) = split.splits(ids, [None] * len(ids), before)
+    # A task with a `run` was made from a recorded run, which proposers read.
+    recorded = Explored(hashes=tuple(split.stable_hash(name) for name in ids if "run" in tasks[name]))
+    (sides,) = split.splits(ids, [None] * len(ids), before | recorded)
     ordered = sorted(range(len(ids)), key=lambda n: n in sides.held_out)
-    texts = (WORDS.haystack(" ".join(_strings({**tasks[ids[n]], "id": None}))) for n in ordered)
+    texts = (WORDS.haystack(" ".join(_strings({**tasks[ids[n]], "id": None, "run": None}))) for n in ordered)
     groups = twins.group(text if len(text.split()) >= _TWIN_WORDS else "" for text in texts)
     return {ids[n] for n, group in zip(ordered, groups, strict=True) if group >= len(ids) - len(sides.held_out)}
 
