@@ -2,14 +2,17 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hillclimb.cli import options
 from hillclimb.cli.output import emit, note, say, table, warn
 from hillclimb.errors import InputError, suggest
-from hillclimb.text import count
+from hillclimb.text import count, one_line
+
+if TYPE_CHECKING:
+    from hillclimb.ranker.workspace import Workspace
 
 
 @click.command(short_help="Show the items in a bucket, with their text.")
@@ -19,16 +22,21 @@ from hillclimb.text import count
 @click.option(
     "--jq", "program", metavar="EXPR", help="Run a jq program on each item. Strings print bare unless --json."
 )
+@click.option(
+    "--ask", type=click.IntRange(min=1), metavar="N", help="Have the model suggest a bucket for up to N unjudged items."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
-def bucket(name: str | None, loop_name: str | None, recorded: bool, program: str | None, as_json: bool) -> None:
+def bucket(
+    name: str | None, loop_name: str | None, recorded: bool, program: str | None, ask: int | None, as_json: bool
+) -> None:
     """Show the items in a bucket, by default the catch-all, with their text.
 
     \b
       hillclimb bucket
       hillclimb bucket open --jq 'select(.human == null) | .text'
+      hillclimb bucket --ask 10
     """
     from hillclimb.cli import context
-    from hillclimb.services import jq
     from hillclimb.traces.buckets import canonical
     from hillclimb.types import Verdict
 
@@ -38,6 +46,12 @@ def bucket(name: str | None, loop_name: str | None, recorded: bool, program: str
     known = space.buckets | {verdict.bucket for verdict in verdicts}
     if (wanted := canonical(name or catch_all, known)) not in known:
         raise InputError(wanted, "there is no such bucket", suggest(wanted, known))
+    warn(space.warnings())
+    if ask:
+        if recorded or wanted != catch_all:
+            raise click.UsageError(f"--ask is for items that the current ranker leaves in {catch_all}.")
+        _suggest(space, ask, program, as_json)
+        return
     rows: list[dict[str, Any]] = [
         item.fields
         | {"id": item.id, "title": item.title, "text": item.text, "bucket": wanted, "rule": verdict.rule}
@@ -45,18 +59,65 @@ def bucket(name: str | None, loop_name: str | None, recorded: bool, program: str
         for item, verdict in zip(items, verdicts, strict=True)
         if verdict.bucket == wanted
     ]
-    warn(space.warnings())
-    if program is not None:
-        for outputs in jq.run(program, rows, place="--jq", names=[f"item {row['id']}" for row in rows]):
-            for value in outputs:
-                (say if isinstance(value, str) and not as_json else emit)(value)
-    elif as_json:
-        emit(*rows)
+    if program is not None or as_json:
+        _print_data(rows, program, as_json)
     else:
         cells = ([row["id"], row["human"] or "", row["title"], row["text"]] for row in rows)
         table(["id", "person's verdict", "title", "text"], cells)
         where = f"{count(len(rows), 'item')} of {len(items):,} in {wanted}."
         note(where if items else f"No item is recorded in {', '.join(space.config.traces)}.")
+
+
+def _suggest(space: "Workspace", most: int, program: str | None, as_json: bool) -> None:
+    import msgspec
+
+    from hillclimb import config
+    from hillclimb.base import Base, read_config
+    from hillclimb.cli import context
+    from hillclimb.ranker.suggest import Suggester
+    from hillclimb.services.model import Model
+    from hillclimb.steps.spending import spending
+    from hillclimb.types import Spend
+
+    settings = read_config(space.files)
+    if (model := settings.model) is None:
+        raise InputError(config.PATH, "--ask needs a model", "Add a `model:` section, with a `name` or a `command`.")
+    suggester, session = Suggester(space), context.session()
+    session.base = Base(session.repo, session.repo.head(), settings)  # the caps, too, are those on disk
+    items = suggester.open_items()[:most]
+    wanted = Spend(model_calls=model.max_calls, tokens=model.max_tokens) if items else Spend()
+    with spending(session, space.config.name, wanted) as purse:
+        asked = suggester.ask(Model(model, session.repo, purse), items)
+    if program is not None or as_json:
+        rows = [
+            {"id": item.id, "title": item.title, "text": item.text, "bucket": space.config.catch_all}
+            | {"suggestion": msgspec.to_builtins(suggestion)}
+            for item, suggestion in asked.suggestions
+        ]
+        _print_data(rows, program, as_json)
+    else:
+        for item, suggestion in asked.suggestions:
+            say(one_line(f"{item.id}: {suggestion.bucket}? ({suggestion.source}) {item.title} {item.text}", 200))
+            say(f"  {suggestion.confirm}")
+    for reason, number in asked.dropped.items():
+        note(f"No suggestion for {count(number, 'item')}. {reason}")
+    cost = f"{count(purse.spent.model_calls, 'model call')} and {count(purse.spent.tokens, 'token')}"
+    note(f"{count(len(asked.suggestions), 'suggestion')} for {count(len(items), 'unjudged item')}, at {cost}.")
+    if asked.suggestions:
+        note("None counts as a verdict until you run its command.")
+    if asked.failure:
+        raise asked.failure
+
+
+def _print_data(rows: list[dict[str, Any]], program: str | None, as_json: bool) -> None:
+    from hillclimb.services import jq
+
+    if program is None:
+        emit(*rows)
+        return
+    for outputs in jq.run(program, rows, place="--jq", names=[f"item {row['id']}" for row in rows]):
+        for value in outputs:
+            (say if isinstance(value, str) and not as_json else emit)(value)
 
 
 @click.command()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hillclimb.harness.phrases import lines_of_words
 from hillclimb.ranker.results import Example
+from hillclimb.redaction import redact
 from hillclimb.text import one_line
 from hillclimb.types import Item
 
@@ -17,7 +18,7 @@ def quote(item: Item, phrases: Sequence[str] = ()) -> Example:
 
 
 def _around(text: str, phrases: Sequence[str], width: int) -> str:
-    line = " ".join(text.split())
+    line = " ".join(redact(text).split())  # before the cut, which could leave half a secret
     for phrase in phrases:
         pattern = r"[\W_]*".join(re.escape(word) for words in lines_of_words(phrase) for word in words)
         found = re.search(rf"\b{pattern}", line, re.IGNORECASE) or re.search(pattern, line, re.IGNORECASE)
