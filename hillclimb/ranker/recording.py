@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from hillclimb import globs
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
 from hillclimb.services.files import WorkTree
 from hillclimb.traces import items as trace_items
 from hillclimb.traces import verdicts as verdict_files
+from hillclimb.traces.places import trace_path
 from hillclimb.types import Item, Verdict, digest, now, timestamp
 
 
@@ -26,26 +26,11 @@ def record_run(
     """Write a run's trace, and return its path. A run with no items leaves none."""
     if not items:
         return None
+    if not config.traces:
+        raise InputError(config.place(), "this ranker belongs to no loop", "Load it with `Ranker.for_loop`.")
     moment = now()
     # The hash keeps apart two runs in one second, whether in one clone or in two.
     run = run or f"{moment:%Y%m%dT%H%M%SZ}-{digest(timestamp(moment), [item.id for item in items])[:6]}"
     path = trace_path(config, re.sub(r"[^\w-]+", "-", run).strip("-")[:100] or "run")
     files.create(path, trace_items.dump_run(run, timestamp(moment), items, verdicts))
     return path
-
-
-def trace_path(config: RankerConfig, name: str) -> str:
-    """A path with this name in it that the loop will read."""
-    if not config.traces:
-        raise InputError(config.place(), "this ranker belongs to no loop", "Load it with `Ranker.for_loop`.")
-    for pattern in config.traces:
-        folder, _, last = pattern.replace("**/", "").rpartition("/")
-        if "*" in last:
-            file = f"{name}.json" if last in ("*", "**") else last.replace("*", name, 1).replace("*", "")
-            path = f"{folder.replace('*', 'recorded')}/{file}".lstrip("/")
-        else:
-            path = f"{pattern}/{name}.json"
-        if globs.matches(path, config.traces) and ("*" in last or "." not in last):
-            return path
-    fix = f"Add a pattern such as traces/{config.name}/*.json to it."
-    raise InputError(config.place("traces"), "`traces` leaves no place for a new file", fix)

@@ -15,5 +15,6 @@ def read(files: Iterable[tuple[str, bytes]]) -> list[Run]:
 
 
 def may_hold_runs(path: str) -> bool:
-    """False for notes beside the traces, and for the description that Claude Code keeps beside a subagent's file."""
-    return is_data(path) and not path.lower().endswith((".md", ".meta.json"))
+    """False for notes beside the traces, and for what Claude Code keeps beside a session's files."""
+    is_aside = path.lower().endswith((".md", ".meta.json")) or "tool-results" in path.split("/")[:-1]
+    return is_data(path) and not is_aside

@@ -20,7 +20,8 @@ _BLOCKS: dict[Block, re.Pattern[str]] = {
         r"(?:Pre|Post)ToolUse\b|Hook \S+ (?:denied|blocked)|\S+ operation blocked by hook|Blocked by hook"
     ),
     "denied": re.compile(
-        r"Claude requested permissions? to|Permission (?:to|for) .{0,2000}?denied|This (?:Bash )?command requires approval"
+        r"Claude requested permissions? to|Permission (?:to|for) .{0,2000}?denied"
+        r"|This (?:Bash )?command requires approval"
         r"|This Bash command contains multiple operations|.{0,300}? was blocked\. For security"
         r"|.{0,100}denied by your permission settings",
         re.DOTALL,

@@ -9,7 +9,20 @@ from hillclimb.errors import InputError
 from hillclimb.text import one_line
 from hillclimb.traces import documents
 from hillclimb.traces.fields import FieldError
-from hillclimb.traces.runs import claude_session, claude_stream, codex, messages, native
+from hillclimb.traces.runs import (
+    atif,
+    claude_session,
+    claude_stream,
+    codex,
+    inspect_ai,
+    langfuse,
+    langsmith,
+    messages,
+    mini_swe_agent,
+    native,
+    otel,
+    swe_agent,
+)
 from hillclimb.traces.runs.run import Run
 
 
@@ -28,6 +41,13 @@ FORMATS: dict[str, Format] = {
     "Claude Code session": claude_session,
     "Claude Code stream-json": claude_stream,
     "Codex rollout": codex,
+    "ATIF": atif,
+    "Inspect": inspect_ai,
+    "SWE-agent": swe_agent,
+    "mini-swe-agent": mini_swe_agent,
+    "LangSmith": langsmith,
+    "Langfuse": langfuse,
+    "OpenTelemetry": otel,
     "OpenAI or Anthropic messages": messages,
 }
 _WRONG_SHAPE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import islice
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -33,13 +33,47 @@ def told_apart(run: Run) -> Run:
     return replace(run, id=f"{run.id}-{_fingerprint(run)}")
 
 
-def covers(later: Run, earlier: Run) -> bool:
+def stem(id: str) -> str:
+    """An id without the hashes that were added here."""
+    while is_derived(id):
+        id = id.rpartition("-")[0]
+    return id
+
+
+def is_derived(id: str) -> bool:
+    return re.fullmatch(r"-[0-9a-f]{8}", id[-9:]) is not None
+
+
+def updated(stored: Run, run: Run) -> Run | None:
+    """A stored run, brought up to date by another sight of it. None if the two are unrelated."""
+    has_grown = len(run.steps) > len(stored.steps)
+    has_other_id = is_derived(run.id) and not stored.id.startswith(run.id)
+    if has_other_id and (stored.score is not None or _request(stored) != _request(run)):
+        return None  # a run with a score has ended, so this is another trial, however alike
+    # A person may have given the stored copy its task and outcome, so those do not tell the two apart.
+    facts = {"id": stored.id, "harness": stored.harness, "task": None, "outcome": None}
+    whole, *others = _distinct([replace(run, **facts), replace(stored, **facts)])
+    if others:
+        return None
+    return replace(
+        whole,
+        task=stored.task or run.task,
+        outcome=(run.outcome or stored.outcome) if has_grown else (stored.outcome or run.outcome),
+        score=run.score if has_grown else stored.score,
+        harness=stored.harness or run.harness,
+        harness_files=stored.harness_files if stored.harness else run.harness_files,
+    )
+
+
+def _covers(later: Run, earlier: Run) -> bool:
     """Whether `earlier` is a copy of `later`, or of what it was before it grew."""
     ours, theirs = _threads(later), _threads(earlier)
     if later.format in _UNIQUE_IDS and later.session and later.session == earlier.session:
         if earlier.format == claude_stream.FORMAT:
             return None in ours
         return all(len(ours.get(agent, ())) >= len(steps) for agent, steps in theirs.items())
+    if later.format in _CONTINUED and later.harness and not earlier.harness and _holds(later, earlier):
+        return True
     facts = [(later.task, earlier.task), (later.trial, earlier.trial), (later.outcome, earlier.outcome)]
     if len(later.steps) == len(earlier.steps):
         facts.append((later.at, earlier.at))
@@ -72,29 +106,53 @@ def _without_beginnings(runs: list[Run]) -> list[Run]:
     """Drop a run with no id and no outcome if another file has the same steps and more."""
     if all(run.id or run.outcome for run in runs):
         return runs
-    chains = [[] if run.id else _chain(run) for run in runs]
-    goes_on_in = {link: run.path for run, chain in zip(runs, chains, strict=True) for link in chain[1:-1]}
+    stages = [[] if run.id else _stages(run) for run in runs]
+    goes_on_in = {stage: run.path for run, passed in zip(runs, stages, strict=True) for stage in passed[:-1]}
     return [
         run
-        for run, chain in zip(runs, chains, strict=True)
-        if run.id or run.outcome or goes_on_in.get(chain[-1], run.path) == run.path
+        for run, passed in zip(runs, stages, strict=True)
+        if not passed or run.outcome or goes_on_in.get(passed[-1], run.path) == run.path
     ]
 
 
-def _chain(run: Run) -> list[int]:
-    """A hash of each beginning of the run. Results are left out, since the last may have been still to come."""
-    steps = (hash((step.role, step.tool, repr(step.input) if step.tool else step.text)) for step in run.steps)
-    return list(accumulate(steps, lambda *pair: hash(pair), initial=hash((run.task, run.trial))))
+def _stages(run: Run) -> list[int]:
+    """A hash of each beginning of the run. A call is one stage before its result comes, and another after."""
+    stages, so_far = [], hash((run.task, run.trial))
+    for step in run.steps:
+        so_far = hash((so_far, step.role, step.tool, repr(step.input) if step.tool else step.text))
+        stages += [so_far, hash((so_far, step.text))] if step.tool and step.text else [so_far]
+    return stages
 
 
 def _distinct(group: list[Run]) -> list[Run]:
-    wholes: defaultdict[object, list[Run]] = defaultdict(list)
-    for number, run in enumerate(_without_copies(group)):
-        if run.format == claude_session.FORMAT:
-            wholes[run.format].append(run)
+    wholes: list[list[Run]] = []
+    for run in _without_copies(group):
+        if parts := next((parts for parts in wholes if all(_are_parts(run, part) for part in parts)), None):
+            parts.append(run)
         else:
-            wholes[PurePath(run.path).parent if run.format in _CONTINUED else number].append(run)
-    return _without_copies([_joined(parts) for parts in wholes.values()])
+            wholes.append([run])
+    return _without_copies([_joined(parts) for parts in wholes])
+
+
+def _are_parts(first: Run, second: Run) -> bool:
+    if first.format != second.format or first.format not in _CONTINUED:
+        return first.format == second.format == claude_session.FORMAT
+    are_neighbours = first.path != second.path and PurePath(first.path).parent == PurePath(second.path).parent
+    return are_neighbours and not _open_alike(first, second)  # which two trials do, and a continuation does not
+
+
+def _open_alike(first: Run, second: Run) -> bool:
+    return all(map(_same_step, first.steps[:2], second.steps[:2]))
+
+
+def _holds(run: Run, part: Run) -> bool:
+    """Whether the part's steps are in the run already, as when a stored copy lies beside its sources."""
+    starts = range(len(run.steps) - len(part.steps) + 1)
+    return any(all(map(_same_step, islice(run.steps, start, None), part.steps)) for start in starts)
+
+
+def _request(run: Run) -> str:
+    return next((step.text for step in run.steps if step.role == "user"), "")
 
 
 def _without_copies(group: list[Run]) -> list[Run]:
@@ -104,15 +162,15 @@ def _without_copies(group: list[Run]) -> list[Run]:
 
     kept: list[Run] = []
     for run in sorted(group, key=fullness, reverse=True):
-        index = next((index for index, other in enumerate(kept) if covers(other, run)), None)
+        index = next((index for index, other in enumerate(kept) if _covers(other, run)), None)
         if index is None:
             kept.append(run)
         else:
-            kept[index] = with_facts_of(kept[index], run)
+            kept[index] = _with_facts_of(kept[index], run)
     return kept
 
 
-def with_facts_of(run: Run, other: Run) -> Run:
+def _with_facts_of(run: Run, other: Run) -> Run:
     """The run, with what only another copy of it says."""
     return replace(
         run,
@@ -136,7 +194,7 @@ def _joined(parts: list[Run]) -> Run:
         at = _place_for(part, run)
         is_sequel = None in _threads(part)
         run = replace(
-            with_facts_of(run, part),
+            _with_facts_of(run, part),
             steps=(*run.steps[:at], *part.steps, *run.steps[at:]),
             status=(part.status if is_sequel else None) or run.status,
             score=part.score if run.score is None else run.score,
