@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from hillclimb.agent.findings import check_results, find
-from hillclimb.agent.findings.finding import Citation, Rule
+from hillclimb.agent.findings.finding import EVERY_FINDING, Citation, Rule
 from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.findings.shapes import shape, telling_line
 from hillclimb.errors import InputError
@@ -169,8 +169,16 @@ def test_red_tests_and_empty_searches_are_ordinary_work():
 
 def test_success_claimed_after_an_error():
     error = call("pay", "Declined", error=True)
-    claim, *_ = found(run("a", error, agent("It has been updated.")), run("b", error, agent("Sorry, it failed.")))
+    claim, *_ = found(
+        run("a", error, agent("It has been updated."), user("Really?"), agent("Sorry.")),
+        run("b", error, agent("Sorry, it failed.")),
+    )
     assert ("reported success" in claim.summary, claim.runs, claim.citations[0].step) == (True, ("a",), 2)
+
+
+def test_a_tool_that_only_the_harness_has():
+    (finding,) = found(run("a", call("track", "No such tool", error=True)), harness={"p.md": "Call `track`."})
+    assert "take it out of the harness" in finding.advice
 
 
 def test_blocks_are_not_errors():
@@ -215,6 +223,8 @@ def test_waste(steps, wasted):
         ("You forgot the changelog.", True),
         ("No, don't touch the tests.", True),
         ("[Request interrupted by user]", True),
+        ("That didn't work.", True),
+        ("That doesn't work for me, is there a later one?", False),
         ("No, thank you.", False),
         ("No, I don't want insurance.", False),
         ("Actually, make it Tuesday.", False),
@@ -244,7 +254,7 @@ def test_older_harnesses_fade_and_answered_runs_drop_out():
     (left,) = found(*runs, harness_hash="new", addressed={both.key: {"new"}})
     assert (both.runs, both.weight, left.runs, left.weight) == (("new", "old"), 1.25, ("old",), 0.25)
     assert (left.key, left.summary[:43]) == (both.key, "In 1 failed run (1 under an older harness),")
-    assert found(*runs, addressed={both.key: {"old", "new"}}) == []
+    assert found(*runs, addressed={both.key: {"old"}, EVERY_FINDING: {"new"}}) == []
 
 
 def test_checks_see_every_field():

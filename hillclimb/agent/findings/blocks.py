@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from hillclimb.agent.findings.calls import action
+from hillclimb.agent.findings.calls import action, only_looks
 from hillclimb.agent.findings.rules import GUARD, Rulebook
 from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
-from hillclimb.traces.runs.run import Run
+from hillclimb.traces.runs.run import Run, Step
 
 _BY = {"refused": "a person refused", "denied": "a permission or the sandbox denied", "hook": "a hook blocked"}
 
 
 def troubles(runs: Sequence[Run], rules: Rulebook) -> Iterator[Trouble]:
     blocked = (
-        ((step.block, action(step)), Sighting(run, number))
+        ((step.block, _stopped(step)), _sighting(run, number))
         for run in runs
         for number, step in enumerate(run.steps, 1)
         if step.block
@@ -29,3 +29,17 @@ def troubles(runs: Sequence[Run], rules: Rulebook) -> Iterator[Trouble]:
             rule=rule,
             advice="" if rule is None else GUARD if block == "refused" else held,
         )
+
+
+def _stopped(step: Step) -> str:
+    """A sandbox that denies even look-ups has nothing against one program, so those count for the tool."""
+    return (step.tool or "") if step.block == "denied" and only_looks(step) else action(step)
+
+
+def _sighting(run: Run, number: int) -> Sighting:
+    """What a person says after refusing a call tells more than the call does."""
+    if run.steps[number - 1].block == "refused":
+        for step in run.steps[number : number + 2]:
+            if step.role == "user" and step.text and not step.text.startswith(("[", "<")):
+                return Sighting(run, number, f"refused, and then: {step.text}")
+    return Sighting(run, number)

@@ -1,7 +1,7 @@
 """People's corrections: feedback on a run, interruptions, and telling the agent that it was wrong."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from hillclimb.agent.findings.shapes import shape
 from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
@@ -23,19 +23,21 @@ _REBUKE = re.compile(
       | I\ (?:already\ |just\ )?told\ you | I\ (?:said|asked\ you)\ (?:not|don't|never) | I\ (?:didn't|never)\ ask
       | why\ did\ you | (?:undo|revert)\ (?:that|this|your|what\ you)
       | (?:that|it|this)\ (?:didn't|did\ not|doesn't|does\ not)\ (?:fix|compile|build)
+      | (?:that|it|this)\ (?:didn't|did\ not)\ work\b(?!\ (?:for|out)) | thumbs\ down
       | still\ (?:broken|failing|fails|crashes)
     )
     | ^(?:no|nope|stop|wait)[,.!]+\ (?:please\ )?(?:don't|do\ not|never|stop|use)\ (?!worry|need|bother|my\b|the\ gift)
+    | ^(?:no[,.]?\ )?not\ (?:the|that|this|there|like\ that)\b(?!\ (?:time|moment|I\b))
     | ^(?:wrong|stop)[,.!]""",
     re.IGNORECASE | re.VERBOSE,
 )
 
 
 def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
-    complaints = (Sighting(run, None, complaint) for run in runs for complaint in run.complaints)
-    yield from _by_wording(list(complaints), "a person complained", 2.0)
+    complaints = ((shape(text), Sighting(run, None, text)) for run in runs for text in run.complaints)
+    yield from _by_wording(complaints, "a person complained", 2.0)
     turns = [seen for run in runs for seen in _replies(run)]
-    rebukes = [seen for seen in turns if _REBUKE.search((seen.text or "")[:_OPENING].replace("\u2019", "'"))]
+    rebukes = ((phrase, seen) for seen in turns if (phrase := _rebuke(seen.text or "")))
     yield from _by_wording(rebukes, "a person corrected the agent", 1.3)
     stops = [seen for seen in turns if _is_interruption(seen)]
     what = "a person interrupted the agent"
@@ -57,7 +59,13 @@ def _is_interruption(seen: Sighting) -> bool:
     return bool(_INTERRUPTION.match(seen.text or "")) and not seen.run.steps[(seen.step or 0) - 2].block
 
 
-def _by_wording(said: Sequence[Sighting], what: str, severity: float) -> Iterator[Trouble]:
-    for form, group in grouped((shape(seen.text or "").lower(), seen) for seen in said).items():
-        quote = group[0].text or ""
-        yield Trouble(kind="correction", about=(what, form), what=what, quote=quote, severity=severity, sightings=group)
+def _rebuke(text: str) -> str | None:
+    found = _REBUKE.search(text[:_OPENING].replace("\u2019", "'"))
+    return found[0] if found else None
+
+
+def _by_wording(said: Iterable[tuple[str, Sighting]], what: str, severity: float) -> Iterator[Trouble]:
+    for wording, group in grouped((wording.lower(), seen) for wording, seen in said).items():
+        yield Trouble(
+            kind="correction", about=(what, wording), what=what, quote=None, severity=severity, sightings=group
+        )

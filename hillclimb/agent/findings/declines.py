@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from hillclimb.agent.findings.calls import calls, last_words
+from hillclimb.agent.findings.calls import calls
 from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
 from hillclimb.traces.runs.run import Run
 
@@ -23,7 +23,9 @@ def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
 
 
 def _decline(run: Run) -> tuple[str, Sighting] | None:
-    if run.outcome == "pass" or any(calls(run)) or not (number := last_words(run)):
+    if run.outcome == "pass" or any(calls(run)):
         return None
-    said = _CANNOT.search(run.steps[number - 1].text[:_OPENING])
-    return (said[1].lower(), Sighting(run, number)) if said else None
+    for number, step in enumerate(run.steps, 1):
+        if step.role == "assistant" and (said := _CANNOT.search(step.text[:_OPENING])):
+            return said[1].lower(), Sighting(run, number)
+    return None

@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from hillclimb.agent.findings.calls import action, calls, last_words, went_wrong
+from hillclimb.agent.findings.calls import action, calls, went_wrong
+from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.findings.shapes import shape, telling_line
 from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
 from hillclimb.traces.runs.run import Run
 
 _ANSWERS_BY_STATUS = ("grep", "rg", "diff", "git diff", "git grep", "test", "cmp", "which", "pgrep")
-_RED_TEST = re.compile(r"\b\d+ (?:failed|failing)\b|^FAIL(?:ED)?\b|AssertionError", re.MULTILINE)
+_RED_TEST = re.compile(
+    r"\d (?:failed|failing)\b|^FAIL(?:ED)?\b|AssertionError|Failed Tests|Tests? failed", re.MULTILINE
+)
+_NO_SUCH_TOOL = re.compile(r"\btool \S+ not found|no such tool|unknown tool|not a valid tool", re.IGNORECASE)
+_STALE = "The harness names this tool, which the agent does not have. Provide it, or take it out of the harness."
 _SUCCESS = re.compile(
     r"\b(?:successfully|all set|(?:has|have) been \w+ed|I(?:'ve| have) \w+ed|is now|tests pass)\b|^done\b", re.I
 )
@@ -24,14 +29,13 @@ class _Error(Struct, frozen=True):
     seen: Sighting
     action: str
     overcome: bool  # the same action worked later in the run
-    last: bool  # the run called nothing after it
 
 
-def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
+def troubles(runs: Sequence[Run], rules: Rulebook) -> Iterator[Trouble]:
     errors = [error for run in runs for error in _errors(run)]
     for (name, form), group in grouped(((e.action, shape(e.seen.text or "")), e) for e in errors).items():
         stuck = [error for error in group if not error.overcome and error.seen.run.outcome != "pass"]
-        if len(group) > 1 or (stuck and (form or stuck[0].last)):
+        if len(group) > 1 or stuck:
             yield Trouble(
                 kind="error",
                 about=(name, form),
@@ -39,11 +43,12 @@ def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
                 quote=form,
                 severity=0.4 if len(group) > 1 else 0.2,
                 sightings=[error.seen for error in group],
+                advice=_STALE if _NO_SUCH_TOOL.search(form) and rules.mentions(name) else "",
             )
-    hidden = ((error.action, claim) for error in errors if error.last and (claim := _claim_of_success(error.seen)))
+    hidden = ((error.action, claim) for error in errors if (claim := _claim_of_success(error.seen)))
     for name, claims in grouped(hidden).items():
-        what = f"the agent reported success although its last call, to `{name}`, gave an error"
-        yield Trouble(kind="error", about=(name, "", "hidden"), what=what, severity=1.0, sightings=claims)
+        what = f"the agent reported success just after `{name}` gave an error"
+        yield Trouble(kind="error", about=(name, "", "hidden"), what=what, severity=1.5, sightings=claims)
 
 
 def _errors(run: Run) -> Iterator[_Error]:
@@ -56,15 +61,21 @@ def _errors(run: Run) -> Iterator[_Error]:
         name, line = action(step), telling_line(step.text)
         overcome, last = last_worked.get(name, 0) > number, number == steps[-1][0]
         no_match = name in _ANSWERS_BY_STATUS and not line.startswith(f"{name}:")
-        work_in_progress = (overcome or not last) and _RED_TEST.search(step.text)
+        # A bare exit status, or a red test, is how a command answers in the course of the work.
+        work_in_progress = not last and (_RED_TEST.search(step.text) or (step.text and not line))
         if not no_match and not work_in_progress:
-            yield _Error(Sighting(run, number, line or None), name, overcome, last)
+            yield _Error(Sighting(run, number, line or None), name, overcome)
 
 
 def _claim_of_success(error: Sighting) -> Sighting | None:
-    run, number = error.run, last_words(error.run)
-    if run.outcome == "pass" or number is None or number == error.step:
+    """In what the agent says next, if it then hands back to the person with no other attempt."""
+    run, number = error.run, error.step or 0
+    end = number
+    while end < len(run.steps) and run.steps[end].role in ("assistant", "system"):
+        end += 1
+    if run.outcome == "pass" or (end < len(run.steps) and run.steps[end].tool):
         return None
-    replies = " ".join(step.text for step in run.steps[error.step :] if step.role == "assistant")
-    claims = _SUCCESS.search(run.steps[number - 1].text) and not _ADMISSION.search(replies)
-    return Sighting(run, number) if claims else None
+    replies = {n + 1: run.steps[n].text for n in range(number, end) if run.steps[n].role == "assistant"}
+    if any(map(_ADMISSION.search, replies.values())):
+        return None
+    return next((Sighting(run, n) for n, text in replies.items() if _SUCCESS.search(text)), None)

@@ -133,5 +133,5 @@ def _sighting(tool: str, way: Way, use: _Use, free: set[str]) -> Sighting:
     if not use.wanted:
         return Sighting(use.run, number)
     # With the answer's values blanked, what remained of the call would show which of them it got right.
-    differs = f", with another {' and '.join(sorted(names))}" if way == "wrong" and all(names) else ""
+    differs = f": wrong {', '.join(sorted(names))}" if way == "wrong" and all(names) else ""
     return Sighting(use.run, number, f"{tool}, call {use.made.index(number) + 1} of {len(use.made)}{differs}")

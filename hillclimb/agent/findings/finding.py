@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 Kind = Literal["failed", "check", "contrast", "expected", "block", "error", "waste", "correction", "file"]
+EVERY_FINDING = ""  # in place of a key, for runs that are answered whichever findings they are in
 
 
 class Citation(Struct, frozen=True, omit_defaults=True):

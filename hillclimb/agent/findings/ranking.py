@@ -5,7 +5,7 @@ from itertools import islice
 from math import sqrt
 
 from hillclimb.agent.findings.excerpts import cite, excerpt
-from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.findings.finding import EVERY_FINDING, RunFinding
 from hillclimb.agent.findings.trouble import Sighting, Trouble, V, grouped
 from hillclimb.redaction import redact
 from hillclimb.text import count, one_line
@@ -21,10 +21,12 @@ def rank(
     troubles: Iterable[Trouble], runs: Sequence[Run], harness_hash: str | None, addressed: Mapping[str, Collection[str]]
 ) -> list[RunFinding]:
     passing = grouped((run.task, run.id) for run in runs if run.task is not None and run.outcome == "pass")
+    settled = set(addressed.get(EVERY_FINDING, ()))
     findings = []
     for trouble in troubles:
         answered = set(addressed.get(trouble.key, ()))
-        if by_run := grouped((seen.run.id, seen) for seen in trouble.sightings if seen.run.id not in answered):
+        left = (seen for seen in trouble.sightings if seen.run.id not in answered and seen.run.id not in settled)
+        if by_run := grouped((seen.run.id, seen) for seen in left):
             findings.append(_finding(trouble, by_run, passing, harness_hash))
     return sorted(findings, key=lambda finding: (-finding.weight, finding.key))
 
@@ -42,7 +44,7 @@ def _finding(
     return RunFinding(
         key=trouble.key,
         kind=trouble.kind,
-        summary=_summary(trouble, runs, len(tasks), sum(map(len, by_run.values())), harness_hash),
+        summary=_summary(trouble, runs, len(tasks), by_run, harness_hash),
         weight=round(trouble.severity * weight, 3),
         runs=tuple(run.id for run in runs),
         tasks=len(tasks),
@@ -65,14 +67,18 @@ def _is_older(run: Run, harness_hash: str | None) -> bool:
     return None not in (run.harness, harness_hash) and run.harness != harness_hash
 
 
-def _summary(trouble: Trouble, runs: Sequence[Run], tasks: int, times: int, harness_hash: str | None) -> str:
+def _summary(
+    trouble: Trouble, runs: Sequence[Run], tasks: int, by_run: Mapping[str, list[Sighting]], harness_hash: str | None
+) -> str:
     where = count(len(runs), "failed run" if all(run.outcome == "fail" for run in runs) else "run")
     if len(runs) > 1 and all(run.task is not None for run in runs):
         where += f" of {count(tasks, 'task')}"
     if older := sum(_is_older(run, harness_hash) for run in runs):
         where += f" ({older:,} under an older harness)"
+    times = sum(map(len, by_run.values()))
+    quote = by_run[runs[0].id][0].text if trouble.quote is None else trouble.quote
     what = one_line(redact(trouble.what)) + (f" ({times:,} times)" if times > len(runs) else "")
-    return f"In {where}, {what}" + (f': "{excerpt(trouble.quote, runs[0], 120)}".' if trouble.quote else ".")
+    return f"In {where}, {what}" + (f': "{excerpt(quote, runs[0], 120)}".' if quote else ".")
 
 
 def _in_turn(groups: Iterable[Sequence[V]]) -> Iterator[V]:

@@ -25,7 +25,7 @@ def find(
     """
     rules = Rulebook(harness)
     causes = [*expected.troubles(runs, rules), *contrast.troubles(runs, rules)]
-    friction = [*blocks.troubles(runs, rules), *errors.troubles(runs), *waste.troubles(runs)]
+    friction = [*blocks.troubles(runs, rules), *errors.troubles(runs, rules), *waste.troubles(runs)]
     troubles = [
         *causes,
         *failed.troubles(runs, causes),

@@ -24,7 +24,7 @@ class Trouble(Struct, frozen=True, kw_only=True):
     kind: Kind
     about: tuple[str, ...]  # what tells it from others of its kind
     what: str  # ends the sentence that begins "In 3 runs, "
-    quote: str = ""  # words from a trace that follow it
+    quote: str | None = ""  # words from a trace that follow it; None for those of the most telling sighting
     severity: float  # the weight of one run that shows it
     sightings: Sequence[Sighting]
     rule: Rule | None = None

@@ -9,6 +9,7 @@ from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
 from hillclimb.traces.runs.run import Run, Step
 
 _WAITING = frozenset({"wait", "sleep", "poll", "watch", "stdin", "output", "screenshot", "snapshot"})
+_CAPTIONS = ("description", "justification")  # said about a command, and no part of it
 _UNFINISHED = re.compile(r"\b(?:running|pending|queued|in[ _]progress|waiting|processing|not ready|starting)\b", re.I)
 _DISCARDS = re.compile(r"git (?:checkout|restore)\b(?!.*--staged)([^;&|\n]*)")
 
@@ -28,15 +29,21 @@ def _repeats(run: Run) -> Iterator[tuple[int, Step]]:
         if step.role == "user" or (step.tool and _waits(step)):
             known.clear()
         elif step.tool and not step.block:
-            given = command(step) or json.dumps(step.input, sort_keys=True, default=str)
-            call = (step.agent, step.tool, given, step.text)
+            call = (step.agent, step.tool, _arguments(step), step.text)
             if call in known:
-                # An unrecorded result cannot be known to be the same, and asking after unfinished work is polling.
-                if step.text and (went_wrong(run, step) or not _polls(step)):
+                # What went unrecorded cannot be known to be the same, and asking after unfinished work is polling.
+                if step.text and step.input is not None and (went_wrong(run, step) or not _polls(step)):
                     yield number, step
             elif not only_looks(step) and not (went_wrong(run, step) and command(step) is None):
                 known.clear()
             known.add(call)
+
+
+def _arguments(step: Step) -> str:
+    given = step.input
+    if isinstance(given, dict) and command(step):
+        given = {name: value for name, value in given.items() if name not in _CAPTIONS}
+    return json.dumps(given, sort_keys=True, default=str)
 
 
 def _waits(step: Step) -> bool:
