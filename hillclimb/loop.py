@@ -87,7 +87,7 @@ class Loop(Protocol):
 
     def survey(self) -> Survey: ...
 
-    def propose(self, history: History, barred: Sequence[Gist], purse: Purse) -> Proof | Stop:
+    def propose(self, history: History, barred: Sequence[Gist], purse: Purse, goals: Sequence[str]) -> Proof | Stop:
         """Find one change, unlike any that is `barred`, and measure it."""
 
     def prove(self, change: Change, history: History, purse: Purse) -> Proof | Stop:

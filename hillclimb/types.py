@@ -62,6 +62,7 @@ class Gist(Struct, frozen=True, omit_defaults=True):
 
     keywords: tuple[Keyword, ...] = ()
     words: tuple[str, ...] = ()  # for an edit that is not a list of keywords
+    lines: tuple[str, ...] = ()  # the start of that edit, to show to a later proposer
 
     def resembles(self, other: "Gist") -> bool:
         """Whether most of this change is in the other."""

@@ -57,6 +57,8 @@ def decide(ruling: Ruling, standard: Standard) -> Decision:
             )
         case "too-many-broken":
             return Decision("aborted", f"{result} Too many runs broke for the rest to count.")
+    if not any(p.before and p.after and p.after.score > p.before.score for p in ruling.pairs):
+        return Decision("rejected", f"{result} Not one run did better with the change.")
     undecided = f"{result} That could be noise. {tasks_advice(ruling, standard)}"
     if standard.allows_unproven and ruling.estimate and ruling.estimate.after >= ruling.estimate.before:
         return Decision("proposed", undecided, "unproven")

@@ -57,6 +57,12 @@ class Gate:
             batch=self.batch,
         )
 
+    def cannot_choose(self, purse: Purse) -> Stop | None:
+        """Why no candidate could be proved with what is left after screening, if none could."""
+        return self._cannot_start(
+            self.bar("", self.test_for_chosen(), int(purse.left.eval_runs * (1 - _SCREENING_SHARE))), purse
+        )
+
     def choose_and_measure(self, candidates: Sequence[Candidate], purse: Purse) -> tuple[Candidate, Measured] | Stop:
         """Screen on the exploring tasks, and test only the winner."""
         test, runs = self.test_for_chosen(), purse.left.eval_runs

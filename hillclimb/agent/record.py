@@ -4,12 +4,12 @@ from collections import defaultdict
 from statistics import fmean
 
 from hillclimb.agent import grade
-from hillclimb.agent.results import Measured, Standard
+from hillclimb.agent.results import Measured, Pitch, Results, Standard
 from hillclimb.agent.wording import interval, points, runs_and_cost
 from hillclimb.proof.paired.trials import SMALL_SUITE, Estimate, Ruling
 from hillclimb.publish.record import Record
-from hillclimb.text import code, count, folded, table
-from hillclimb.types import Grade
+from hillclimb.text import code, count, folded, prose, table
+from hillclimb.types import Grade, Spend
 
 _SHORT, _MOST_TASKS = 8, 200
 _SEEN_BY = {
@@ -19,28 +19,52 @@ _SEEN_BY = {
 }
 
 
-def title(kind: str, ruling: Ruling | None) -> str:
-    gain = (
-        f": {points(ruling.estimate.after - ruling.estimate.before)} points"
-        if ruling and ruling.grade and ruling.estimate
-        else ""
-    )
-    return f"{kind[:1].upper()}{kind[1:]}{gain}"
+def title(kind: str, pitch: Pitch | None, ruling: Ruling | None) -> str:
+    subject = pitch.title.rstrip(".") if pitch and pitch.title else f"{kind[:1].upper()}{kind[1:]}"
+    if ruling and ruling.grade and ruling.estimate:
+        return f"{subject}: {points(ruling.estimate.after - ruling.estimate.before)} points"
+    return subject
 
 
-def write(measured: Measured, ruling: Ruling, standard: Standard, earned: Grade) -> Record:
-    sections = {
-        "Scorecard": _scorecard(ruling),
-        "Tasks": _tasks(ruling),
-        "Other candidates": _screened(measured),
-        "Runs": _runs(measured, ruling, standard),
-    }
-    return Record(
-        summary=grade.summary(ruling),
-        meaning=f"{_meaning(ruling, earned)} {_SEEN_BY[measured.test]}",
-        next_grade=_next_grade(measured, ruling, standard) if earned != "proven" else "",
-        sections={heading: body for heading, body in sections.items() if body},
+def write(results: Results, standard: Standard, earned: Grade, spent: Spend) -> Record:
+    pitch, measured = results.pitch, results.eval
+    summary = [prose(pitch.finding)] if pitch else []
+    sections = {"Check before merging": _flags(standard), "Why": _why(pitch) if pitch else ""}
+    if measured and standard.bar:
+        ruling = grade.rule(measured, standard.bar)
+        summary.append(grade.summary(ruling))
+        meaning = f"{_meaning(ruling, earned)} {_SEEN_BY[measured.test]}"
+        next_grade = _next_grade(measured, ruling, standard) if earned != "proven" else ""
+        sections |= {"Scorecard": _scorecard(ruling), "Tasks": _tasks(ruling), "Other candidates": _screened(measured)}
+        sections["Runs"] = _runs(measured, ruling, standard)
+    else:
+        meaning = "The loop has no eval, so nothing has tested this change. It may do nothing, or harm."
+        next_grade = "`replayed` needs an eval, for which a handful of tasks will do."
+    if pitch:
+        sections["Refused edits"] = "\n".join(f"- {prose(line)}" for line in pitch.refused)
+        next_grade += f" This pass made {count(spent.model_calls, 'model call')}, of {count(spent.tokens, 'token')}."
+    body = {heading: text for heading, text in sections.items() if text}
+    return Record(" ".join(summary) or "A person's own idea.", meaning, next_grade.strip(), body)
+
+
+def _flags(standard: Standard) -> str:
+    lines = "\n".join(f"- {kind}: {code(words, 200)}" for kind, words in standard.flags)
+    return f"The change adds things that could widen what the agent does:\n\n{lines}" if lines else ""
+
+
+def _why(pitch: Pitch) -> str:
+    quotes = "\n".join(
+        f"- {code(quote.run, 80)}, step {quote.step}: {code(quote.words, 300)}" for quote in pitch.evidence
     )
+    parts = [
+        f"The model's hypothesis, which no score has seen: {prose(pitch.hypothesis)}",
+        "Checked against the traces:",
+        quotes,
+    ]
+    if pitch.interviewed:
+        parts += ["What the agent said, which is diagnosis and not evidence:"]
+        parts += ["\n".join(f"- {prose(answer)}" for answer in pitch.interviewed[:3])]
+    return "\n\n".join(parts)
 
 
 def _meaning(ruling: Ruling, earned: Grade) -> str:

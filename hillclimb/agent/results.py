@@ -27,7 +27,7 @@ class Pitch(Struct, frozen=True, kw_only=True):
     hypothesis: str
     finding: str
     finding_key: str
-    runs: tuple[str, ...]  # all that show the finding
+    runs: tuple[str, ...]  # those for which it answers the finding
     evidence: tuple[Quote, ...]
     interviewed: tuple[str, ...] = ()  # what the agent said of it
     refused: tuple[str, ...] = ()  # the other edits, each with its reason
@@ -74,6 +74,7 @@ class Standard(Struct, frozen=True, kw_only=True):
     suite: int  # how many tasks there are in all
     allows_unproven: bool
     cost_per_run: float | None = None
+    flags: tuple[tuple[str, str], ...] = ()  # new links, commands and permissions
 
 
 def kind_of(change: Change, tree: Tree) -> str:

@@ -11,6 +11,7 @@ from hillclimb.config import Eval
 from hillclimb.proof import paired
 from hillclimb.proof.paired.trials import Bar, Estimate
 from hillclimb.text import count
+from hillclimb.types import Spend
 
 
 def points(share: float) -> str:
@@ -56,3 +57,9 @@ def none_gained(screened: Sequence[Screened]) -> str:
         f"No candidate gained on the exploring tasks, so none was tested further. The best of {len(screened)}, "
         f"{best.name}, moved the score {points(best.gain)} points in {count(best.trials, 'trial')}."
     )
+
+
+def dry_pass(allowed: Spend, settings: Eval | None) -> str:
+    proof = f", and {runs_and_cost(allowed.eval_runs, settings.cost_per_run)} of the eval" if settings else ""
+    calls = f"{count(allowed.model_calls, 'model call')} and {count(allowed.tokens, 'token')}"
+    return f"Dry run: the pass would take at most {calls}{proof}."

@@ -39,8 +39,13 @@ class Change(Struct, frozen=True):
         return digest(loop, list(self.edits(tree)))[:12]
 
     def gist(self, tree: Tree) -> Gist:
-        words = {line[0] + word for _, line in self.edits(tree) for word in WORDS.haystack(line).split()}
-        return Gist(words=tuple(sorted(words)))
+        lines = [line for _, line in self.edits(tree) if line[1:].strip()]
+        added, removed = (
+            {w for line in lines if line[0] == sign for w in WORDS.haystack(line).split()} for sign in "+-"
+        )
+        # Words on both sides are the rest of a reworded line, which any edit to that line would share.
+        words = {f"+{word}" for word in added - removed} | {f"-{word}" for word in removed - added}
+        return Gist(words=tuple(sorted(words)), lines=tuple(one_line(line, 300) for line in lines[:8]))
 
 
 def stamp(proposal: str, reason: str) -> str:

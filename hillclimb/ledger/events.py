@@ -69,6 +69,7 @@ class Looked(LoopEvent, frozen=True, kw_only=True, tag="look"):
     tasks: tuple[str, ...] = ()  # hashes of the ids under test
     change_kind: str = ""
     outcome: Outcome | None = None
+    gist: Gist = Gist()
     results: dict[str, Any] | None = None
 
 

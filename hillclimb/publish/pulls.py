@@ -5,12 +5,11 @@ from typing import Any
 from msgspec import Struct
 
 from hillclimb.errors import AbortError
-from hillclimb.services.github import GitHub, GitHubError
+from hillclimb.services.github import COLLABORATORS, GitHub, GitHubError
 from hillclimb.text import one_line
 
 WITHDRAWN = " (withdrawn)"
 SETTING = 'Settings > Actions > General > "Allow GitHub Actions to create and approve pull requests"'
-_COLLABORATORS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 class _Repository(Struct):
@@ -107,7 +106,7 @@ class Pulls:
         words = [
             one_line(comment.body or "", 500)
             for comment in self._comments(pull)
-            if comment.author_association in _COLLABORATORS and comment.user and comment.user.type != "Bot"
+            if comment.author_association in COLLABORATORS and comment.user and comment.user.type != "Bot"
         ]
         return "\n".join(words[-3:])
 

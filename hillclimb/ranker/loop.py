@@ -64,7 +64,7 @@ class RankerLoop:
     def survey(self) -> Survey:
         return findings.survey(self.space)
 
-    def propose(self, history: History, barred: Sequence[Gist], purse: Purse) -> Proof | Stop:
+    def propose(self, history: History, barred: Sequence[Gist], purse: Purse, goals: Sequence[str]) -> Proof | Stop:
         from hillclimb.ranker.mining import mine  # NumPy is slow to import
 
         board, earlier = self._board(history), earlier_moves(self.config, receipts.merged(self.base.tree))

@@ -32,6 +32,7 @@ class Tree:
     def __init__(self, repo: Repo, commit: str, under: str | None = None) -> None:
         self.repo, self.commit = repo, commit
         self.entries: dict[str, Entry] = {}
+        self._read: dict[str, bytes | None] = {}
         listing = repo.run("ls-tree", "-r", "-z", "--full-tree", commit, *(["--", under] if under else []))
         for line in os.fsdecode(listing).split("\0")[:-1]:
             about, path = line.split("\t", 1)
@@ -42,7 +43,9 @@ class Tree:
         return globs.select(self.entries, patterns)
 
     def read(self, path: str) -> bytes | None:
-        return next(self.read_all([path]))[1] if path in self.entries else None
+        if path not in self._read:
+            self._read[path] = next(self.read_all([path]))[1] if path in self.entries else None
+        return self._read[path]
 
     def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         for path in paths:

@@ -19,6 +19,7 @@ from hillclimb.errors import AbortError, InputError
 from hillclimb.text import one_line
 
 T = TypeVar("T")
+COLLABORATORS = ("OWNER", "MEMBER", "COLLABORATOR")  # as `author_association` names them
 _PUBLIC_API = "https://api.github.com"
 _TRIES = 3
 _LONGEST_WAIT = 90  # seconds; a later pass is cheaper than a runner that sleeps

@@ -26,6 +26,8 @@ class Index:
         return self._repo.run(*args, stdin=stdin, env=self._env)
 
     def add(self, entries: Mapping[str, Entry]) -> None:
+        if not entries:
+            return
         lines = "".join(f"{entry.mode} {entry.oid}\t{path}\0" for path, entry in entries.items())
         self.git("update-index", "-z", "--index-info", stdin=os.fsencode(lines))
 

@@ -71,6 +71,7 @@ def _ticket(session: Session, loops: Sequence[Loop], history: History, offers: l
         slots=slots,
         briefs=tuple(briefs),
         sensors=session.sensors,
+        goals=session.goals,
         offers=tuple(offers),
         events=tuple(history.events),
     )
@@ -80,7 +81,8 @@ def _brief(session: Session, loop: Loop, history: History, offers: list[Offer], 
     name, config = loop.config.name, session.base.config
     waiting = waiting_for(name, offers)
     barred = [offer.id for offer in refused(offers, name)]
-    evidence = digest(__version__, loop.inputs, loop.config, waiting and waiting.tip, barred)
+    steering = (config.model, config.goals, session.goals) if loop.appetite.model_calls else None
+    evidence = digest(__version__, loop.inputs, loop.config, steering, waiting and waiting.tip, barred)
     same = [event for event in history.passes(name) if event.evidence == evidence and event.residual is not None]
     survey = Survey(same[-1].residual or 0, same[-1].findings) if same else None
     final = next((event for event in reversed(same) if event.exhausted), None)

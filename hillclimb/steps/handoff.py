@@ -29,6 +29,7 @@ class Ticket(Struct, frozen=True, kw_only=True):
     slots: int = 0
     briefs: tuple[Brief, ...]
     sensors: tuple[Reading, ...] = ()
+    goals: tuple[str, ...] = ()
     offers: tuple[Offer, ...] = ()
     events: tuple[Known, ...] = ()
 

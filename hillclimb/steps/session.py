@@ -4,15 +4,15 @@ from functools import cached_property
 
 from hillclimb import config
 from hillclimb.base import Base, read_config
-from hillclimb.config import Config
+from hillclimb.config import AgentConfig, Config
 from hillclimb.errors import InputError
-from hillclimb.gates import safety
+from hillclimb.gates import goals, safety
 from hillclimb.ledger.store import Ledger
 from hillclimb.publish.desk import Desk, LocalDesk
 from hillclimb.publish.github_desk import GitHubDesk
 from hillclimb.services.files import Tree
 from hillclimb.services.git import Repo
-from hillclimb.services.github import Address, GitHub
+from hillclimb.services.github import Address, GitHub, GitHubError
 from hillclimb.services.remote import OURS, Remote, origin_url
 from hillclimb.types import Reading
 
@@ -79,3 +79,15 @@ class Session:
         readings = safety.read(self.hub, self.base.config.safety, self.branch, self.base.commit)
         self.warnings += [reading.detail for reading in readings if reading.state == "unknown"]
         return readings
+
+    @cached_property
+    def goals(self) -> tuple[str, ...]:
+        """From issues. Only a model can act on them, so they are not fetched without one."""
+        settings = self.base.config
+        if not (self.hub and settings.model and any(isinstance(loop, AgentConfig) for loop in settings.loops.values())):
+            return ()
+        try:
+            return goals.read(self.hub)
+        except GitHubError as error:
+            self.warnings.append(f"The goals in issues were not read. {error}")
+            return ()

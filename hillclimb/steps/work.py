@@ -15,7 +15,7 @@ from hillclimb.steps import holds
 from hillclimb.steps.assess import assess
 from hillclimb.steps.handoff import Attempt, Brief, Bundle, Ticket
 
-_ALL_CLEAR = "The harness gets every known case right, so there is nothing to fix. Keep recording verdicts."
+_ALL_CLEAR = "No known miss is left, so there is nothing to fix. Keep recording runs, and what people make of them."
 
 
 def purses_for(ticket: Ticket, *, dry_run: bool = False) -> dict[str, Purse]:
@@ -87,7 +87,7 @@ def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int, purse: Purse)
         return Attempt(name, Stop("nothing-found", _ALL_CLEAR), proofs, outdated=outdated, is_final=True), 0
     if slots <= 0 and not outdated:
         return Attempt(name, holds.no_slot(loop.base.config)), 0
-    found = loop.propose(history, [offer.gist for offer in barred], purse)
+    found = loop.propose(history, [offer.gist for offer in barred], purse, ticket.goals)
     if isinstance(found, Stop):
         return Attempt(name, found, proofs, outdated=outdated, is_final=found.outcome != "held"), 0
     passed = assess(loop, found, history, barred).decision.grade is not None

@@ -1,0 +1,117 @@
+"""Judge an agent loop's proof, and check a receipt. Runs nothing, except to measure again."""
+
+import msgspec
+from msgspec.structs import replace
+
+from hillclimb.agent import grade, record, transcript
+from hillclimb.agent.eval.bench import UNCHANGED
+from hillclimb.agent.flags import flags
+from hillclimb.agent.proving import Gate
+from hillclimb.agent.results import Measured, Results, Standard, kind_of
+from hillclimb.agent.study import Study
+from hillclimb.errors import AbortError, InputError
+from hillclimb.harness.change import Change
+from hillclimb.ledger.events import Explored, Looked
+from hillclimb.loop import Decision, Judgement
+from hillclimb.proof.paired import LOOKS
+from hillclimb.proof.paired.trials import Bar
+from hillclimb.proof.split import stable_hash
+from hillclimb.purse import Purse
+from hillclimb.types import digest
+
+_NO_EVAL = "The loop has no eval, so nothing has tested this change. Add `eval:` to have changes proved."
+
+
+def judge(study: Study, gate: Gate | None, change: Change, results: Results) -> Judgement:
+    tree, measured, pitch = study.base.tree, _measured(gate, results), results.pitch
+    _check_evidence(study, results)
+    kind = kind_of(change, tree)
+    shown = Explored(hashes=pitch.shown if pitch else ())
+    look = Looked(loop=study.config.name, decision=digest(change), explored=shown, change_kind=kind)
+    if gate is None or measured is None:
+        decision = Decision("proposed", f"{pitch.finding} {_NO_EVAL}" if pitch else _NO_EVAL, "unproven")
+        standard = _standard(study, None, None, change)
+        return Judgement(decision, record.title(kind, pitch, None), msgspec.to_builtins(standard), look)
+    key = gate.key(change)
+    bar = replace(gate.bar(key, measured.test, measured.max_runs, measured.attempt), batch=measured.batch)
+    standard, ruling = _standard(study, gate, bar, change), grade.rule(measured, bar)
+    decision = grade.decide(ruling, standard)
+    if pitch:
+        decision = replace(decision, reason=f'{pitch.finding} Tried "{pitch.title}". {decision.reason}')
+    exploring = set(gate.judge.tasks) - gate.held_out() if measured.test != "all" else set()
+    look = replace(
+        look,
+        decision=f"{key}-{measured.attempt}",
+        explored=shown | Explored(hashes=tuple(map(stable_hash, exploring))),
+        cases=len(bar.tasks),
+        tasks=tuple(sorted(map(stable_hash, bar.tasks))),
+        alpha=0 if decision.grade == "proven" else bar.alpha,
+        outcome="inconclusive" if decision.grade == "unproven" else decision.outcome,
+        results=msgspec.to_builtins(measured),
+        gist=change.gist(tree),
+    )
+    return Judgement(decision, record.title(kind, pitch, ruling), msgspec.to_builtins(standard), look)
+
+
+def recheck(study: Study, gate: Gate | None, change: Change, results: Results, standard: Standard) -> Decision:
+    """`gate` has no history: which look it was, and which tasks were still held out, only that day's ledger knew."""
+    _check_evidence(study, results)
+    measured, bar, expected = _measured(gate, results), standard.bar, None
+    if gate and measured and bar:
+        expected = gate.bar(gate.key(change), measured.test, measured.max_runs)
+        tasks = tuple(task for task in expected.tasks if measured.test != "held-out" or task in bar.tasks)
+        alpha = bar.alpha if expected.alpha and bar.alpha in LOOKS else 0
+        expected = replace(expected, tasks=tasks, alpha=alpha, batch=measured.batch)
+    if bool(gate) != bool(bar) or replace(standard, flags=()) != replace(
+        _standard(study, gate, expected, change), flags=()
+    ):
+        return Decision("aborted", "Its standard is not the one that the base's configuration and tasks set.")
+    return (
+        grade.decide(grade.rule(measured, bar), standard)
+        if measured and bar
+        else Decision("proposed", _NO_EVAL, "unproven")
+    )
+
+
+def rerun(gate: Gate | None, change: Change, results: Results, standard: Standard, purse: Purse) -> tuple[bool, str]:
+    if gate is None or results.eval is None or standard.bar is None:
+        return True, "there is no eval to run, and the receipt claims no measurement"
+    if purse.left.eval_runs < standard.bar.max_runs:
+        raise InputError("monthly.eval_runs", "too few runs are left this month for a rerun", "Wait, or raise it.")
+    then = grade.rule(results.eval, standard.bar).estimate
+    now, _ = gate.afresh(UNCHANGED, change, standard.bar, purse, doing="rerunning")
+    if now.grade:
+        return True, f"it passes again. {grade.summary(now)}"
+    # A true gain does not pass every time, so one inside the receipt's interval stands.
+    if now.why == "undecided" and now.estimate and then and now.estimate.after - now.estimate.before >= then.low:
+        return True, f"it is within the receipt's interval, though it does not pass by itself. {grade.summary(now)}"
+    return False, grade.decide(now, replace(standard, allows_unproven=False)).reason
+
+
+def _measured(gate: Gate | None, results: Results) -> Measured | None:
+    if (gate is None) != (results.eval is None):
+        raise AbortError("The results do not fit the loop: one has an eval, and the other has none.")
+    if results.pitch and results.eval and results.eval.test == "all":
+        raise AbortError("The results call a model's edit a person's idea.")
+    return results.eval
+
+
+def _standard(study: Study, gate: Gate | None, bar: Bar | None, change: Change) -> Standard:
+    return Standard(
+        bar=bar,
+        suite=len(gate.judge.tasks) if gate else 0,
+        allows_unproven=study.config.require == "unproven",
+        cost_per_run=gate.judge.settings.cost_per_run if gate else None,
+        flags=flags(change, study.base.tree),
+    )
+
+
+def _check_evidence(study: Study, results: Results) -> None:
+    if results.pitch and not evidence_holds(study, results):
+        raise AbortError("The proposal quotes words that are not in the committed traces.")
+
+
+def evidence_holds(study: Study, results: Results) -> bool:
+    runs = {run.id: run for run in study.space.runs}
+    quotes = results.pitch.evidence if results.pitch else ()
+    return all(quote.run in runs and transcript.holds(runs[quote.run], quote.step, quote.words) for quote in quotes)

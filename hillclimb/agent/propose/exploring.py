@@ -1,0 +1,69 @@
+"""All that a proposer may know. Nothing of a held-out task gets into it."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hillclimb.agent.eval.tasks import Tasks
+from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.interview import Interview
+from hillclimb.traces.runs.run import Run
+from hillclimb.types import Gist
+
+_TELLING = 20  # characters; a shorter string in a task is a label or a number
+
+
+class Refusal(Struct, frozen=True):
+    gist: Gist
+    why: str
+
+
+class Exploring(Struct, frozen=True, kw_only=True):
+    harness: dict[str, str]
+    runs: dict[str, Run]  # without their tasks' answers
+    findings: tuple[RunFinding, ...]
+    interviews: tuple[Interview, ...]
+    task_texts: tuple[str, ...]  # for telling when an edit copies one; not shown to the model
+    held_out_failures: int
+    goals: tuple[str, ...]
+    refusals: tuple[Refusal, ...]
+    has_eval: bool
+
+
+class Screen:
+    """Knows a held-out task by its id, and by its words where a run or a comment does not give the id."""
+
+    def __init__(self, tasks: Tasks, held_out: Collection[str]) -> None:
+        self._ids = set(held_out)
+        self.exploring_texts = tuple(
+            text for name, task in tasks.items() if name not in self._ids for text in texts(task)
+        )
+        shared = set(self.exploring_texts)
+        self._texts = {text for name in self._ids for text in texts(tasks[name]) if len(text) >= _TELLING} - shared
+
+    def hides(self, run: Run) -> bool:
+        requests = " ".join(" ".join(step.text.split()) for step in run.steps if step.role == "user")
+        return run.task in self._ids or any(text in requests for text in self._texts)
+
+    def clean(self, text: str) -> str:
+        """For text that may quote a held-out task in passing."""
+        line = " ".join(text.split())
+        found = [secret for secret in self._texts if secret in line]
+        for secret in sorted(found, key=len, reverse=True):
+            line = line.replace(secret, "[held out]")
+        return line if found else text
+
+    def visible(self, runs: Sequence[Run]) -> list[Run]:
+        return [self._cleaned(run) for run in runs if not self.hides(run)] if self._ids else list(runs)
+
+    def _cleaned(self, run: Run) -> Run:
+        steps = tuple(replace(step, text=self.clean(step.text)) for step in run.steps)
+        return replace(run, steps=steps, complaints=tuple(map(self.clean, run.complaints)))
+
+
+def texts(value: object) -> list[str]:
+    """Every string in a task, with its spacing evened out."""
+    if isinstance(value, dict | list):
+        return [text for inner in (value.values() if isinstance(value, dict) else value) for text in texts(inner)]
+    return [" ".join(value.split())] if isinstance(value, str) else []

@@ -1,0 +1,119 @@
+"""From findings to vetted candidates: interview, write, check."""
+
+import logging
+
+from msgspec.structs import replace
+
+from hillclimb.agent import interview, transcript
+from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.propose import editing, writer
+from hillclimb.agent.propose.diagnosis import Diagnosis, diagnose
+from hillclimb.agent.propose.editing import RefusedEditError
+from hillclimb.agent.propose.exploring import Exploring
+from hillclimb.agent.propose.vetting import Vetting
+from hillclimb.agent.results import Candidate, Pitch, Quote, kind_of
+from hillclimb.config import AgentConfig, ModelConfig
+from hillclimb.decoding import encode_like
+from hillclimb.harness.change import Change
+from hillclimb.loop import Stop
+from hillclimb.proof.split import stable_hash
+from hillclimb.purse import Purse
+from hillclimb.redaction import redact
+from hillclimb.services.files import Tree
+from hillclimb.services.model import BadReplyError, Model, OutOfBudgetError
+from hillclimb.text import one_line
+from hillclimb.traces.runs.run import Run
+
+log = logging.getLogger("hillclimb.progress")
+CHARACTERS_PER_TOKEN = 3
+
+
+class Proposer:
+    def __init__(
+        self, exploring: Exploring, config: AgentConfig, settings: ModelConfig, tree: Tree, purse: Purse
+    ) -> None:
+        self.exploring, self.config, self.settings, self.tree, self.purse = exploring, config, settings, tree, purse
+        self.model = Model(settings, tree.repo, purse)
+        affordable = min(settings.max_tokens, purse.left.tokens) // (config.interviews + 2)
+        self.room = CHARACTERS_PER_TOKEN * min(settings.context_tokens, affordable)
+
+    def candidates(self) -> list[Candidate] | Stop:
+        diagnosis = diagnose(self.exploring, self._interview, self.config.interviews)
+        if not diagnosis.findings:
+            return Stop("nothing-found", "The agent disputed each finding, and a second look at its runs agreed.")
+        log.info("writing a fix")
+        request = writer.request(self.exploring, diagnosis, self.config, self.room)
+        try:
+            reply = self.model.ask(system=request.system, prompt=request.prompt, reply=writer.Reply)
+        except OutOfBudgetError as error:
+            return Stop("held", str(error), "model-budget")
+        accepted: dict[str, Candidate] = {}
+        refused = []
+        # What takes nothing away comes last: a harness that only grows gets worse.
+        for edit in sorted(reply.edits[: self.config.candidates], key=lambda edit: edit.action == "add"):
+            try:
+                candidate = self._vetted(edit, diagnosis, request.runs)
+                accepted.setdefault(candidate.change.id(self.config.name, self.tree), candidate)
+            except RefusedEditError as error:
+                refused.append(f'"{_tidy(edit.title, 80)}" {_tidy(str(error), 200)}')
+        if not accepted:
+            said = (
+                f"Every edit was refused: {'; '.join(refused)}." if refused else "The model saw no edit worth making."
+            )
+            note = f" Its note: {_tidy(reply.note, 400)}" if reply.note.strip() else ""
+            return Stop("nothing-found", f"{diagnosis.findings[0].summary} {said}{note}")
+        return [replace(it, pitch=it.pitch and replace(it.pitch, refused=tuple(refused))) for it in accepted.values()]
+
+    def _interview(self, run: Run, finding: RunFinding) -> interview.Interview | None:
+        """An interview is a luxury: it leaves a call for a second look and one for the fix, and may fail."""
+        calls_left = min(self.purse.left.model_calls, self.settings.max_calls - self.purse.spent.model_calls)
+        if calls_left < 3:
+            return None
+        log.info("interviewing run %s", run.id)
+        harness = interview.harness_of(run, self.tree.repo, self.exploring.harness)
+        try:
+            return interview.conduct(self.model, run, finding, harness, self.room // 2)
+        except (BadReplyError, OutOfBudgetError):
+            return None
+
+    def _vetted(self, edit: writer.Edit, diagnosis: Diagnosis, shown: list[Run]) -> Candidate:
+        if not 1 <= edit.finding <= len(diagnosis.findings):
+            raise RefusedEditError("answers no finding")
+        finding = diagnosis.findings[edit.finding - 1]
+        evidence = _checked(edit, finding, shown)
+        changed = editing.apply(self.exploring.harness, edit.replacements)
+        vetting = Vetting(self.exploring, diagnosis, finding, changed, evidence)
+        if objection := next(vetting.objections(self.config.max_growth), None):
+            raise RefusedEditError(objection)
+        change = Change({path: encode_like(self.tree.read(path) or b"", text) for path, text in changed.items()})
+        gist = change.gist(self.tree)
+        if earlier := next((it for it in self.exploring.refusals if gist.resembles(it.gist)), None):
+            raise RefusedEditError(f"is mostly an earlier edit ({earlier.why})")
+        said = (it for it in diagnosis.complaints if it.interview.finding == finding.key)
+        pitch = Pitch(
+            title=_tidy(edit.title, 72),
+            hypothesis=_tidy(edit.hypothesis, 500),
+            finding=finding.summary,
+            finding_key=finding.key,
+            # That runs failed is all that this kind says, so one fix does not answer for the rest of them.
+            runs=finding.runs if finding.kind != "failed" else (),
+            evidence=evidence,
+            interviewed=tuple(_tidy(f"{it.interview.answers.miss} {it.interview.answers.why}", 300) for it in said),
+            shown=tuple(sorted({stable_hash(run.task) for run in self.exploring.runs.values() if run.task})),
+        )
+        return Candidate(pitch.title, change, kind_of(change, self.tree), "model", pitch)
+
+
+def _checked(edit: writer.Edit, finding: RunFinding, shown: list[Run]) -> tuple[Quote, ...]:
+    quotes = []
+    for it in edit.evidence:
+        if not (1 <= it.run <= len(shown) and transcript.holds(shown[it.run - 1], it.step, it.quote)):
+            raise RefusedEditError("cites words that are not in the trace")
+        quotes.append(Quote(shown[it.run - 1].id, it.step, " ".join(it.quote.split())[:300].rstrip()))
+    if not any(quote.run in finding.runs for quote in quotes):
+        raise RefusedEditError("cites no run that shows its finding")
+    return tuple(quotes[:6])
+
+
+def _tidy(text: str, limit: int) -> str:
+    return one_line(redact(text), limit)

@@ -1,0 +1,98 @@
+"""An agent loop's runs and harness, read for what they teach: all of it for people, part of it for a proposer."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from hillclimb.agent import interview, provenance
+from hillclimb.agent.eval.tasks import Tasks
+from hillclimb.agent.findings import find
+from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.propose.exploring import Exploring, Refusal, Screen
+from hillclimb.agent.workspace import Workspace
+from hillclimb.base import Base
+from hillclimb.config import AgentConfig
+from hillclimb.decoding import decode
+from hillclimb.ledger.events import Declined, Looked
+from hillclimb.ledger.history import History
+from hillclimb.loop import Survey
+from hillclimb.traces.runs.run import Run
+from hillclimb.types import Finding, Gist
+
+_FINDINGS, _REFUSALS = 10, 12
+
+
+class Study:
+    def __init__(self, base: Base, config: AgentConfig) -> None:
+        self.base, self.config = base, config
+        self.space = Workspace(config, base.tree)
+
+    @cached_property
+    def harness(self) -> dict[str, str]:
+        """By path, with the lessons file even if it is yet to be written."""
+        files = self.base.tree.read_all(self.base.harness_files(self.config))
+        texts = {path: decode(path, data) for path, data in files}
+        return texts | ({self.config.lessons: texts.get(self.config.lessons, "")} if self.config.lessons else {})
+
+    @cached_property
+    def findings(self) -> list[RunFinding]:
+        return self.find(self.space.runs)
+
+    def survey(self) -> Survey:
+        summaries = (
+            Finding(
+                f"{it.summary} {it.advice}".strip(),
+                len(it.runs),
+                tuple(f"{c.run} step {c.step}" if c.step else c.run for c in it.citations[:5]),
+            )
+            for it in self.findings[:_FINDINGS]
+        )
+        return Survey(len({run for it in self.findings for run in it.runs}), tuple(summaries))
+
+    def exploring(
+        self, tasks: Tasks, held_out: Collection[str], history: History, barred: Sequence[Gist], goals: Sequence[str]
+    ) -> Exploring:
+        screen = Screen(tasks, held_out)
+        runs = screen.visible(self.space.runs)
+        names = {run.id for run in runs}
+        refusals = (
+            Refusal(replace(it.gist, lines=tuple(map(screen.clean, it.gist.lines))), screen.clean(it.why))
+            for it in self._refusals(history, barred)
+        )
+        return Exploring(
+            harness=self.harness,
+            runs={run.id: replace(run, expected=None) for run in runs},
+            findings=tuple(self.find(runs) if held_out else self.findings),
+            interviews=tuple(it for it in interview.stored(self.base.tree, self.config.name) if it.run in names),
+            task_texts=screen.exploring_texts,
+            held_out_failures=sum(run.outcome == "fail" and run.id not in names for run in self.space.runs),
+            goals=tuple(map(screen.clean, (*self.base.config.goals, *self.config.goals, *goals))),
+            refusals=tuple(refusals),
+            has_eval=bool(tasks),
+        )
+
+    def find(self, runs: Sequence[Run]) -> list[RunFinding]:
+        config = self.config
+        return find(
+            runs,
+            harness=self.harness,
+            harness_hash=self.base.hash(config.harness),
+            checks=config.checks,
+            checks_place=config.place("checks"),
+            addressed=provenance.addressed(self.base.tree, config.name),
+        )
+
+    def _refusals(self, history: History, barred: Sequence[Gist]) -> list[Refusal]:
+        """An eval's refusal comes with no detail, which would tell of the held-out tasks."""
+        name = self.config.name
+        comments = {event.gist: event.reason for event in history.of(Declined, name) if event.reason}
+        failed = [look for look in history.of(Looked, name) if look.outcome in ("rejected", "inconclusive")]
+        by_eval = [Refusal(look.gist, "the eval did not show a gain") for look in failed if look.gist.lines]
+        by_people = [
+            Refusal(
+                gist, f"a reviewer declined it: {comments[gist]}" if gist in comments else "a person has decided on it"
+            )
+            for gist in barred
+        ]
+        return [*by_eval[-_REFUSALS:], *by_people[-_REFUSALS:]]
