@@ -187,7 +187,7 @@ def test_blocks_are_not_errors():
 
 
 def test_a_request_that_is_turned_down_again_and_again():
-    runs = [run(n, user("PDF?"), agent("Sorry, I can't export that.")) for n in range(2)]
+    runs = [run(n, user("A PDF?"), agent("Sorry, I can't make a PDF.")) for n in range(2)]
     assert (found(runs[0]), found(*runs)[0].runs) == ([], ("0", "1"))
 
 

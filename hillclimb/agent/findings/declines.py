@@ -1,31 +1,50 @@
 """Requests that the agent keeps turning down without trying, which points at a missing tool or instruction."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hillclimb.agent.findings.calls import calls
 from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
 from hillclimb.traces.runs.run import Run
 
-_OPENING = 120
+_OPENING = 160
 _CANNOT = re.compile(
-    r"\bI(?: can['\u2019]?t| cannot|(?:['\u2019]m| am) (?:unable|not able) to| don['\u2019]t have (?:a|the) \w+ to)"
-    r" (?:currently |directly )?([a-z]+)",
+    r"\bI(?: can't| cannot|(?:'m| am) (?:unable|not able) to| don't have (?:a|the) \w+ to)"
+    r"|(?:n't|not) (?:something I can|(?:currently )?supported)"
+    r"|\bthere(?:'s| is) no (?:\w+ ){0,3}(?:option|way|feature)",
     re.IGNORECASE,
+)
+_FILLER = re.compile(
+    "the|and|for|you|your|can|are|not|but|any|all|this|that|with|have|there|about|what|how|would|could|like|please"
+    "|help|need|want|know|from|provide|information|sorry|some|way|now"
 )
 
 
 def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
-    for verb, sightings in grouped(pair for run in runs if (pair := _decline(run))).items():
+    declines = [decline for run in runs if (decline := _decline(run))]
+    spread = Counter(topic for topics, _ in declines for topic in topics)
+    by_topic = grouped((max(sorted(topics), key=spread.__getitem__), seen) for topics, seen in declines)
+    for topic, sightings in by_topic.items():
         if len(sightings) > 1:  # once may well be the right answer
-            what = f"the agent tried no tool and said that it cannot {verb} what was asked"
-            yield Trouble(kind="block", about=("declined", verb), what=what, severity=0.3, sightings=sightings)
+            what = "the agent tried no tool and turned down a request about"
+            about = ("declined", topic)
+            yield Trouble(kind="block", about=about, what=what, quote=topic, severity=0.3, sightings=sightings)
 
 
-def _decline(run: Run) -> tuple[str, Sighting] | None:
+def _decline(run: Run) -> tuple[set[str], Sighting] | None:
+    """The first refusal, and the words that it shares with the request."""
     if run.outcome == "pass" or any(calls(run)):
         return None
+    request = ""
     for number, step in enumerate(run.steps, 1):
-        if step.role == "assistant" and (said := _CANNOT.search(step.text[:_OPENING])):
-            return said[1].lower(), Sighting(run, number)
+        if step.role == "user":
+            request = step.text
+        elif step.role == "assistant" and _CANNOT.search(reply := step.text[:_OPENING].replace("\u2019", "'")):
+            topics = _topics(request) & _topics(reply)
+            return (topics, Sighting(run, number)) if topics else None
     return None
+
+
+def _topics(text: str) -> set[str]:
+    return {word for word in re.findall(r"[a-z]{3,}", text.lower()) if not _FILLER.fullmatch(word)}

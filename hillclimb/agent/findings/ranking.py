@@ -78,7 +78,7 @@ def _summary(
     times = sum(map(len, by_run.values()))
     quote = by_run[runs[0].id][0].text if trouble.quote is None else trouble.quote
     what = one_line(redact(trouble.what)) + (f" ({times:,} times)" if times > len(runs) else "")
-    return f"In {where}, {what}" + (f': "{excerpt(quote, runs[0], 120)}".' if quote else ".")
+    return f"In {where}, {what}" + (f': "{excerpt(quote, runs[0], 120).rstrip(".")}".' if quote else ".")
 
 
 def _in_turn(groups: Iterable[Sequence[V]]) -> Iterator[V]:

@@ -33,7 +33,8 @@ def _entry(number: int, finding: RunFinding, everything: bool) -> Iterator[str]:
     yield from textwrap.wrap(f"{number}. {finding.summary}", _WIDTH, subsequent_indent=_INDENT)
     for cited in finding.citations if everything else finding.citations[:1]:
         place = f"{cited.run} step {cited.step}" if cited.step else cited.run
-        yield _detail(f"{place}: {cited.excerpt}" if cited.excerpt else place)
+        is_new = cited.excerpt.rstrip(".") not in finding.summary
+        yield _detail(f"{place}: {cited.excerpt}" if is_new else place)
     if finding.passing and (everything or finding.kind in ("failed", "contrast")):
         yield _detail(f"passed: {', '.join(finding.passing[:3])}")
     if rule := finding.rule:
