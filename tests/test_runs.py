@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from hillclimb.errors import InputError
 from hillclimb.traces.runs import Call, Step, native, read
+from hillclimb.traces.runs.formats import FORMATS
 
 
 def said(kind, content, usage=None, id=None, **line):
@@ -80,6 +81,42 @@ MESSAGES = [
 ANSWER = {"task": {"instruction": "Hidden", "actions": [{"name": "find", "kwargs": {"id": 1}}]}}
 WRAPPED = {"task_id": 7, "reward": 0.0, "info": ANSWER, "traj": MESSAGES}
 OURS = {"hillclimb": 1, "steps": [{"role": "user", "text": "Go."}, {"tool": "ls", "input": {"a": 1}, "error": True}]}
+
+SPAN = {
+    "traceId": "ab",
+    "spanId": "cd",
+    "name": "ls",
+    "startTimeUnixNano": "1767225600000000000",
+    "status": {"code": 2},
+}
+SPAN["attributes"] = [{"key": "gen_ai.operation.name", "value": {"stringValue": "execute_tool"}}]
+TURN = {"source": "agent", "message": "Go.", "tool_calls": [{"function_name": "ls", "arguments": {}}]}
+SAMPLE = {"id": 1, "epoch": 1, "messages": MESSAGES[:1], "scores": {"match": {"value": "C"}}}
+SHELL = [
+    {"role": "assistant", "content": "```bash\nls\n```"},
+    {"role": "user", "content": "<returncode>1</returncode>"},
+]
+EVERY_FORMAT = [
+    SESSION + SUBAGENT,
+    STREAM,
+    CODEX,
+    MESSAGES,
+    [WRAPPED],
+    [OURS],
+    [{"resourceSpans": [{"scopeSpans": [{"spans": [SPAN]}]}]}],
+    [{"id": "a", "trace_id": "a", "dotted_order": "1", "run_type": "tool", "name": "ls", "inputs": {}, "error": "No"}],
+    [{"id": "t", "observations": [{"id": "o", "traceId": "t", "type": "TOOL", "name": "ls", "input": "{}"}]}],
+    [{"schema_version": "ATIF-v1.7", "session_id": "s", "agent": {"name": "a"}, "steps": [TURN]}],
+    [
+        {
+            "trajectory": [{"action": "ls", "observation": "a"}],
+            "history": [],
+            "info": {"model_stats": {"tokens_sent": 1}},
+        }
+    ],
+    [{"trajectory_format": "mini-swe-agent-1", "info": {}, "messages": SHELL}],
+    [{"version": 2, "status": "success", "eval": {"task": "t"}, "plan": {}, "stats": {}, "samples": [SAMPLE]}],
+]
 
 
 def lines(records):
@@ -166,6 +203,16 @@ def test_unrelated_runs_with_one_id_stay_apart():
     assert len({run.id for run in runs_in([first], [second], [first])}) == 2
 
 
+def test_a_continuation_joins_its_run_and_another_trial_does_not():
+    def part(*texts):
+        steps = [{"source": "agent", "message": text, "metrics": {"prompt_tokens": 1}} for text in texts]
+        return [{"schema_version": "ATIF-v1.7", "session_id": "s", "agent": {}, "steps": steps}]
+
+    (run,) = runs_in(part("a", "b"), part("c"), part("c"))
+    assert ([step.text for step in run.steps], run.input_tokens) == (["a", "b", "c"], 3)
+    assert len(runs_in(part("a", "b", "c"), part("a", "b", "d"))) == 2
+
+
 def test_our_format_derives_its_counts_and_round_trips():
     assert counts(*runs_in([OURS])) == (1, 1, None, None)
     for records in (SESSION, STREAM, CODEX, [WRAPPED], [OURS | {"tool_errors": None}]):
@@ -178,6 +225,7 @@ def test_our_format_derives_its_counts_and_round_trips():
     [
         ({"items": []}, "The formats are: hillclimb, Claude Code session"),
         (OURS | {"hillclimb": 2}, "Upgrade"),
+        (OURS | {"outcome": "fail."}, 'Write "pass" or "fail"'),
         (OURS | {"outcom": "fail"}, "Did you mean `outcome`"),
         (OURS | {"steps": [{"text": "Who?"}]}, "step 1 is neither"),
         ({"type": "user", "sessionId": "s", "uuid": "u"}, "Claude Code session format.*'message' is missing"),
@@ -188,6 +236,10 @@ def test_bad_input_is_named(value, message):
         runs_in([value])
 
 
+def test_each_format_is_recognised():
+    assert len({run.format for records in EVERY_FORMAT for run in runs_in(records)}) == len(FORMATS)
+
+
 def places(value):
     for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
         yield value, key
@@ -195,7 +247,7 @@ def places(value):
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=400)
-@given(st.sampled_from([SESSION + SUBAGENT, STREAM, CODEX, [WRAPPED], MESSAGES, [OURS]]), st.data())
+@given(st.sampled_from(EVERY_FORMAT), st.data())
 def test_a_damaged_trace_is_read_or_refused(records, data):
     damaged = copy.deepcopy(records)
     spots = list(places(damaged))

@@ -47,7 +47,8 @@ def dump(run: Run) -> bytes:
 
 def _run(record: dict[str, Any]) -> Run:
     if fields.name(record, "hillclimb") not in (None, str(_VERSION)):
-        raise FieldError(f"a run of format {fields.describe(record['hillclimb'])}", "Upgrade hillclimb.")
+        problem = f"`hillclimb` is {fields.describe(record['hillclimb'])}, a format that this version cannot read"
+        raise FieldError(problem, f"Upgrade hillclimb, or write {_VERSION} if you made the file.")
     given = _given(record, Run.__struct_fields__, "the run")
     if not isinstance(given.get("steps"), list):
         raise FieldError("the run has no list of `steps`", _FIX)
@@ -55,6 +56,10 @@ def _run(record: dict[str, Any]) -> Run:
     given |= {key: (fields.name(record, key) or "").strip() or None for key in ("task", "trial", "session")}
     given |= {"id": (fields.name(record, "id") or "").strip(), "at": fields.moment(record, "at", Dates()), "steps": ()}
     given["outcome"] = _word(given.get("outcome"))
+    if given["outcome"] not in (None, "pass", "fail"):
+        raise FieldError(
+            f"`outcome` is {fields.describe(record['outcome'])}", 'Write "pass" or "fail", or leave it out.'
+        )
     given.setdefault("tool_calls", sum(step.role == "tool" for step in steps))
     if "tool_errors" not in record:
         given["tool_errors"] = sum(step.error for step in steps)
