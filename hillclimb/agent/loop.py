@@ -51,7 +51,12 @@ class AgentLoop:
     @property
     def appetite(self) -> Spend:
         model = self.base.config.model
-        return self.proof_appetite + (Spend(0, model.max_calls, model.max_tokens) if model else Spend())
+        # A built-in eval draws on the same tokens.
+        return (
+            replace(self.proof_appetite + Spend(0, model.max_calls), tokens=model.max_tokens)
+            if model
+            else self.proof_appetite
+        )
 
     @property
     def proof_appetite(self) -> Spend:

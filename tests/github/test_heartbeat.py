@@ -5,9 +5,12 @@ import subprocess
 import sys
 from collections import Counter
 
+import pytest
+
 from tests.support import sample_files
 
 
+@pytest.mark.slow
 def test_thirty_heartbeats_open_one_pull_request(hub):
     hub.start(sample_files())
 
