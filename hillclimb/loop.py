@@ -4,7 +4,6 @@ A loop measures (`survey`, `propose`, `prove`) apart from judging (`judge`), bec
 code while judging is arithmetic that the step with the write token does for itself.
 """
 
-from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -20,7 +19,7 @@ from hillclimb.ledger.history import History
 from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.publish.record import Record
 from hillclimb.purse import Purse
-from hillclimb.types import Claim, Finding, Gist, Grade, Outcome, Spend
+from hillclimb.types import Claim, Finding, Gist, Grade, Outcome, Proposer, Spend, Standing
 
 T = TypeVar("T")
 
@@ -28,6 +27,17 @@ T = TypeVar("T")
 class Survey(Struct, frozen=True):
     residual: int  # known wrong verdicts, or failed runs, not yet addressed
     findings: tuple[Finding, ...]
+    regressions: int = 0  # parts of the harness that later cases have refuted
+
+
+class Errand(Struct, frozen=True):
+    """What a pass gives a loop to propose with."""
+
+    history: History
+    purse: Purse
+    barred: tuple[Gist, ...] = ()  # declined, reverted or merged, and not to be offered again
+    goals: tuple[str, ...] = ()
+    proposer: Proposer = "any"
 
 
 class Stop(Struct, frozen=True, tag="stop"):
@@ -36,6 +46,7 @@ class Stop(Struct, frozen=True, tag="stop"):
     outcome: Outcome
     reason: str
     gate: str | None = None
+    standings: tuple[Standing, ...] = ()  # measured on the way
 
 
 class Proof(Struct, frozen=True, tag="proof"):
@@ -45,6 +56,7 @@ class Proof(Struct, frozen=True, tag="proof"):
     proposer: str
     results: dict[str, Any]
     spent: Spend = Spend()
+    standings: tuple[Standing, ...] = ()
 
 
 class Decision(Struct, frozen=True):
@@ -87,8 +99,11 @@ class Loop(Protocol):
 
     def survey(self) -> Survey: ...
 
-    def propose(self, history: History, barred: Sequence[Gist], purse: Purse, goals: Sequence[str]) -> Proof | Stop:
-        """Find one change, unlike any that is `barred`, and measure it."""
+    def propose(self, errand: Errand) -> Proof | Stop:
+        """Find one change and measure it. With any proposer, a regression goes before a new idea."""
+
+    def standings(self, history: History) -> list[Standing]:
+        """How each part of the harness has held up. Spends nothing."""
 
     def prove(self, change: Change, history: History, purse: Purse) -> Proof | Stop:
         """Measure a person's own change."""

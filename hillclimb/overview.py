@@ -1,13 +1,16 @@
-"""The current state of every loop, derived from the ledger and the base. Reads no trace and runs no code."""
+"""The current state of every loop, derived from the ledger and the base."""
 
 from msgspec import Struct
 
+from hillclimb.errors import InputError
 from hillclimb.gates import budget, heartbeat, lock
+from hillclimb.kinds import open_loop
 from hillclimb.ledger.events import Claimed, Ended, Looked
+from hillclimb.ledger.history import History
 from hillclimb.publish import catalogue
 from hillclimb.publish.offers import State
 from hillclimb.steps.session import Session
-from hillclimb.types import Spend, timestamp
+from hillclimb.types import Spend, Standing, timestamp
 
 
 class ProposalState(Struct, frozen=True):
@@ -27,6 +30,7 @@ class LoopState(Struct, frozen=True):
     looks: int
     spent: Spend
     proposals: tuple[ProposalState, ...]
+    standings: tuple[Standing, ...]
 
 
 class Overview(Struct, frozen=True):
@@ -58,6 +62,7 @@ def overview(session: Session, only: str | None = None) -> Overview:
                 looks=len(history.of(Looked, name)),
                 spent=sum((event.spent for event in history.of(Ended, name)), Spend()),
                 proposals=tuple(proposals),
+                standings=_standings(session, name, history),
             )
         )
     return Overview(
@@ -68,3 +73,11 @@ def overview(session: Session, only: str | None = None) -> Overview:
         events=len(history.events),
         loops=tuple(loops),
     )
+
+
+def _standings(session: Session, name: str, history: History) -> tuple[Standing, ...]:
+    try:
+        return tuple(open_loop(session.base, name).standings(history))
+    except InputError as error:  # the rest of the status is most needed when something is broken
+        session.warnings.append(str(error))
+        return ()

@@ -79,5 +79,5 @@ def run(session: Session, idea: Idea, *, propose: bool) -> Result:
         except AbortError as error:
             result = result_of(Attempt(name), Stop("aborted", str(error)))
         result = replace(result, spent=purse.spent)
-    session.ledger.append(ended(session, "try", result))
+    session.ledger.append(ended(session, result, command="try"))
     return result

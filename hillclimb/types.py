@@ -12,6 +12,7 @@ Claim = Literal["gain", "no-loss", "harm"]
 Grade = Literal["unproven", "replayed", "proven"]
 Health = Literal["ok", "warn", "fail", "unknown"]
 Amount = Annotated[int, Meta(ge=0)]
+Proposer = Literal["any", "audit", "ablate", "consolidate"]
 GRADES: tuple[Grade, ...] = ("unproven", "replayed", "proven")
 
 
@@ -57,10 +58,33 @@ class Finding(Struct, frozen=True):
     cases: tuple[str, ...] = ()
 
 
+class Worth(Struct, frozen=True):
+    """How much higher the score is with something than without it, with a 90% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    """How one keyword, lesson or section has held up, and where it came from."""
+
+    subject: str
+    place: str
+    state: Literal["probation", "confirmed", "refuted", "dormant"]
+    detail: str
+    proposal: str | None = None  # None for what a person wrote
+    claim: Claim | None = None
+    grade: Grade | None = None
+    worth: Worth | None = None
+    review: tuple[str, ...] = ()  # a random sample of its items that nobody has judged
+
+
 class Gist(Struct, frozen=True, omit_defaults=True):
     """What a change is about, to know it again when it comes back in other words or another order."""
 
     keywords: tuple[Keyword, ...] = ()
+    retired: tuple[Keyword, ...] = ()  # taken out or narrowed, so that the miner does not bring them back
     words: tuple[str, ...] = ()  # for an edit that is not a list of keywords
     lines: tuple[str, ...] = ()  # the start of that edit, to show to a later proposer
 

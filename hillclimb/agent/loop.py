@@ -23,12 +23,12 @@ from hillclimb.errors import InputError
 from hillclimb.gates.readiness import Readiness, enough_runs, traces_committed, unread
 from hillclimb.harness.change import Change
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Judgement, Proof, Stop, Survey, typed
+from hillclimb.loop import Decision, Errand, Judgement, Proof, Stop, Survey, typed
 from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.publish.record import Record
 from hillclimb.purse import Purse
 from hillclimb.services.files import is_data
-from hillclimb.types import Check, Gist, Spend, digest
+from hillclimb.types import Check, Spend, Standing, digest
 
 _NO_MODEL = (
     "With a `model:` section, a pass would interview the agent, write a small fix and prove it. "
@@ -77,7 +77,11 @@ class AgentLoop:
     def survey(self) -> Survey:
         return self.study.survey()
 
-    def propose(self, history: History, barred: Sequence[Gist], purse: Purse, goals: Sequence[str]) -> Proof | Stop:
+    def standings(self, history: History) -> list[Standing]:
+        return []
+
+    def propose(self, errand: Errand) -> Proof | Stop:
+        history, barred, purse, goals = errand.history, errand.barred, errand.purse, errand.goals
         model, gate = self.base.config.model, self._gate(history)
         if model is None:
             return Stop("nothing-found", f"{self.survey().findings[0].summary} {_NO_MODEL}")

@@ -4,11 +4,10 @@ from collections import defaultdict
 
 import msgspec
 
+from hillclimb.agent.findings.finding import EVERY_FINDING
 from hillclimb.agent.results import Pitch
 from hillclimb.proof import receipt as receipts
 from hillclimb.services.files import Files
-
-EVERY_FINDING = ""
 
 
 def addressed(files: Files, loop: str) -> dict[str, set[str]]:

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from hillclimb.harness.change import Change
 from hillclimb.proof.paired.trials import Bar, Pair
 from hillclimb.services.files import Tree
+from hillclimb.types import Claim
 
 # all: a person's idea. held-out: tasks that played no part in choosing it. explored: all, some of which did.
 Test = Literal["all", "held-out", "explored"]
@@ -61,8 +62,20 @@ class Measured(Struct, frozen=True, kw_only=True):
     screened: tuple[Screened, ...] = ()
 
 
+class Fate(Struct, frozen=True):
+    """What a consolidation does with one original entry."""
+
+    entry: str
+    fate: Literal["kept", "duplicate", "merged", "settled", "dropped"]
+    into: str = ""  # the entry that now stands for it
+    why: str = ""
+
+
 class Results(Struct, frozen=True, kw_only=True):
     kind: str
+    claim: Claim = "gain"
+    fates: tuple[Fate, ...] = ()
+    withheld: str | None = None  # the lesson that random withholding refuted
     eval: Measured | None = None
     pitch: Pitch | None = None
 

@@ -11,6 +11,7 @@ from hillclimb.ranker.workspace import Workspace
 from hillclimb.services.files import WorkTree, read_file
 from hillclimb.services.git import Repo
 from hillclimb.steps.session import Session
+from hillclimb.types import Proposer
 
 
 def repo() -> Repo:
@@ -22,8 +23,8 @@ def head() -> Base:
     return Base(here, here.head())
 
 
-def session(*, pr: bool = False, dry_run: bool = False) -> Session:
-    return Session(repo(), pr=pr, dry_run=dry_run)
+def session(*, pr: bool = False, dry_run: bool = False, proposer: Proposer = "any") -> Session:
+    return Session(repo(), pr=pr, dry_run=dry_run, proposer=proposer)
 
 
 def offer(wanted: str | None, loop_name: str | None) -> tuple[Base, Offer]:

@@ -1,5 +1,6 @@
 """Print how each loop ended."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,10 +8,12 @@ import msgspec
 
 from hillclimb.cli.output import emit, headline, markdown, say
 from hillclimb.steps.handoff import Result
-from hillclimb.text import count
+from hillclimb.text import count, one_line
+from hillclimb.types import Standing
 
 _COLOURS = {"proposed": "green", "rejected": "red", "aborted": "red"}
 _FINDINGS = 3
+_STATES = ("refuted", "probation", "dormant", "confirmed")
 
 
 def report(results: Sequence[Result], *, as_json: bool) -> None:
@@ -25,6 +28,7 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
         for finding in result.findings[: 0 if proposal else _FINDINGS]:
             if finding.summary not in result.reason:
                 say(f"  finding: {finding.summary}")
+        standings(result.standings)
         if result.spent.eval_runs or result.spent.model_calls:
             amounts = zip(msgspec.structs.astuple(result.spent), ("eval run", "model call", "token"), strict=True)
             say(f"  spent: {', '.join(count(amount, unit) for amount, unit in amounts if amount)}")
@@ -36,6 +40,20 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
         elif proposal:
             say()
             markdown(proposal.record.rpartition("\n---\n")[0])  # the footer is about a branch, and there is none
+
+
+def standings(entries: Sequence[Standing], most: int | None = None) -> None:
+    """What needs attention first."""
+    ordered = sorted(entries, key=lambda entry: _STATES.index(entry.state))
+    for entry in ordered[:most]:
+        origin = f"{entry.proposal}, {entry.grade}" if entry.proposal else "by a person"
+        say(f"  {entry.state:10} {one_line(entry.subject, 90)}  ({entry.place}; {origin})")
+        say(f"{'':13}{entry.detail}")
+    if most is not None and len(ordered) > most:
+        left = Counter(entry.state for entry in ordered[most:])
+        say(f"  And {', '.join(f'{number:,} {state}' for state, number in left.items())}; --json lists them all.")
+    if most is None and (sample := [one_line(item) for entry in ordered for item in entry.review]):
+        say(f"\n  Silence confirms nothing. Review this random sample with `hillclimb override`: {', '.join(sample)}")
 
 
 def _as_json(result: Result) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from hillclimb.cli import options
 from hillclimb.cli.output import emit, headline, note, say, warn
 from hillclimb.text import count, one_line
 
-_PROPOSALS = 10
+_PROPOSALS, _STANDINGS = 10, 12
 
 
 @click.command()
@@ -47,11 +47,13 @@ def ready(loop_name: str | None, as_json: bool) -> None:
 @options.json
 def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
     """Show each loop's last pass and what became of its proposals."""
-    from hillclimb.cli import context
+    from hillclimb.cli import context, results
     from hillclimb.ledger.store import BRANCH
     from hillclimb.overview import overview
 
-    state = overview(context.session(pr=pr), loop_name)
+    session = context.session(pr=pr)
+    state = overview(session, loop_name)
+    warn(session.warnings)
     if since := state.heartbeat_stopped_since:
         stale = "" if pr else " This clone's ledger may be stale: run `git fetch`, or add --pr."
         advice = "Check that the workflow is enabled; GitHub stops a public repository's schedule after 60 quiet days."
@@ -66,6 +68,7 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
         for number, proposal in enumerate(reversed(loop.proposals)):
             if number < _PROPOSALS or proposal.state == "waiting":
                 say(f"  {proposal.id}  {proposal.state:9}  {proposal.url or proposal.branch}")
+        results.standings([it for it in loop.standings if it.proposal or it.state == "refuted"], _STANDINGS)
         due = f"The next is due {_minute(loop.next_due) if loop.next_due else 'now'}."
         say(f"  {count(loop.looks, 'candidate')} tested in {count(loop.passes, 'pass', 'passes')}. {due}")
     if state.lock:

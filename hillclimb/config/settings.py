@@ -78,6 +78,7 @@ class Eval(Settings, frozen=True, kw_only=True):
     timeout: Seconds = 600
     jobs: Annotated[int, Meta(ge=1, le=256)] = 1
     min_gain: Annotated[float, Meta(ge=0, lt=1)] = 0.01
+    max_loss: Annotated[float, Meta(gt=0, lt=1)] = 0.05
     cost_per_run: Annotated[float, Meta(ge=0)] | None = None
 
     @property

@@ -17,7 +17,8 @@ def next_due(history: History, settings: Heartbeat, loops: Iterable[str], *, sha
     times = []
     for loop in loops:
         # A pass that met the lock did nothing; if the holder then died, the work is still due.
-        passes = [event for event in history.passes(loop) if event.gate != "lock" and (event.shared or not shared)]
+        full = (event for event in history.passes(loop) if event.command == "pass" and event.gate != "lock")
+        passes = [event for event in full if event.shared or not shared]
         if not passes or any(event.at > passes[-1].at for event in history.of(Resumed, loop)):
             return None
         minutes = settings.soon_minutes if passes[-1].gate in _SOON else settings.quiet_minutes

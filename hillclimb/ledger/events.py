@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from hillclimb.types import Finding, Gist, Outcome, Spend, now, timestamp
+from hillclimb.types import Finding, Gist, Outcome, Spend, Standing, now, timestamp
 
 
 class Event(Struct, frozen=True, kw_only=True, tag_field="kind"):
@@ -43,6 +43,8 @@ class Ended(LoopEvent, frozen=True, kw_only=True, tag="outcome"):
     exhausted: bool = False  # the same evidence would end the same way
     residual: int | None = None
     findings: tuple[Finding, ...] = ()
+    regressions: int = 0
+    standings: tuple[Standing, ...] = ()  # from `ablate`, which paid for them
 
 
 class Explored(Struct, frozen=True, omit_defaults=True):

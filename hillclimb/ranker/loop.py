@@ -16,7 +16,7 @@ from hillclimb.harness.function.imports import local_imports
 from hillclimb.harness.ranker_file import NotUnderstoodError
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Judgement, Proof, Stop, Survey, typed
+from hillclimb.loop import Decision, Errand, Judgement, Proof, Stop, Survey, typed
 from hillclimb.proof import receipt as receipts
 from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.proof.stats import ALPHA
@@ -32,7 +32,7 @@ from hillclimb.ranker.workspace import Workspace
 from hillclimb.services.files import is_data
 from hillclimb.traces import verdicts
 from hillclimb.traces.buckets import canonical
-from hillclimb.types import Gist, Keyword, Spend, digest
+from hillclimb.types import Gist, Keyword, Spend, Standing, digest
 
 _MEASURED = ("test", "held_out", "missed", "moved", "peeks", "rows", "buckets")
 _BY_HAND = "Edit it yourself, and prove the edit with `hillclimb try --patch`."
@@ -64,7 +64,11 @@ class RankerLoop:
     def survey(self) -> Survey:
         return findings.survey(self.space)
 
-    def propose(self, history: History, barred: Sequence[Gist], purse: Purse, goals: Sequence[str]) -> Proof | Stop:
+    def standings(self, history: History) -> list[Standing]:
+        return []
+
+    def propose(self, errand: Errand) -> Proof | Stop:
+        history, barred = errand.history, errand.barred
         from hillclimb.ranker.mining import mine  # NumPy is slow to import
 
         board, earlier = self._board(history), earlier_moves(self.config, receipts.merged(self.base.tree))

@@ -28,7 +28,7 @@ def claim(session: Session, loops: Sequence[Loop], claim_id: str) -> Ticket:
         other = lock.holder(session.repo, history)
         if stop := holds.locked(other) if other and other.id != claim_id else _lost_events(session, history):
             briefs = tuple(Brief(loop.config.name, stop=stop) for loop in loops)
-            tickets.append(Ticket(claim=None, base=base.commit, briefs=briefs))
+            tickets.append(Ticket(claim=None, base=base.commit, proposer=session.proposer, briefs=briefs))
             return []
         offers, news = session.desk.look(history)
         tickets.append(ticket := _ticket(session, loops, history.plus(news), offers, claim_id))
@@ -68,6 +68,7 @@ def _ticket(session: Session, loops: Sequence[Loop], history: History, offers: l
     return Ticket(
         claim=claim_id,
         base=session.base.commit,
+        proposer=session.proposer,
         slots=slots,
         briefs=tuple(briefs),
         sensors=session.sensors,
@@ -82,9 +83,11 @@ def _brief(session: Session, loop: Loop, history: History, offers: list[Offer], 
     waiting = waiting_for(name, offers)
     barred = [offer.id for offer in refused(offers, name)]
     steering = (config.model, config.goals, session.goals) if loop.appetite.model_calls else None
-    evidence = digest(__version__, loop.inputs, loop.config, steering, waiting and waiting.tip, barred)
+    evidence = digest(
+        __version__, loop.inputs, loop.config, session.proposer, steering, waiting and waiting.tip, barred
+    )
     same = [event for event in history.passes(name) if event.evidence == evidence and event.residual is not None]
-    survey = Survey(same[-1].residual or 0, same[-1].findings) if same else None
+    survey = Survey(same[-1].residual or 0, same[-1].findings, same[-1].regressions) if same else None
     final = next((event for event in reversed(same) if event.exhausted), None)
 
     def stopped(stop: Stop) -> Brief:
@@ -101,7 +104,7 @@ def _brief(session: Session, loop: Loop, history: History, offers: list[Offer], 
         return Brief(name, evidence, None, survey, allowed, proposal)
     if not slots:
         return stopped(holds.no_slot(config))
-    if cap := budget.used_up(loop.appetite, allowed):
+    if session.proposer != "audit" and (cap := budget.used_up(loop.appetite, allowed)):  # an audit is free
         return stopped(holds.over_cap(cap))
     if 0 < config.pause_after <= (failures := budget.failures_in_a_row(history, name)):
         return stopped(holds.paused(failures, shared=session.pr))

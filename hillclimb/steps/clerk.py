@@ -153,4 +153,6 @@ def _proposed(attempt: Attempt, reason: str, proposal: Proposal, branch: str | N
 
 def _result(attempt: Attempt, stop: Stop) -> Result:
     residual, findings = (attempt.survey.residual, attempt.survey.findings) if attempt.survey else (None, ())
-    return Result(attempt.loop, stop.outcome, stop.reason, None, attempt.spent, stop.gate, residual, findings)
+    return Result(
+        attempt.loop, stop.outcome, stop.reason, None, attempt.spent, stop.gate, residual, findings, attempt.standings
+    )

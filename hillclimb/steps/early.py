@@ -35,7 +35,7 @@ def broken_off(session: Session, loop_name: str | None, error: AbortError) -> li
         else Result(name, "aborted", str(error))
         for name in names
     ]
-    events = [ended(session, "pass", result) for result in results]
+    events = [ended(session, result) for result in results]
     with contextlib.suppress(AbortError):  # the ledger may be the very thing that failed
         (Ledger(session.repo, dry_run=session.dry_run) if unreachable else session.ledger).append(*events)
     return results

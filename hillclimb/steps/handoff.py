@@ -8,7 +8,7 @@ from hillclimb.ledger.events import Known
 from hillclimb.loop import Proof, Stop, Survey
 from hillclimb.publish.offers import Offer
 from hillclimb.publish.proposal import Proposal
-from hillclimb.types import Claim, Finding, Grade, Outcome, Reading, Spend
+from hillclimb.types import Claim, Finding, Grade, Outcome, Proposer, Reading, Spend, Standing
 
 
 class Brief(Struct, frozen=True):
@@ -26,6 +26,7 @@ class Ticket(Struct, frozen=True, kw_only=True):
     v: Literal[1] = 1
     claim: str | None  # None when nothing may be proposed
     base: str
+    proposer: Proposer = "any"
     slots: int = 0
     briefs: tuple[Brief, ...]
     sensors: tuple[Reading, ...] = ()
@@ -41,6 +42,7 @@ class Attempt(Struct, frozen=True):
     stop: Stop | None = None
     proofs: tuple[Proof, ...] = ()
     survey: Survey | None = None
+    standings: tuple[Standing, ...] = ()
     outdated: str | None = None  # why the waiting proposal no longer stands
     stands: bool = False  # or that it does
     spent: Spend = Spend()
@@ -75,4 +77,5 @@ class Result(Struct, frozen=True):
     gate: str | None = None
     residual: int | None = None
     findings: tuple[Finding, ...] = ()
+    standings: tuple[Standing, ...] = ()
     sensors: tuple[Reading, ...] = ()

@@ -43,8 +43,9 @@ def over_cap(cap: str) -> Stop:
 
 def unchanged(last: Ended) -> Stop:
     if not last.residual:  # at zero there is nothing to hold back
-        return Stop(last.outcome, last.reason, "unchanged")
-    return Stop("held", f"No new evidence since {last.at[:10]}, which ended {last.outcome}: {last.reason}", "unchanged")
+        return Stop(last.outcome, last.reason, "unchanged", last.standings)
+    reason = f"No new evidence since {last.at[:10]}, which ended {last.outcome}: {last.reason}"
+    return Stop("held", reason, "unchanged", last.standings)
 
 
 def paused(failures: int, *, shared: bool) -> Stop:

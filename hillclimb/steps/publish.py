@@ -30,7 +30,7 @@ def publish(session: Session, loops: Sequence[Loop], ticket: Ticket, bundle: Bun
         except AbortError as error:
             result = result_of(attempt, Stop("aborted", str(error)))
         results.append(replace(result, sensors=ticket.sensors))
-        events.append(ended(session, "pass", result, attempt))
+        events.append(ended(session, result, attempt))
     if claim and not session.dry_run:
         _housekeeping(session, ticket, events)
     spent = sum((result.spent for result in results), Spend())
@@ -72,10 +72,10 @@ def _ping(session: Session) -> None:
         session.warnings.append(problem)
 
 
-def ended(session: Session, command: str, result: Result, attempt: Attempt | None = None) -> Ended:
+def ended(session: Session, result: Result, attempt: Attempt | None = None, *, command: str | None = None) -> Ended:
     return Ended(
         loop=result.loop,
-        command=command,
+        command=command or ("pass" if session.proposer == "any" else session.proposer),
         outcome=result.outcome,
         reason=result.reason,
         gate=result.gate,
@@ -86,4 +86,6 @@ def ended(session: Session, command: str, result: Result, attempt: Attempt | Non
         exhausted=bool(attempt and attempt.is_final) and result.outcome not in ("proposed", "aborted"),
         residual=result.residual,
         findings=result.findings,
+        regressions=attempt.survey.regressions if attempt and attempt.survey else 0,
+        standings=result.standings if session.proposer == "ablate" else (),
     )

@@ -14,14 +14,14 @@ from hillclimb.services.files import Tree
 from hillclimb.services.git import Repo
 from hillclimb.services.github import Address, GitHub, GitHubError
 from hillclimb.services.remote import OURS, Remote, origin_url
-from hillclimb.types import Reading
+from hillclimb.types import Proposer, Reading
 
 
 class Session:
     """Each part is opened on first use, so that a pass which is not due costs little."""
 
-    def __init__(self, repo: Repo, *, pr: bool = False, dry_run: bool = False) -> None:
-        self.repo, self.pr, self.dry_run = repo, pr, dry_run
+    def __init__(self, repo: Repo, *, pr: bool = False, dry_run: bool = False, proposer: Proposer = "any") -> None:
+        self.repo, self.pr, self.dry_run, self.proposer = repo, pr, dry_run, proposer
         self.warnings: list[str] = []
         self.has_claimed = False
         self.hub: GitHub | None = None

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from hillclimb.errors import AbortError, InputError
 from hillclimb.harness import change as changes
 from hillclimb.ledger.history import History
-from hillclimb.loop import Loop, Proof, Stop
+from hillclimb.loop import Errand, Loop, Proof, Stop
 from hillclimb.publish.offers import refused, waiting_for
 from hillclimb.publish.proposal import Proposal
 from hillclimb.purse import Purse
@@ -29,17 +29,25 @@ def work(loops: Sequence[Loop], ticket: Ticket, purses: dict[str, Purse]) -> Bun
     ]
     attempts: dict[str, Attempt] = {}
     slots = ticket.slots
-    # Where slots are scarce, the loop with the most left to fix gets one.
-    for brief in sorted(briefs, key=lambda brief: -(brief.survey.residual if brief.survey else 0)):
+    for brief in sorted(briefs, key=_urgency, reverse=True):
         try:
             attempt, taken = _attempt(by_name[brief.loop], brief, ticket, slots, purses[brief.loop])
         except AbortError as error:
             attempt, taken = Attempt(brief.loop, Stop("aborted", str(error))), 0
+        found = attempt.stop or (attempt.proofs[-1] if attempt.proofs else None)
+        standings = found.standings if found else ()
+        if ticket.proposer == "audit":
+            standings = tuple(by_name[brief.loop].standings(History(ticket.events)))
         attempts[brief.loop] = replace(
-            attempt, survey=brief.survey, evidence=brief.evidence, spent=purses[brief.loop].spent
+            attempt, standings=standings, survey=brief.survey, evidence=brief.evidence, spent=purses[brief.loop].spent
         )
         slots -= taken
     return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts[brief.loop] for brief in briefs))
+
+
+def _urgency(brief: Brief) -> tuple[bool, int]:
+    """Where slots are scarce, a regression gets one first, and then the loop with the most left to fix."""
+    return (brief.survey.regressions > 0, brief.survey.residual) if brief.survey else (False, 0)
 
 
 def wants_survey(brief: Brief) -> bool:
@@ -83,11 +91,11 @@ def _attempt(loop: Loop, brief: Brief, ticket: Ticket, slots: int, purse: Purse)
             if judgement.decision.grade:
                 return Attempt(name, None, proofs, outdated=outdated), 0
             history = history.plus([judgement.look] if judgement.look else [])
-    if brief.survey and not brief.survey.residual:
+    if ticket.proposer == "any" and _urgency(brief) == (False, 0):
         return Attempt(name, Stop("nothing-found", _ALL_CLEAR), proofs, outdated=outdated, is_final=True), 0
     if slots <= 0 and not outdated:
         return Attempt(name, holds.no_slot(loop.base.config)), 0
-    found = loop.propose(history, [offer.gist for offer in barred], purse, ticket.goals)
+    found = loop.propose(Errand(history, purse, tuple(offer.gist for offer in barred), ticket.goals, ticket.proposer))
     if isinstance(found, Stop):
         return Attempt(name, found, proofs, outdated=outdated, is_final=found.outcome != "held"), 0
     passed = assess(loop, found, history, barred).decision.grade is not None

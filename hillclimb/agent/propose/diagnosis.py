@@ -34,9 +34,11 @@ def diagnose(exploring: Exploring, interview: Callable[[Run, RunFinding], Interv
     queue = sorted(
         ((rank + place, rank, run) for rank, it in enumerate(findings) for place, run in enumerate(it.runs[:20])),
     )
+    asked = {_source(exploring.runs[run]) for run in held}
     for _, rank, run in queue:
-        if most and _source(exploring.runs[run]) not in {_source(exploring.runs[done]) for done in held}:
+        if most and (source := _source(exploring.runs[run])) not in asked:
             most -= 1
+            asked.add(source)
             if answer := interview(exploring.runs[run], findings[rank]):
                 held[run] = answer
     standing = [it for it in held.values() if it.upheld is not False]
