@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from hillclimb.agent.results import Measured, Standard
-from hillclimb.agent.wording import movement, points
+from hillclimb.agent.wording import margin, movement, points
 from hillclimb.errors import AbortError
 from hillclimb.loop import Decision
 from hillclimb.proof import paired
 from hillclimb.proof.paired.trials import Bar, Pair, Ruling, Slot
 from hillclimb.text import count
+from hillclimb.types import Claim
 
 
 def rule(measured: Measured, bar: Bar) -> Ruling:
@@ -38,9 +41,22 @@ def broken_runs(ruling: Ruling) -> int:
     return sum((pair.before is None) + (pair.after is None) for pair in ruling.pairs)
 
 
-def decide(ruling: Ruling, standard: Standard) -> Decision:
+def shown(ruling: Ruling, bar: Bar, claim: Claim) -> str:
+    """The summary, and what it shows if the change passed."""
+    if not ruling.grade or claim == "gain":
+        return summary(ruling)
+    if claim == "harm":
+        return f"{summary(ruling)} What the change removes does harm."
+    return f"{summary(ruling)} The test rules out {margin(bar.max_loss)}."
+
+
+def decide(ruling: Ruling, standard: Standard, claim: Claim = "gain") -> Decision:
+    return replace(_decide(ruling, standard, claim), claim=claim)
+
+
+def _decide(ruling: Ruling, standard: Standard, claim: Claim) -> Decision:
     assert standard.bar
-    result = summary(ruling)
+    result = shown(ruling, standard.bar, claim)
     if ruling.grade:
         return Decision("proposed", result, ruling.grade)
     match ruling.why:
@@ -57,12 +73,22 @@ def decide(ruling: Ruling, standard: Standard) -> Decision:
             )
         case "too-many-broken":
             return Decision("aborted", f"{result} Too many runs broke for the rest to count.")
+    if claim == "no-loss":
+        return Decision("inconclusive", f"{result} {_doubt(ruling, standard.bar)} {tasks_advice(ruling, standard)}")
     if not any(p.before and p.after and p.after.score > p.before.score for p in ruling.pairs):
         return Decision("rejected", f"{result} Not one run did better with the change.")
     undecided = f"{result} That could be noise. {tasks_advice(ruling, standard)}"
-    if standard.allows_unproven and ruling.estimate and ruling.estimate.after >= ruling.estimate.before:
+    is_ahead = ruling.estimate and ruling.estimate.after >= ruling.estimate.before
+    # A gain may be tried on trust, but nothing is called harmful on a guess.
+    if standard.allows_unproven and claim == "gain" and is_ahead:
         return Decision("proposed", undecided, "unproven")
     return Decision("inconclusive", undecided)
+
+
+def _doubt(ruling: Ruling, bar: Bar) -> str:
+    if ruling.regressed:
+        return f"What passed may now be failing: {', '.join(ruling.regressed[:5])}."
+    return f"That is too little to rule out {margin(bar.max_loss)}."
 
 
 def tasks_advice(ruling: Ruling, standard: Standard) -> str:

@@ -23,19 +23,20 @@ _NO_EVAL = "The loop has no eval, so nothing has tested this change. Add `eval:`
 
 
 def judge(study: Study, gate: Gate | None, change: Change, results: Results) -> Judgement:
-    tree, measured, pitch = study.base.tree, _measured(gate, results), results.pitch
-    _check_evidence(study, results)
+    tree, measured, pitch, claim = study.base.tree, _measured(gate, results), results.pitch, results.claim
+    _check_case(study, change, results)
     kind = kind_of(change, tree)
     shown = Explored(hashes=pitch.shown if pitch else ())
     look = Looked(loop=study.config.name, decision=digest(change), explored=shown, change_kind=kind)
     if gate is None or measured is None:
-        decision = Decision("proposed", f"{pitch.finding} {_NO_EVAL}" if pitch else _NO_EVAL, "unproven")
         standard = _standard(study, None, None, change)
-        return Judgement(decision, record.title(kind, pitch, None), msgspec.to_builtins(standard), look)
-    key = gate.key(change)
-    bar = replace(gate.bar(key, measured.test, measured.max_runs, measured.attempt), batch=measured.batch)
+        return Judgement(
+            _untested(results), record.title(kind, results, standard, None), msgspec.to_builtins(standard), look
+        )
+    key = gate.key(change, claim)
+    bar = replace(gate.bar(key, measured.test, measured.max_runs, measured.attempt, claim=claim), batch=measured.batch)
     standard, ruling = _standard(study, gate, bar, change), grade.rule(measured, bar)
-    decision = grade.decide(ruling, standard)
+    decision = grade.decide(ruling, standard, claim)
     if pitch:
         decision = replace(decision, reason=f'{pitch.finding} Tried "{pitch.title}". {decision.reason}')
     exploring = set(gate.judge.tasks) - gate.held_out() if measured.test != "all" else set()
@@ -50,15 +51,15 @@ def judge(study: Study, gate: Gate | None, change: Change, results: Results) -> 
         results=msgspec.to_builtins(measured),
         gist=change.gist(tree),
     )
-    return Judgement(decision, record.title(kind, pitch, ruling), msgspec.to_builtins(standard), look)
+    return Judgement(decision, record.title(kind, results, standard, ruling), msgspec.to_builtins(standard), look)
 
 
 def recheck(study: Study, gate: Gate | None, change: Change, results: Results, standard: Standard) -> Decision:
     """`gate` has no history: which look it was, and which tasks were still held out, only that day's ledger knew."""
-    _check_evidence(study, results)
-    measured, bar, expected = _measured(gate, results), standard.bar, None
+    _check_case(study, change, results)
+    measured, bar, claim, expected = _measured(gate, results), standard.bar, results.claim, None
     if gate and measured and bar:
-        expected = gate.bar(gate.key(change), measured.test, measured.max_runs)
+        expected = gate.bar(gate.key(change, claim), measured.test, measured.max_runs, claim=claim)
         tasks = tuple(task for task in expected.tasks if measured.test != "held-out" or task in bar.tasks)
         alpha = bar.alpha if expected.alpha and bar.alpha in LOOKS else 0
         expected = replace(expected, tasks=tasks, alpha=alpha, batch=measured.batch)
@@ -66,11 +67,7 @@ def recheck(study: Study, gate: Gate | None, change: Change, results: Results, s
         _standard(study, gate, expected, change), flags=()
     ):
         return Decision("aborted", "Its standard is not the one that the base's configuration and tasks set.")
-    return (
-        grade.decide(grade.rule(measured, bar), standard)
-        if measured and bar
-        else Decision("proposed", _NO_EVAL, "unproven")
-    )
+    return grade.decide(grade.rule(measured, bar), standard, claim) if measured and bar else _untested(results)
 
 
 def rerun(gate: Gate | None, change: Change, results: Results, standard: Standard, purse: Purse) -> tuple[bool, str]:
@@ -82,10 +79,17 @@ def rerun(gate: Gate | None, change: Change, results: Results, standard: Standar
     now, _ = gate.afresh(UNCHANGED, change, standard.bar, purse, doing="rerunning")
     if now.grade:
         return True, f"it passes again. {grade.summary(now)}"
-    # A true gain does not pass every time, so one inside the receipt's interval stands.
-    if now.why == "undecided" and now.estimate and then and now.estimate.after - now.estimate.before >= then.low:
+    # A true claim does not pass every time, so one inside the receipt's interval stands.
+    is_within = now.estimate and then and now.estimate.after - now.estimate.before >= then.low
+    if now.why == "undecided" and is_within and not now.regressed:
         return True, f"it is within the receipt's interval, though it does not pass by itself. {grade.summary(now)}"
-    return False, grade.decide(now, replace(standard, allows_unproven=False)).reason
+    return False, grade.decide(now, replace(standard, allows_unproven=False), results.claim).reason
+
+
+def _untested(results: Results) -> Decision:
+    reason = record.WITHHELD if results.withheld else _NO_EVAL
+    finding = f"{results.pitch.finding} " if results.pitch else ""
+    return Decision("proposed", finding + reason, "unproven", results.claim)
 
 
 def _measured(gate: Gate | None, results: Results) -> Measured | None:
@@ -106,7 +110,11 @@ def _standard(study: Study, gate: Gate | None, bar: Bar | None, change: Change) 
     )
 
 
-def _check_evidence(study: Study, results: Results) -> None:
+def _check_case(study: Study, change: Change, results: Results) -> None:
+    if results.claim == "harm" and any(
+        line[0] == "+" and line[1:].strip() for _, line in change.edits(study.base.tree)
+    ):
+        raise AbortError("The results claim that something removed did harm, but the change adds lines.")
     if results.pitch and not evidence_holds(study, results):
         raise AbortError("The proposal quotes words that are not in the committed traces.")
 

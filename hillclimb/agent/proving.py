@@ -23,7 +23,7 @@ from hillclimb.loop import Stop
 from hillclimb.proof import paired
 from hillclimb.proof.paired.trials import SMALL_SUITE, Bar, Ruling
 from hillclimb.purse import Purse
-from hillclimb.types import Spend, digest
+from hillclimb.types import Claim, Spend, digest
 
 _SCREENING_SHARE = 0.3
 
@@ -33,9 +33,10 @@ class Gate:
         self.judge, self.history, self.loop = judge, history, judge.loop.name
         self.batch = -(-judge.settings.jobs // 2)
 
-    def key(self, change: Change) -> str:
-        """Names a decision by change, harness, judge and tasks, whatever the commit."""
-        return digest(change, self.judge.base.hash(self.judge.loop.harness), self.judge.hash)
+    def key(self, change: Change, claim: Claim = "gain") -> str:
+        """Names a decision by change, claim, harness, judge and tasks, whatever the commit."""
+        key = digest(change, self.judge.base.hash(self.judge.loop.harness), self.judge.hash)
+        return key if claim == "gain" else digest(key, claim, self._max_loss(claim))
 
     def held_out(self) -> set[str]:
         return held_out(self.judge.tasks, self.history.explored(self.loop))
@@ -46,16 +47,19 @@ class Gate:
         can_prove = len(tasks) >= SMALL_SUITE and looks.stake(self.history.of(Looked, self.loop), tasks)
         return "held-out" if can_prove else "explored"
 
-    def bar(self, key: str, test: Test, max_runs: int, attempt: int = 0) -> Bar:
+    def bar(self, key: str, test: Test, max_runs: int, attempt: int = 0, *, claim: Claim = "gain") -> Bar:
         tasks = self.held_out() if test == "held-out" else set(self.judge.tasks)
-        may_prove = test != "explored" and len(tasks) >= SMALL_SUITE
-        return Bar(
+        bar = Bar(
             tasks=tuple(sorted(tasks, key=lambda task: digest(key, task))),
             max_runs=min(max_runs, self.judge.settings.max_runs),
             min_gain=self.judge.settings.min_gain,
-            alpha=looks.stake(self.history.looks_before(self.loop, f"{key}-{attempt}"), tasks) if may_prove else 0,
+            alpha=0,
             batch=self.batch,
+            max_loss=self._max_loss(claim),
         )
+        if test == "explored" or paired.is_small(bar):
+            return bar
+        return replace(bar, alpha=looks.stake(self.history.looks_before(self.loop, f"{key}-{attempt}"), tasks))
 
     def cannot_choose(self, purse: Purse) -> Stop | None:
         """Why no candidate could be proved with what is left after screening, if none could."""
@@ -83,19 +87,21 @@ class Gate:
         measured = self.measure(winner.change, test, purse)
         return measured if isinstance(measured, Stop) else (winner, replace(measured, screened=tuple(screened)))
 
-    def measure(self, change: Change, test: Test, purse: Purse, sharding: Sharding | None = None) -> Measured | Stop:
-        key, sides = self.key(change), (Version("before", UNCHANGED), Version("after", change))
+    def measure(
+        self, change: Change, test: Test, purse: Purse, sharding: Sharding | None = None, *, claim: Claim = "gain"
+    ) -> Measured | Stop:
+        key, sides = self.key(change, claim), (Version("before", UNCHANGED), Version("after", change))
         bench = Bench(self.judge, purse, key, doing="proving")
         # Runs that finished before an interruption are paid for. Other machines do not have them.
         runs = purse.left.eval_runs + (0 if sharding else len(bench.cache.entries))
         earlier = [look for look in self.history.of(Looked, self.loop) if look.decision.startswith(key)]
-        if earlier and (taken := self._already_taken(earlier[-1], runs)):
+        if earlier and (taken := self._already_taken(earlier[-1], runs, claim)):
             return (
                 Stop("held", "This decision has been taken, so no shard need run.", "shard")
                 if sharding and sharding.shard
                 else taken
             )
-        bar = self.bar(key, test, runs, len(earlier))
+        bar = self.bar(key, test, runs, len(earlier), claim=claim)
         if stop := self._cannot_start(bar, purse):
             return stop
         plan, slots = digest(key, self.judge.world, bar), paired.schedule(bar)
@@ -133,10 +139,15 @@ class Gate:
             finally:
                 bench.cache.clear()
 
-    def _already_taken(self, look: Looked, runs: int) -> Measured | None:
+    def _max_loss(self, claim: Claim) -> float:
+        return self.judge.settings.max_loss if claim == "no-loss" else 0
+
+    def _already_taken(self, look: Looked, runs: int, claim: Claim) -> Measured | None:
         """Only a proof that ran out of runs may go on, and only with more of them. That costs another look."""
         measured = msgspec.convert(look.results, Measured)
-        now, then = (len(paired.schedule(self.bar("", measured.test, n))) for n in (runs, measured.max_runs))
+        now, then = (
+            len(paired.schedule(self.bar("", measured.test, n, claim=claim))) for n in (runs, measured.max_runs)
+        )
         return None if look.outcome == "inconclusive" and len(measured.pairs) == then < now else measured
 
     def _cannot_start(self, bar: Bar, purse: Purse, extra: int = 0) -> Stop | None:

@@ -5,13 +5,21 @@ from statistics import fmean
 
 from hillclimb.agent import grade
 from hillclimb.agent.results import Measured, Pitch, Results, Standard
-from hillclimb.agent.wording import interval, points, runs_and_cost
-from hillclimb.proof.paired.trials import SMALL_SUITE, Estimate, Ruling
+from hillclimb.agent.wording import interval, margin, points, runs_and_cost
+from hillclimb.proof import paired
+from hillclimb.proof.paired.trials import Bar, Estimate, Ruling
 from hillclimb.publish.record import Record
 from hillclimb.text import code, count, folded, prose, table
-from hillclimb.types import Grade, Spend
+from hillclimb.types import Claim, Grade, Spend
 
+WITHHELD = "No eval has tested this change. Its evidence is from runs in which the lesson was withheld at random."
 _SHORT, _MOST_TASKS = 8, 200
+_UNTESTED = "The loop has no eval, so nothing has tested this change. It may do nothing, or harm."
+_UNTESTED_CLAIMS = {
+    "gain": "The change is meant to do better.",
+    "no-loss": "The change is meant to tidy the harness and lose nothing.",
+    "harm": "The change removes something that seems to do harm.",
+}
 _SEEN_BY = {
     "all": "It is a person's idea, and its author could see the tasks.",
     "held-out": "These tasks played no part in choosing it.",
@@ -19,11 +27,15 @@ _SEEN_BY = {
 }
 
 
-def title(kind: str, pitch: Pitch | None, ruling: Ruling | None) -> str:
+def title(kind: str, results: Results, standard: Standard, ruling: Ruling | None) -> str:
+    pitch = results.pitch
     subject = pitch.title.rstrip(".") if pitch and pitch.title else f"{kind[:1].upper()}{kind[1:]}"
-    if ruling and ruling.grade and ruling.estimate:
-        return f"{subject}: {points(ruling.estimate.after - ruling.estimate.before)} points"
-    return subject
+    if not (ruling and ruling.grade and ruling.estimate and standard.bar):
+        return subject
+    if results.claim == "no-loss":
+        return f"{subject}: no loss, within {100 * standard.bar.max_loss:g} points"
+    gain = f"{points(ruling.estimate.after - ruling.estimate.before)} points"
+    return f"{subject} what does harm: {gain}" if results.claim == "harm" and not pitch else f"{subject}: {gain}"
 
 
 def write(results: Results, standard: Standard, earned: Grade, spent: Spend) -> Record:
@@ -32,19 +44,20 @@ def write(results: Results, standard: Standard, earned: Grade, spent: Spend) -> 
     sections = {"Check before merging": _flags(standard), "Why": _why(pitch) if pitch else ""}
     if measured and standard.bar:
         ruling = grade.rule(measured, standard.bar)
-        summary.append(grade.summary(ruling))
-        meaning = f"{_meaning(ruling, earned)} {_SEEN_BY[measured.test]}"
+        summary.append(grade.shown(ruling, standard.bar, results.claim))
+        meaning = f"{_meaning(ruling, earned, results.claim, standard.bar)} {_SEEN_BY[measured.test]}"
         next_grade = _next_grade(measured, ruling, standard) if earned != "proven" else ""
         sections |= {"Scorecard": _scorecard(ruling), "Tasks": _tasks(ruling), "Other candidates": _screened(measured)}
         sections["Runs"] = _runs(measured, ruling, standard)
     else:
-        meaning = "The loop has no eval, so nothing has tested this change. It may do nothing, or harm."
+        summary = summary or [_UNTESTED_CLAIMS[results.claim]]
+        meaning = WITHHELD if results.withheld else _UNTESTED
         next_grade = "`replayed` needs an eval, for which a handful of tasks will do."
     if pitch:
         sections["Refused edits"] = "\n".join(f"- {prose(line)}" for line in pitch.refused)
         next_grade += f" This pass made {count(spent.model_calls, 'model call')}, of {count(spent.tokens, 'token')}."
     body = {heading: text for heading, text in sections.items() if text}
-    return Record(" ".join(summary) or "A person's own idea.", meaning, next_grade.strip(), body)
+    return Record(" ".join(summary), meaning, next_grade.strip(), body)
 
 
 def _flags(standard: Standard) -> str:
@@ -67,23 +80,26 @@ def _why(pitch: Pitch) -> str:
     return "\n\n".join(parts)
 
 
-def _meaning(ruling: Ruling, earned: Grade) -> str:
+def _meaning(ruling: Ruling, earned: Grade, claim: Claim, bar: Bar) -> str:
     if earned == "unproven":
         return "The eval showed no harm, and could not tell a gain from noise."
-    if ruling.why == "gain-on-these-tasks":
+    gain = "the gain from the removal" if claim == "harm" else "the gain"
+    if paired.is_small(bar):
+        found = f"reruns rule out {margin(bar.max_loss)}" if bar.max_loss else f"{gain} is beyond rerun noise"
         return (
-            "On these very tasks the gain is beyond rerun noise, and no task that passed keeps failing. "
+            f"On these very tasks {found}, and no task that passed keeps failing. "
             "The suite is too small to speak for other tasks."
         )
     allowing = ", allowing for every earlier look at them" if earned == "proven" else ""
-    return f"A test across tasks shows the gain{allowing}, and no check is significantly worse."
+    found = f"rules out {margin(bar.max_loss)}" if bar.max_loss else f"shows {gain}"
+    return f"A test across tasks {found}{allowing}, and no check is significantly worse."
 
 
 def _next_grade(measured: Measured, ruling: Ruling, standard: Standard) -> str:
     assert standard.bar
     if not ruling.grade:
         return grade.tasks_advice(ruling, standard)
-    needed = SMALL_SUITE if measured.test == "all" else 3 * SMALL_SUITE
+    needed = paired.fewest_tasks(standard.bar) * (1 if measured.test == "all" else 3)
     if standard.suite < needed:
         return f"`proven` needs at least {count(needed - standard.suite, 'more task')}."
     if not standard.bar.alpha:

@@ -11,14 +11,18 @@ from hillclimb.config import Eval
 from hillclimb.proof import paired
 from hillclimb.proof.paired.trials import Bar, Estimate
 from hillclimb.text import count
-from hillclimb.types import Spend
+from hillclimb.types import Spend, Worth
 
 
 def points(share: float) -> str:
     return f"{100 * share + 0:+.1f}"
 
 
-def interval(estimate: Estimate) -> str:
+def margin(max_loss: float) -> str:
+    return f"a loss of {100 * max_loss:g} points or more"
+
+
+def interval(estimate: Estimate | Worth) -> str:
     return f"{points(estimate.low)} to {points(estimate.high)}"
 
 
@@ -32,12 +36,13 @@ def runs_and_cost(runs: int, cost_per_run: float | None) -> str:
 
 
 def cannot_succeed(bar: Bar) -> str:
+    failure = "Even a perfect change could not pass"
+    if bar.max_loss:
+        failure = f"Even equal scores could not rule out {margin(bar.max_loss)}"
     for runs in (2 * bar.max_runs + 2, 20, 50, 100, 400, 2000):
         if runs > bar.max_runs and paired.outlook(replace(bar, max_runs=runs)).can_succeed:
-            return (
-                f"Even a perfect change could not pass within {count(bar.max_runs, 'run')}. Raise `max_runs` to {runs}."
-            )
-    return f"Even a perfect change could not pass on {count(len(bar.tasks), 'task')}. Add tasks."
+            return f"{failure} within {count(bar.max_runs, 'run')}. Raise `max_runs` to {runs}."
+    return f"{failure} on {count(len(bar.tasks), 'task')}. Add tasks{', or raise `max_loss`' if bar.max_loss else ''}."
 
 
 def month_too_short(runs: int) -> str:

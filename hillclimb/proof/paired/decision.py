@@ -1,6 +1,6 @@
 """Run the test that fits the suite, and turn what it found into a ruling."""
 
-from hillclimb.proof.paired import large, plan, power, scores, small
+from hillclimb.proof.paired import large, margin, plan, power, scores, small
 from hillclimb.proof.paired.scorecard import check_results
 from hillclimb.proof.paired.trials import Bar, Finding, Measure, Ruling
 from hillclimb.types import Grade
@@ -17,8 +17,10 @@ def decide(bar: Bar, measure: Measure) -> Ruling:
         why = "check-worse"
 
     grade: Grade | None = None
-    if why in ("gain", "gain-on-these-tasks"):
-        grade = "proven" if why == "gain" and bar.alpha > 0 and finding.p_value <= bar.alpha else "replayed"
+    if why in ("gain", "no-loss"):
+        grade = "proven" if bar.alpha > 0 and finding.p_value <= bar.alpha else "replayed"
+    elif why in ("gain-on-these-tasks", "no-loss-on-these-tasks"):
+        grade = "replayed"
     return Ruling(
         why=why,
         grade=grade,
@@ -34,4 +36,6 @@ def decide(bar: Bar, measure: Measure) -> Ruling:
 def _examine(bar: Bar, measure: Measure) -> Finding:
     if not power.can_succeed(bar):
         return Finding("cannot-succeed", (), 1.0)
-    return small.examine(bar, measure) if plan.is_small(bar) else large.examine(bar, measure)
+    if not plan.is_small(bar):
+        return large.examine(bar, measure)
+    return margin.examine(bar, measure) if bar.max_loss else small.examine(bar, measure)

@@ -1,4 +1,4 @@
-"""Two tests that differences between -1 and 1 have a mean above zero, whatever their distribution.
+"""Two tests that differences of -1 or more have a mean above zero, whatever their distribution.
 
 Both use only arithmetic that IEEE 754 fixes exactly, so a receipt verifies on any machine.
 """
@@ -36,9 +36,15 @@ def anytime_p_value(differences: Iterable[float]) -> float:
     Each gambler stakes a fixed share of their purse on every difference. If the game is fair, their mean purse
     ever grows k-fold with a chance of at most 1/k (Ville's inequality).
     """
+    return rounds_p_value([difference] for difference in differences)
+
+
+def rounds_p_value(rounds: Iterable[Iterable[float]]) -> float:
+    """The betting test, read only as each round ends. Then it is enough that a round is fair on average."""
     purses = [1.0] * len(STAKES)
     richest = 1.0
-    for difference in filter(None, differences):
-        purses = [purse * (1 + stake * difference) for purse, stake in zip(purses, STAKES, strict=True)]
+    for differences in rounds:
+        for difference in filter(None, differences):
+            purses = [purse * (1 + stake * difference) for purse, stake in zip(purses, STAKES, strict=True)]
         richest = max(richest, fsum(purses) / len(purses))
     return 1 / richest

@@ -24,18 +24,23 @@ def examine(bar: Bar, measure: Measure) -> Finding:
             pairs += measure(slots[len(pairs) : len(pairs) + wanted])
             if why := _reason_to_quit(bar, pairs):
                 return Finding(why, pairs, best)
-        latest = p_value(scores.task_gains(scores.against_gain(pairs[:checkpoint])))
+        latest = p_value(scores.over_margin(scores.task_gains(scores.against_gain(pairs[:checkpoint])), bar.max_loss))
         best = min(best, latest / share)
         if any(check.is_worse for check in check_results(pairs, is_small=False, alpha=CLEAR_HARM)):
             return Finding("check-worse", pairs, best)
         if len(pairs) < size and len(check_names(pairs)) > 1:
             continue
-        if best <= (bar.alpha or ALPHA) and scores.reaches(bar.min_gain, pairs):
+        if best <= (bar.alpha or ALPHA) and _is_enough(bar, pairs):
             break
         if checkpoint >= size and not _is_worth_rerunning(bar, pairs[:checkpoint], latest, best):
             break
-    is_gain = best <= ALPHA and scores.reaches(bar.min_gain, pairs)
-    return Finding("gain" if is_gain else "undecided", pairs, best)
+    if best <= ALPHA and _is_enough(bar, pairs):
+        return Finding("no-loss" if bar.max_loss else "gain", pairs, best)
+    return Finding("undecided", pairs, best)
+
+
+def _is_enough(bar: Bar, pairs: Sequence[Pair]) -> bool:
+    return bar.max_loss > 0 or scores.reaches(bar.min_gain, pairs)
 
 
 def _reason_to_quit(bar: Bar, pairs: Sequence[Pair]) -> Why | None:
@@ -49,7 +54,7 @@ def _reason_to_quit(bar: Bar, pairs: Sequence[Pair]) -> Why | None:
     if loss.low > 0 and p_value(scores.task_gains(readings)) <= CLEAR_HARM:
         return "harm"
     # Waiting for a third of the tasks keeps an unlucky start from sinking a real gain.
-    if -loss.low < bar.min_gain and 3 * len(pairs) >= plan.round_size(bar):
+    if not bar.max_loss and -loss.low < bar.min_gain and 3 * len(pairs) >= plan.round_size(bar):
         return "no-gain"
     return None
 
@@ -62,4 +67,4 @@ def _is_worth_rerunning(bar: Bar, pairs: Sequence[Pair], latest: float, best: fl
         return latest <= HOPELESS / rounds
     # The p-value will not move, but the last test's larger share may yet earn the next grade.
     next_level = bar.alpha if best <= ALPHA else ALPHA
-    return latest / plan.last_share(bar) <= next_level and scores.reaches(bar.min_gain, pairs)
+    return latest / plan.last_share(bar) <= next_level and _is_enough(bar, pairs)

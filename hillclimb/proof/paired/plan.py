@@ -1,6 +1,9 @@
 """What is fixed before any run: the slots, the moments to test for a gain, and the error each may spend."""
 
+from math import ceil, log, log1p
+
 from hillclimb.proof.paired.trials import SMALL_SUITE, Bar, Slot
+from hillclimb.proof.stats import ALPHA
 
 # The alpha of each look at the same tasks. Most goes to the first, which is all that a small eval has the power for.
 LOOKS: tuple[float, ...] = (0.043, 0.001, 0.001, 0.001, 0.001, 0.001)
@@ -21,7 +24,15 @@ LAST_WEIGHT = 2  # the last test has the most data, and no second chance
 
 
 def is_small(bar: Bar) -> bool:
-    return len(bar.tasks) < SMALL_SUITE
+    return len(bar.tasks) < fewest_tasks(bar)
+
+
+def fewest_tasks(bar: Bar) -> int:
+    """How many tasks it takes to speak for others. Even ties must be many to rule out a rare loss."""
+    if not bar.max_loss:
+        return SMALL_SUITE
+    # The last test's share of alpha is about a half, or more.
+    return max(SMALL_SUITE, ceil(log(ALPHA / 2) / log1p(-bar.max_loss)))
 
 
 def round_size(bar: Bar) -> int:
@@ -30,7 +41,9 @@ def round_size(bar: Bar) -> int:
 
 
 def most_pairs(bar: Bar) -> int:
-    return min(bar.max_runs // 2, len(bar.tasks) * (MOST_SMALL_ROUNDS if is_small(bar) else MOST_ROUNDS))
+    size = len(bar.tasks)
+    pairs = min(bar.max_runs // 2, size * (MOST_SMALL_ROUNDS if is_small(bar) else MOST_ROUNDS))
+    return pairs - pairs % size if pairs and bar.max_loss and is_small(bar) else pairs  # that test takes whole rounds
 
 
 def schedule(bar: Bar) -> list[Slot]:

@@ -5,8 +5,8 @@ from math import ceil, sqrt
 from statistics import NormalDist
 
 from hillclimb.proof.paired import plan, scores
-from hillclimb.proof.paired.evidence import anytime_p_value
-from hillclimb.proof.paired.trials import SMALL_SUITE, Bar, Outlook, Pair
+from hillclimb.proof.paired.evidence import anytime_p_value, p_value
+from hillclimb.proof.paired.trials import Bar, Outlook, Pair
 from hillclimb.proof.stats import ALPHA
 
 TYPICAL_NOISE = 0.1  # the share of tasks that flip between two runs of one agent on Terminal-Bench
@@ -21,6 +21,8 @@ def outlook(bar: Bar, noise: float | None = None) -> Outlook:
         return Outlook(most_runs=0, can_succeed=False, detectable_gain=None)
     noise = TYPICAL_NOISE if noise is None else noise
     pairs, size = plan.most_pairs(bar), plan.round_size(bar)
+    if bar.max_loss:
+        return Outlook(most_runs=2 * pairs, can_succeed=True, detectable_gain=None)
     if plan.is_small(bar):
         units, z, least = pairs, BETTING_Z + NormalDist().inv_cdf(POWER), 1 / size
     else:
@@ -33,23 +35,23 @@ def outlook(bar: Bar, noise: float | None = None) -> Outlook:
 
 
 def can_succeed(bar: Bar) -> bool:
-    """Whether a change that wins every pair would pass."""
-    size = plan.round_size(bar)
+    """Whether a change that wins every pair would pass; or, for no loss, one that ties every pair."""
+    size, best = plan.round_size(bar), scores.over_margin([0.0 if bar.max_loss else 1.0], bar.max_loss)
     if plan.is_small(bar):
-        return size == len(bar.tasks) and anytime_p_value([1.0] * plan.most_pairs(bar)) <= ALPHA
-    return 0.5**size <= ALPHA * plan.last_share(bar)
+        return size == len(bar.tasks) and anytime_p_value(best * plan.most_pairs(bar)) <= ALPHA
+    return p_value(best * size) <= ALPHA * plan.last_share(bar)
 
 
 def tasks_needed(bar: Bar, pairs: Sequence[Pair]) -> int:
-    """How many tasks like these would prove the gain that was seen, or `min_gain` if that is more."""
+    """How many tasks like these would prove the gain that was seen (over the margin), or `min_gain` if that is more."""
     gains = scores.task_gains(scores.complete(pairs))
     seen = scores.mean(gains)
-    gain = max(seen, bar.min_gain, LEAST_GAIN)
+    gain = max(seen + bar.max_loss, bar.min_gain, LEAST_GAIN)
     variance = scores.mean([(each - seen) * (each - seen) for each in gains])
     z = _z(bar, bar.alpha or plan.LOOKS[0])
     # However steady the gain, it must also outweigh the one worst loss that the test adds.
     needed = max(z * z * variance / (gain * gain), z * z / (2 * gain))
-    return max(ceil(needed), SMALL_SUITE, plan.round_size(bar) + 1)
+    return max(ceil(needed), plan.fewest_tasks(bar), plan.round_size(bar) + 1)
 
 
 def _z(bar: Bar, alpha: float) -> float:

@@ -57,6 +57,11 @@ def task_gains(readings: Iterable[Reading]) -> list[float]:
     return [mean(pair_gains(group)) for group in by_task(readings).values()]
 
 
+def over_margin(gains: Iterable[float], max_loss: float) -> list[float]:
+    """Gains counted from a loss of `max_loss`, and scaled so that the worst is still -1."""
+    return [(gain + max_loss) / (1 - max_loss) for gain in gains]
+
+
 def estimate(readings: Sequence[Reading]) -> Estimate | None:
     """Means over tasks, and Agresti and Min's interval, whose half a win and half a loss keep it from collapsing."""
     groups = by_task(readings).values()

@@ -25,7 +25,7 @@ def examine(bar: Bar, measure: Measure) -> Finding:
                 return _finding("too-many-broken", pairs)
         if why := _answer(bar, pairs):
             return _finding(why, pairs)
-    return _finding("task-regressed" if _regressed(pairs, FULL_ROUNDS) else "undecided", pairs)
+    return _finding("task-regressed" if regressed(pairs, FULL_ROUNDS) else "undecided", pairs)
 
 
 def _next_round(unasked: Sequence[Slot], pairs: Sequence[Pair]) -> list[Slot]:
@@ -41,17 +41,24 @@ def _fill(wanted: Sequence[Slot], unasked: Sequence[Slot], size: int) -> list[Sl
     return sorted(unasked, key=lambda slot: (slot not in wanted, slot.task not in tasks))[:size]
 
 
-def _answer(bar: Bar, pairs: Sequence[Pair]) -> Why | None:
-    """What a finished round settles, if anything."""
+def objection(bar: Bar, pairs: Sequence[Pair]) -> Why | None:
+    """What a finished round holds against the change, whatever its claim."""
     if scores.too_many_broken(pairs) and len(pairs) >= FULL_ROUNDS * len(bar.tasks):
         return "too-many-broken"
     losses = scores.against_harm(pairs)
     if anytime_p_value(scores.pair_gains(losses)) <= ALPHA and scores.mean(scores.task_gains(losses)) > 0:
         return "harm"
-    if _regressed(pairs, CONFIRMING_PAIRS):
+    if regressed(pairs, CONFIRMING_PAIRS):
         return "task-regressed"
     if any(check.is_worse for check in check_results(pairs, is_small=True)):
         return "check-worse"
+    return None
+
+
+def _answer(bar: Bar, pairs: Sequence[Pair]) -> Why | None:
+    """What a finished round settles, if anything."""
+    if why := objection(bar, pairs):
+        return why
     if failing_tasks(pairs):
         return None
     if scores.reaches(bar.min_gain, pairs):
@@ -63,9 +70,9 @@ def _p_value(pairs: Sequence[Pair]) -> float:
     return anytime_p_value(scores.pair_gains(scores.against_gain(pairs)))
 
 
-def _regressed(pairs: Sequence[Pair], times: int) -> tuple[str, ...]:
+def regressed(pairs: Sequence[Pair], times: int) -> tuple[str, ...]:
     return tuple(task for task, count in failing_tasks(pairs).items() if count >= times)
 
 
 def _finding(why: Why, pairs: Sequence[Pair]) -> Finding:
-    return Finding(why, pairs, _p_value(pairs), _regressed(pairs, FULL_ROUNDS))
+    return Finding(why, pairs, _p_value(pairs), regressed(pairs, FULL_ROUNDS))

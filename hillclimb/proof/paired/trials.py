@@ -44,6 +44,7 @@ class Bar(Struct, frozen=True, kw_only=True):
     min_gain: Annotated[float, Meta(ge=0, le=1)]
     alpha: Annotated[float, Meta(ge=0, le=0.05)]  # what this look may stake on `proven`; 0 rules that grade out
     batch: Annotated[int, Meta(ge=1)] = 1  # the fewest pairs worth asking for at once
+    max_loss: Annotated[float, Meta(ge=0, lt=1)] = 0  # above 0, the test is for no loss this large, and not for a gain
 
 
 class Estimate(Struct, frozen=True):
@@ -64,6 +65,8 @@ class CheckResult(Struct, frozen=True):
 Why = Literal[
     "gain",  # beyond noise between tasks
     "gain-on-these-tasks",  # a small suite: beyond rerun noise
+    "no-loss",  # a loss of `max_loss` is ruled out across tasks
+    "no-loss-on-these-tasks",
     "harm",
     "no-gain",  # a gain of `min_gain` is ruled out
     "check-worse",
@@ -85,10 +88,10 @@ class Finding(Struct, frozen=True):
 
 class Ruling(Struct, frozen=True, kw_only=True):
     why: Why
-    grade: Grade | None  # set for the two kinds of gain
+    grade: Grade | None  # set where the change passed
     pairs: tuple[Pair, ...]  # all that were asked for, in order
     estimate: Estimate | None  # None without a complete pair
-    p_value: float | None  # for a gain, allowing for the peeking
+    p_value: float | None  # for the claim, allowing for the peeking
     checks: tuple[CheckResult, ...]
     regressed: tuple[str, ...]  # tasks that passed before and kept failing after
     tasks_needed: int | None  # how many tasks would decide it, or would reach `proven`
