@@ -1,6 +1,6 @@
 """The commit that a pass reads, with its configuration."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hillclimb import config, globs
 from hillclimb.config import Config, LoopConfig
@@ -13,9 +13,14 @@ from hillclimb.types import digest
 def read_config(files: Files) -> Config:
     data = files.read(config.PATH)
     if data is None:
-        fix = "Create it, with `loops:` and one loop's `traces` and `ranker`."
+        fix = "Write one with `hillclimb init`."
         raise InputError(config.PATH, "there is no such file", fix)
     return config.parse(data)
+
+
+def hash_of(blobs: Mapping[str, str]) -> str:
+    """One hash of some paths and their git blobs."""
+    return digest([(ascii(path), oid) for path, oid in sorted(blobs.items())])
 
 
 class Base:
@@ -29,7 +34,7 @@ class Base:
 
     def hash(self, patterns: Sequence[str]) -> str:
         """One hash of the paths and contents that match."""
-        return digest([(ascii(path), self.tree.entries[path].oid) for path in self.tree.glob(patterns)])
+        return hash_of({path: self.tree.entries[path].oid for path in self.tree.glob(patterns)})
 
     def may_touch(self, loop: LoopConfig, path: str) -> bool:
         """Whether a patch for this loop may change that path."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from hillclimb import config
 from hillclimb.agent.loop import AgentLoop
+from hillclimb.agent.wording import runs_and_cost
 from hillclimb.base import Base
 from hillclimb.errors import AbortError, InputError
 from hillclimb.gates.safety import WORKFLOW
@@ -77,6 +78,10 @@ def examine_judge(session: Session, loop_name: str | None) -> Iterator[Check]:
     """The controls, which run the eval."""
     loop = AgentLoop(session.base, session.base.config.agent_loop(loop_name))
     with spending(session, loop.config.name, loop.proof_appetite) as purse:
+        if purse.dry_run and loop.config.eval:
+            most = runs_and_cost(purse.allowed.eval_runs, loop.config.eval.cost_per_run)
+            yield Check("judge", "unknown", f"Dry run: the controls would take at most {most}.")
+            return
         yield from loop.check_judge(session.ledger.history, purse)
 
 

@@ -47,6 +47,7 @@ class Stop(Struct, frozen=True, tag="stop"):
     reason: str
     gate: str | None = None
     standings: tuple[Standing, ...] = ()  # measured on the way
+    tried: tuple[Gist, ...] = ()  # candidates that failed before any look
 
 
 class Proof(Struct, frozen=True, tag="proof"):

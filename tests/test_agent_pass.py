@@ -77,6 +77,7 @@ def test_one_failed_run_becomes_a_proved_branch_and_nothing_held_out_is_shown(st
             "task": None if number else task["id"],
             "steps": steps,
         }
+    files[RUN] = files[RUN].replace('"invoices/legacy"', json.dumps(["invoices/legacy", held_out[3]["input"]]))
     files[CONFIG] += f"    goals: ['Stop losing data, as in: {held_out[2]['input']}']\n"
 
     with scripted(edit()) as server:

@@ -189,3 +189,14 @@ def test_verify_catches_dropped_trials_and_a_rerun_catches_invented_ones(make):
     project.commit({f"proposals/{proposal['id']}/receipt.json": receipt})
     project.git("checkout", "-q", "main")
     assert "lack a trial" in project.run("verify", status=1).stdout
+
+
+def test_dropping_a_failing_check_is_no_gain(make):
+    report = """grep -qw skip prompt.md && more= || more=', "tests": false'
+echo "{\\"checks\\": {\\"polite\\": true$more}}"\n"""
+    assert attempt(make(agent_files(report=report)), "Just skip it.")["outcome"] == "rejected"
+
+
+def test_copies_of_a_task_are_pointed_out(make):
+    tasks = "".join(json.dumps({"id": n, "input": "Send the receipt."}) + "\n" for n in range(30))
+    assert "29 tasks repeat another" in make(agent_files() | {"evals/tasks.jsonl": tasks}).run("ready").stderr

@@ -1,25 +1,28 @@
 """The agent loop, behind the protocol that a pass drives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
-import msgspec
 from msgspec.structs import replace
 
 from hillclimb import config as configuration
 from hillclimb import globs
-from hillclimb.agent import judging, record, wording
+from hillclimb.agent import judging, record
 from hillclimb.agent.controls import controls
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.shards import Sharding
-from hillclimb.agent.propose.proposer import Proposer
+from hillclimb.agent.eval.tasks import copies
+from hillclimb.agent.lessons import consolidate, retirement
+from hillclimb.agent.lessons.audit import Audit, describe
+from hillclimb.agent.proposing import Proposing, best_of, proof_of
 from hillclimb.agent.proving import Gate
 from hillclimb.agent.readiness import can_decide
-from hillclimb.agent.results import Candidate, Measured, Results, Standard, kind_of
+from hillclimb.agent.results import Candidate, Results, Standard, kind_of
 from hillclimb.agent.study import Study
 from hillclimb.base import Base
 from hillclimb.config import AgentConfig
-from hillclimb.errors import InputError
+from hillclimb.decoding import decode
+from hillclimb.errors import AbortError, InputError
 from hillclimb.gates.readiness import Readiness, enough_runs, traces_committed, unread
 from hillclimb.harness.change import Change
 from hillclimb.ledger.history import History
@@ -28,18 +31,14 @@ from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.publish.record import Record
 from hillclimb.purse import Purse
 from hillclimb.services.files import is_data
-from hillclimb.types import Check, Spend, Standing, digest
-
-_NO_MODEL = (
-    "With a `model:` section, a pass would interview the agent, write a small fix and prove it. "
-    "Or edit the harness yourself, and prove that with `hillclimb try --patch`."
-)
+from hillclimb.types import Check, Finding, Spend, Standing, digest
 
 
 class AgentLoop:
     def __init__(self, base: Base, config: AgentConfig) -> None:
         self.base, self.config = base, config
         self.study = Study(base, config)
+        self.audit = Audit(self.study)
         self._judge = Judge(base, config, config.eval) if config.eval else None
         self._harness_files = base.harness_files(config)
 
@@ -64,7 +63,7 @@ class AgentLoop:
 
     def warnings(self) -> list[str]:
         space = self.study.space
-        return [*unread(self._uncommitted), *(space.warnings() if "runs" in vars(space) else ())]
+        return [*unread(self._uncommitted), *(space.warnings() if "runs" in vars(space) else ()), *self._copies()]
 
     def readiness(self, history: History) -> Readiness:
         config, space, gate = self.config, self.study.space, self._gate(history)
@@ -75,72 +74,119 @@ class AgentLoop:
         return Readiness((*answers, *([can_decide(gate)] if gate else [])))
 
     def survey(self) -> Survey:
-        return self.study.survey()
+        survey, refuted = self.study.survey(), self.audit.with_verdict("harms")
+        harms = (
+            Finding(f"The lesson at {it.entry.place} does harm. {describe(self.audit.trials[it.id])}", 1)
+            for it in refuted
+        )
+        return Survey(survey.residual, (*harms, *survey.findings), len(refuted))
 
     def standings(self, history: History) -> list[Standing]:
-        return []
+        return self.audit.standings(history)
 
     def propose(self, errand: Errand) -> Proof | Stop:
-        history, barred, purse, goals = errand.history, errand.barred, errand.purse, errand.goals
-        model, gate = self.base.config.model, self._gate(history)
-        if model is None:
-            return Stop("nothing-found", f"{self.survey().findings[0].summary} {_NO_MODEL}")
-        tasks, held_out = (gate.judge.tasks, gate.held_out()) if gate else ({}, set())
-        exploring = self.study.exploring(tasks, held_out, history, barred, goals)
-        if not exploring.findings:
-            return Stop("nothing-found", "Only runs of held-out tasks show trouble. Record runs of other tasks too.")
-        if purse.dry_run:
-            return Stop("held", wording.dry_pass(purse.allowed, self.config.eval), "dry-run")
-        if gate and (stop := gate.cannot_choose(purse)):  # before the model is paid for an edit that cannot be proved
-            return stop
-        candidates = Proposer(exploring, self.config, model, self.base.tree, purse).candidates()
-        return candidates if isinstance(candidates, Stop) else self._prove_best(candidates, gate, purse)
+        return Proposing(self.audit, self._gate(errand.history), errand).run()
 
     def prove(self, change: Change, history: History, purse: Purse, sharding: Sharding | None = None) -> Proof | Stop:
         gate = self._eval(history) if sharding else self._gate(history)
-        return _proof(
-            self._by_person("the patch", change), gate.measure(change, "all", purse, sharding) if gate else None, purse
-        )
+        measured = gate.measure(change, "all", purse, sharding) if gate else None
+        return proof_of(self._by_person("the patch", change), measured, purse)
 
     def prove_best(self, changes: dict[str, Change], history: History, purse: Purse) -> Proof | Stop:
         """Of several changes, by name, the one that does best on the exploring tasks."""
-        return self._prove_best([self._by_person(*change) for change in changes.items()], self._eval(history), purse)
+        return best_of([self._by_person(*change) for change in changes.items()], self._eval(history), purse)
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
-        holds = judging.evidence_holds(self.study, typed(receipt.results, Results))
-        return None if holds else "the runs that it quotes are gone from the traces"
+        results = typed(receipt.results, Results)
+        if results.withheld:
+            return (
+                None
+                if retirement.propose(self.audit, only=results.withheld)
+                else "the runs no longer refute the lesson"
+            )
+        return (
+            None if judging.evidence_holds(self.study, results) else "the runs that it quotes are gone from the traces"
+        )
 
     def prove_again(
         self, receipt: Receipt, change: Change | None, history: History, purse: Purse
     ) -> Proof | Stop | None:
         then, gate = typed(receipt.results, Results), self._gate(history)
-        if change is None or not judging.evidence_holds(self.study, then):
+        if then.withheld:
+            return retirement.propose(self.audit, only=then.withheld)
+        if change is None or not judging.evidence_holds(self.study, then) or not self._accounts_for(change, then):
             return None
-        was_chosen = then.pitch or (then.eval and then.eval.test != "all")
-        measured = gate.measure(change, gate.test_for_chosen() if was_chosen else "all", purse) if gate else None
-        return _proof(Candidate("", change, then.kind, receipt.proposer, then.pitch), measured, purse)
+        was_chosen = receipt.proposer != "person" or (then.eval and then.eval.test != "all")
+        measured = None
+        if gate:
+            # What ablation chose, it chose on all the tasks.
+            test = (
+                "all"
+                if not was_chosen
+                else gate.test_for_chosen()
+                if then.claim == "gain" or then.fates
+                else "explored"
+            )
+            measured = gate.measure(change, test, purse, claim=then.claim)
+        found = proof_of(Candidate("", change, then.kind, receipt.proposer), measured, purse, then)
+        writing = replace(receipt.spent, eval_runs=0)  # what the edit cost when it was written
+        return replace(found, spent=found.spent + writing) if isinstance(found, Proof) else found
 
     def judge(self, proof: Proof, history: History) -> Judgement:
-        return judging.judge(self.study, self._gate(history), proof.change, typed(proof.results, Results))
+        results = typed(proof.results, Results)
+        if results.withheld:
+            return retirement.judge(self.audit, proof.change, results.withheld)
+        if not self._accounts_for(proof.change, results):
+            raise AbortError("The account of the entries does not fit the change.")
+        judgement = judging.judge(self.study, self._gate(history), proof.change, results)
+        return (
+            replace(judgement, title=consolidate.title(min(proof.change.files), results.fates))
+            if results.fates
+            else judgement
+        )
 
     def record(self, receipt: Receipt) -> Record:
-        return record.write(*_read(receipt), receipt.grade, receipt.spent)
+        results = typed(receipt.results, Results)
+        if results.withheld:
+            return retirement.record(typed(receipt.standard, retirement.Refutation))
+        written = record.write(*_read(receipt), receipt.grade, receipt.spent)
+        account = {"Every entry": consolidate.account(results.fates)} if results.fates else {}
+        return replace(written, sections=account | written.sections)
 
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
+        results = typed(receipt.results, Results)
+        if results.withheld:
+            again = retirement.judge(self.audit, change, results.withheld)
+            is_same = digest(again.standard) == digest(receipt.standard) or not again.decision.grade
+            return again.decision if is_same else Decision("aborted", "The base's runs give other figures.")
+        if not self._accounts_for(change, results):
+            return Decision("aborted", "Its account of the entries does not fit the change.")
         return judging.recheck(self.study, self._gate(History(())), change, *_read(receipt))
 
     def rerun(self, receipt: Receipt, change: Change, purse: Purse) -> tuple[bool, str]:
+        if typed(receipt.results, Results).withheld:
+            return bool(self.recheck(receipt, change).grade), "the two arms were counted again from the base's runs"
         return judging.rerun(self._gate(History(())), change, *_read(receipt), purse)
 
     def check_judge(self, history: History, purse: Purse) -> Iterator[Check]:
         return controls(self._eval(history), dict(self.base.tree.read_all(self._harness_files)), purse)
 
+    def _copies(self) -> list[str]:
+        """Only a warning, since an id may be a pointer to what really differs."""
+        found = copies(self._judge.tasks) if self._judge and "tasks" in vars(self._judge) else 0
+        advice = "If they are one task, list it once: a test across tasks would take them for separate evidence."
+        return [f"{found:,} tasks repeat another in all but their id. {advice}"] if found else []
+
     def _by_person(self, name: str, change: Change) -> Candidate:
         return Candidate(name, change, kind_of(change, self.base.tree))
 
-    def _prove_best(self, candidates: Sequence[Candidate], gate: Gate | None, purse: Purse) -> Proof | Stop:
-        found = gate.choose_and_measure(candidates, purse) if gate else (candidates[0], None)
-        return found if isinstance(found, Stop) else _proof(found[0], found[1], purse)
+    def _accounts_for(self, change: Change, results: Results) -> bool:
+        if not results.fates:
+            return True
+        (path, data), *others = change.files.items()
+        return not others and consolidate.fits(
+            path, self.study.harness.get(path, ""), decode(path, data or b""), results.fates
+        )
 
     def _gate(self, history: History) -> Gate | None:
         return Gate(self._judge, history) if self._judge else None
@@ -158,15 +204,6 @@ class AgentLoop:
     def _uncommitted(self) -> list[str]:
         read = (*self._cases, *self.config.evidence, *self.config.harness, configuration.PATH)
         return [path for path in self.base.uncommitted(read) if is_data(path) and "__pycache__" not in path]
-
-
-def _proof(candidate: Candidate, measured: Measured | Stop | None, purse: Purse) -> Proof | Stop:
-    if isinstance(measured, Stop):
-        return measured
-    results = Results(kind=candidate.kind, eval=measured, pitch=candidate.pitch)
-    # A decision that was taken before cost its runs then.
-    spent = replace(purse.spent, eval_runs=max(purse.spent.eval_runs, 2 * len(measured.pairs) if measured else 0))
-    return Proof(candidate.change, candidate.proposer, msgspec.to_builtins(results), spent)
 
 
 def _read(receipt: Receipt) -> tuple[Results, Standard]:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from hillclimb import globs
 from hillclimb.agent.eval import tasks as task_files
 from hillclimb.agent.workspace import Workspace
+from hillclimb.base import hash_of
 from hillclimb.config import AgentConfig
 from hillclimb.decoding import decode
 from hillclimb.errors import InputError
@@ -41,8 +42,8 @@ def plan_import(
     space: Workspace, repo: Repo, runs: Sequence[Run], *, task: str | None, outcome: Verdict | None
 ) -> Iterator[Copy]:
     """Writes nothing."""
-    harness_files = _harness_on_disk(repo, space.config)
-    harness = digest([(ascii(path), oid) for path, oid in harness_files.items()])  # as `Base.hash` has it
+    harness_files = harness_on_disk(repo, space.config)
+    harness = hash_of(harness_files)
     known = _Known(space.recorded)
     for original in runs:
         removed: Counter[str] = Counter()
@@ -87,7 +88,7 @@ class _Known:
         return run
 
 
-def _harness_on_disk(repo: Repo, config: AgentConfig) -> dict[str, str]:
+def harness_on_disk(repo: Repo, config: AgentConfig) -> dict[str, str]:
     """The blob that each file would be if it were committed now."""
     listed = os.fsdecode(repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
     paths = globs.select(set(filter(None, listed)), config.harness)

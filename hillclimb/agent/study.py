@@ -20,7 +20,7 @@ from hillclimb.loop import Survey
 from hillclimb.traces.runs.run import Run
 from hillclimb.types import Finding, Gist
 
-_FINDINGS, _REFUSALS = 10, 12
+_FINDINGS = 10
 
 
 class Study:
@@ -89,10 +89,14 @@ class Study:
         comments = {event.gist: event.reason for event in history.of(Declined, name) if event.reason}
         failed = [look for look in history.of(Looked, name) if look.outcome in ("rejected", "inconclusive")]
         by_eval = [Refusal(look.gist, "the eval did not show a gain") for look in failed if look.gist.lines]
+        by_eval += [Refusal(gist, "it failed on the eval") for event in history.passes(name) for gist in event.tried]
         by_people = [
             Refusal(
                 gist, f"a reviewer declined it: {comments[gist]}" if gist in comments else "a person has decided on it"
             )
             for gist in barred
         ]
-        return [*by_eval[-_REFUSALS:], *by_people[-_REFUSALS:]]
+        # Putting back what was taken out would start a cycle.
+        removals = (gist for gist in barred if gist.words and all(word.startswith("-") for word in gist.words))
+        undoing = [Refusal(Gist(words=tuple(f"+{w[1:]}" for w in gist.words)), "it was retired") for gist in removals]
+        return [*by_eval, *undoing, *by_people]

@@ -8,7 +8,20 @@ from typing import Any
 
 import click
 
-from hillclimb.cli import doctor, findings, init, interview, items, passing, progress, proposals, runs, state, trying
+from hillclimb.cli import (
+    doctor,
+    findings,
+    init,
+    interview,
+    items,
+    lessons,
+    passing,
+    progress,
+    proposals,
+    runs,
+    state,
+    trying,
+)
 from hillclimb.cli.output import note
 from hillclimb.errors import AbortError, InputError
 from hillclimb.version import __version__
@@ -40,7 +53,7 @@ class _Program(click.Group):
     cls=_Program,
     commands=[
         command
-        for module in (init, doctor, passing, trying, items, runs, findings, interview, proposals, state)
+        for module in (init, doctor, passing, trying, items, runs, findings, interview, lessons, proposals, state)
         for command in module.COMMANDS
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

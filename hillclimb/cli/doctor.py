@@ -11,8 +11,9 @@ from hillclimb.cli.output import emit, say
 @click.command(short_help="Check the set-up, and say what to change.")
 @options.loops
 @click.option("--judge", is_flag=True, help="Test the eval instead, on three controls. Spends up to `max_runs`.")
+@click.option("--dry-run", is_flag=True, help="With --judge, print the most that it would cost.")
 @options.json
-def doctor(loop_name: str | None, judge: bool, as_json: bool) -> None:
+def doctor(loop_name: str | None, judge: bool, dry_run: bool, as_json: bool) -> None:
     """Check the configuration, the traces, the token and the repository's settings.
 
     Exits with status 1 if a check fails. Set GITHUB_TOKEN to include GitHub.
@@ -20,7 +21,9 @@ def doctor(loop_name: str | None, judge: bool, as_json: bool) -> None:
     from hillclimb.cli import context
     from hillclimb.doctor import examine, examine_judge
 
-    checks = list(examine_judge(context.session(), loop_name) if judge else examine(context.repo(), loop_name))
+    checks = list(
+        examine_judge(context.session(dry_run=dry_run), loop_name) if judge else examine(context.repo(), loop_name)
+    )
     ok = all(check.state != "fail" for check in checks)
     if as_json:
         emit({"ok": ok, "checks": checks})

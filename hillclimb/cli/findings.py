@@ -86,21 +86,21 @@ def _of_agent(
     from hillclimb.agent.findings import find
     from hillclimb.agent.findings.screen import screen
     from hillclimb.agent.workspace import Workspace
+    from hillclimb.base import hash_of
     from hillclimb.decoding import decode
     from hillclimb.services.files import WorkTree
-    from hillclimb.types import digest
 
     files = WorkTree(repo.root)
     space = Workspace(config, files)
     runs = space.runs if given is None else given
     if given is None:
         warn(space.warnings() if runs else [f"No run is recorded in {', '.join(config.traces)}."])
-    blobs = recording._harness_on_disk(repo, config)
+    blobs = recording.harness_on_disk(repo, config)
     own = [path for path in blobs if not path.startswith("proposals/")]
     found = find(
         runs,
         harness=harness or {path: decode(path, data) for path, data in files.read_all(own)},
-        harness_hash=digest([(ascii(path), oid) for path, oid in blobs.items()]),
+        harness_hash=hash_of(blobs),
         checks=config.checks,
         checks_place=config.place("checks"),
         addressed=provenance.addressed(files, config.name) if given is None else {},

@@ -36,7 +36,7 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
             say(f"\n  {proposal.title}")
             say(f"  read:    hillclimb show {proposal.id}")
             say(f"  accept:  {proposal.url or f'git merge {proposal.branch}'}")
-            say(f"  refuse:  hillclimb decline {proposal.id}")
+            say(f"  refuse:  hillclimb decline {proposal.id}{' --pr' if proposal.url else ''}")
         elif proposal:
             say()
             markdown(proposal.record.rpartition("\n---\n")[0])  # the footer is about a branch, and there is none

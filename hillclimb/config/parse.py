@@ -18,14 +18,18 @@ _LOOP_NAME = re.compile(r"[^\W_][\w-]{0,63}")
 def parse(data: bytes) -> Config:
     file = YamlFile(PATH, decode(PATH, data))
     if file.root is None:
-        raise InputError(PATH, "the file is empty", "Add `loops:` with one loop's `traces` and `ranker`.")
+        raise InputError(
+            PATH, "the file is empty", "Add `loops:` with one loop's `traces`, and its `ranker` or `harness`."
+        )
     top = file.mapping(file.root, "the configuration")
     nodes = file.mapping(top["loops"], "`loops`") if "loops" in top else {}
     loops = {name: _loop(file, name, node) for name, node in nodes.items()}
     config = section(file, file.root, Config, "the configuration", loops=loops)
     if not loops:
         raise InputError(
-            config.place("loops"), "there is no loop", "Add one under `loops:`, with `traces` and `ranker`."
+            config.place("loops"),
+            "there is no loop",
+            "Add one under `loops:`, with `traces`, and `ranker` or `harness`.",
         )
     if config.model and bool(config.model.name) == bool(config.model.command):
         raise InputError(config.model.place(), "`model` needs either `name` or `command`", "Give exactly one.")

@@ -41,6 +41,7 @@ class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
     min_precision: Annotated[float, Meta(gt=0, lt=1)] = 0.9
     max_keywords: Positive = 20
     unreviewed: Literal["stays", "ignore"] = "stays"
+    audit: bool = True
     ready: RankerReady = RankerReady()
     require: Grade = "replayed"
     timeout: Seconds = 120

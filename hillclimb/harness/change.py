@@ -66,6 +66,8 @@ def check_paths(base: Base, loop: LoopConfig, paths: Iterable[str]) -> None:
 
 def from_patch(base: Base, loop: LoopConfig, patch: bytes, name: str) -> Change:
     """Apply a patch to the base, in private. One that leaves the harness raises AbortError."""
+    if not patch.strip():
+        raise InputError(name, "the patch is empty", "Edit the harness first. For staged edits use `git diff HEAD`.")
     with private_index(base.repo, keep_objects=False) as index:
         try:
             # Reversed, the listing names the sources of renames and copies too.

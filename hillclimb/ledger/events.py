@@ -43,6 +43,7 @@ class Ended(LoopEvent, frozen=True, kw_only=True, tag="outcome"):
     exhausted: bool = False  # the same evidence would end the same way
     residual: int | None = None
     findings: tuple[Finding, ...] = ()
+    tried: tuple[Gist, ...] = ()  # candidates that failed before any look
     regressions: int = 0
     standings: tuple[Standing, ...] = ()  # from `ablate`, which paid for them
 

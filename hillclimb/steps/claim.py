@@ -82,7 +82,7 @@ def _brief(session: Session, loop: Loop, history: History, offers: list[Offer], 
     name, config = loop.config.name, session.base.config
     waiting = waiting_for(name, offers)
     barred = [offer.id for offer in refused(offers, name)]
-    steering = (config.model, config.goals, session.goals) if loop.appetite.model_calls else None
+    steering = (config.model, config.monthly, config.goals, session.goals) if loop.appetite != Spend() else None
     evidence = digest(
         __version__, loop.inputs, loop.config, session.proposer, steering, waiting and waiting.tip, barred
     )

@@ -86,6 +86,7 @@ def ended(session: Session, result: Result, attempt: Attempt | None = None, *, c
         exhausted=bool(attempt and attempt.is_final) and result.outcome not in ("proposed", "aborted"),
         residual=result.residual,
         findings=result.findings,
+        tried=attempt.stop.tried if attempt and attempt.stop else (),
         regressions=attempt.survey.regressions if attempt and attempt.survey else 0,
         standings=result.standings if session.proposer == "ablate" else (),
     )

@@ -16,7 +16,7 @@ from hillclimb.agent.eval import output
 from hillclimb.agent.eval.judge import Judge, Seal
 from hillclimb.agent.eval.output import Ran
 from hillclimb.harness.change import Change
-from hillclimb.proof.paired.trials import Pair, Slot
+from hillclimb.proof.paired.trials import Pair, Score, Slot
 from hillclimb.purse import Purse
 from hillclimb.services import process
 from hillclimb.services.cache import Cache
@@ -45,6 +45,18 @@ def both_sides(before: Version, after: Version, slots: Sequence[Slot]) -> list[T
     return [Trial(side, slot) for slot in slots for side in (before, after)[:: 1 if digest(slot) < "8" else -1]]
 
 
+def pair_of(slot: Slot, before: Ran, after: Ran) -> Pair:
+    """Where the score is the share of checks that pass, the change is scored on its parent's checks.
+
+    Otherwise skipping a check that fails, or reporting an extra one that passes, would count as a gain.
+    """
+    old, new = before.score, after.score
+    if old and new and old.checks and new.checks and new.score == sum(new.checks.values()) / len(new.checks):
+        share = sum(new.checks.get(name, False) for name in old.checks) / len(old.checks)
+        new = Score(min(new.score, share), new.checks)
+    return Pair(slot.task, slot.round, old, new)
+
+
 class Bench:
     """Finished trials are kept by `scope`, so that an interrupted proof repeats none."""
 
@@ -68,7 +80,7 @@ class Bench:
     def pairs(self, before: Version, after: Version, slots: Sequence[Slot]) -> list[Pair]:
         self.run(both_sides(before, after, slots))
         ran = self.cache.entries
-        return [Pair(s.task, s.round, ran[Trial(before, s).key].score, ran[Trial(after, s).key].score) for s in slots]
+        return [pair_of(slot, ran[Trial(before, slot).key], ran[Trial(after, slot).key]) for slot in slots]
 
     def run(self, trials: Sequence[Trial]) -> list[Ran]:
         missing = [trial for trial in trials if trial.key not in self.cache.entries]

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from hillclimb.agent.eval.bench import Bench, Trial, Version, both_sides
+from hillclimb.agent.eval.bench import Bench, Trial, Version, both_sides, pair_of
 from hillclimb.agent.eval.output import Ran
 from hillclimb.errors import AbortError, InputError
 from hillclimb.proof.paired.trials import Measure, Pair, Slot
@@ -56,7 +56,7 @@ def merge(folder: Path, sides: tuple[Version, Version], slots: Sequence[Slot], p
         raise AbortError(f"The results hold shards {', '.join(map(str, numbers))} of {count}. Each is needed, once.")
 
     def measure(asked: Sequence[Slot]) -> list[Pair]:
-        return [Pair(slot.task, slot.round, *(trials[Trial(side, slot).key].score for side in sides)) for slot in asked]
+        return [pair_of(slot, *(trials[Trial(side, slot).key] for side in sides)) for slot in asked]
 
     return measure, list(trials.values())
 

@@ -14,6 +14,7 @@ from hillclimb.proof import split, twins
 from hillclimb.proof.paired.trials import SMALL_SUITE
 from hillclimb.services.files import Files
 from hillclimb.traces import documents
+from hillclimb.types import digest
 
 Tasks = dict[str, dict[str, Any]]
 _TWIN_WORDS = 8  # a task with fewer is a pointer to its content, not the content
@@ -84,6 +85,13 @@ def _rubric(place: str, rubric: str, files: Files, frozen: Sequence[str]) -> str
     if not data.strip():
         raise InputError(place, f"the rubric {path} is empty", "Say in it what a good answer does.")
     return data.decode(errors="replace")
+
+
+def copies(tasks: Tasks) -> int:
+    """How many tasks have some text, and are the same as an earlier one apart from the id."""
+    rest = [{**task, "id": None} for task in tasks.values()]
+    worded = [digest(task) for task in rest if any(" " in text for text in _strings(task))]
+    return len(worded) - len(set(worded))
 
 
 def held_out(tasks: Tasks, before: Explored) -> set[str]:

@@ -20,7 +20,9 @@ def troubles(runs: Sequence[Run], causes: Sequence[Trouble]) -> Iterator[Trouble
         yield Trouble(
             kind="failed",
             about=(status,),
-            what="the trace ends with the status" if telling else "no comparison shows the cause",
+            what="the trace ends with the status"
+            if telling
+            else "the agent fell short, for a reason that only reading the trace will show",
             quote=status if telling else "",
             severity=min(1, _MOST_WEIGHT / len({run.task or run.id for run in group})) if causes else 1,
             sightings=[Sighting(run, _parting(run, passed.get(run.task or "")) or last_words(run)) for run in group],

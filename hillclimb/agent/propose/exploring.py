@@ -8,9 +8,12 @@ from msgspec.structs import replace
 from hillclimb.agent.eval.tasks import Tasks
 from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.agent.interview import Interview
+from hillclimb.redaction import redact
 from hillclimb.traces.runs.run import Run
 from hillclimb.types import Gist
 
+WITHHELD = "[held out]"
+_REFUSALS = 20
 _TELLING = 20  # characters; a shorter string in a task is a label or a number
 
 
@@ -30,6 +33,11 @@ class Exploring(Struct, frozen=True, kw_only=True):
     refusals: tuple[Refusal, ...]
     has_eval: bool
 
+    @property
+    def refused_before(self) -> list[str]:
+        """The latest, as lines for a prompt. An edit is checked against all of them."""
+        return [f"- {' / '.join(it.gist.lines)} ({it.why})" for it in self.refusals if it.gist.lines][-_REFUSALS:]
+
 
 class Screen:
     """Knows a held-out task by its id, and by its words where a run or a comment does not give the id."""
@@ -40,7 +48,8 @@ class Screen:
             text for name, task in tasks.items() if name not in self._ids for text in texts(task)
         )
         shared = set(self.exploring_texts)
-        self._texts = {text for name in self._ids for text in texts(tasks[name]) if len(text) >= _TELLING} - shared
+        secret = {text for name in self._ids for text in texts(tasks[name]) if len(text) >= _TELLING} - shared
+        self._texts = secret | set(map(redact, secret))  # an imported run holds the redacted form
 
     def hides(self, run: Run) -> bool:
         requests = " ".join(" ".join(step.text.split()) for step in run.steps if step.role == "user")
@@ -51,15 +60,22 @@ class Screen:
         line = " ".join(text.split())
         found = [secret for secret in self._texts if secret in line]
         for secret in sorted(found, key=len, reverse=True):
-            line = line.replace(secret, "[held out]")
+            line = line.replace(secret, WITHHELD)
         return line if found else text
 
     def visible(self, runs: Sequence[Run]) -> list[Run]:
         return [self._cleaned(run) for run in runs if not self.hides(run)] if self._ids else list(runs)
 
     def _cleaned(self, run: Run) -> Run:
-        steps = tuple(replace(step, text=self.clean(step.text)) for step in run.steps)
+        steps = tuple(replace(step, text=self.clean(step.text), input=self._within(step.input)) for step in run.steps)
         return replace(run, steps=steps, complaints=tuple(map(self.clean, run.complaints)))
+
+    def _within(self, value: object) -> object:
+        if isinstance(value, dict):
+            return {key: self._within(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self._within(inner) for inner in value]
+        return self.clean(value) if isinstance(value, str) else value
 
 
 def texts(value: object) -> list[str]:

@@ -9,7 +9,7 @@ from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.agent.propose import editing, writer
 from hillclimb.agent.propose.diagnosis import Diagnosis, diagnose
 from hillclimb.agent.propose.editing import RefusedEditError
-from hillclimb.agent.propose.exploring import Exploring
+from hillclimb.agent.propose.exploring import WITHHELD, Exploring
 from hillclimb.agent.propose.vetting import Vetting
 from hillclimb.agent.results import Candidate, Pitch, Quote, kind_of
 from hillclimb.config import AgentConfig, ModelConfig
@@ -109,6 +109,8 @@ def _checked(edit: writer.Edit, finding: RunFinding, shown: list[Run]) -> tuple[
     for it in edit.evidence:
         if not (1 <= it.run <= len(shown) and transcript.holds(shown[it.run - 1], it.step, it.quote)):
             raise RefusedEditError("cites words that are not in the trace")
+        if WITHHELD in it.quote:
+            raise RefusedEditError("cites a part of the trace that was kept from it")
         quotes.append(Quote(shown[it.run - 1].id, it.step, " ".join(it.quote.split())[:300].rstrip()))
     if not any(quote.run in finding.runs for quote in quotes):
         raise RefusedEditError("cites no run that shows its finding")

@@ -60,7 +60,7 @@ class Vetting:
             yield "rewrites too much for one proposal"
         if redact(self.text) != self.text:
             yield "adds a secret or a personal detail"
-        if _hidden(self.new) > _hidden(self.old):
+        if hidden_text(self.new) > hidden_text(self.old):
             yield "adds text that a reviewer would not see"
         if rule := self._repeated():
             yield f"repeats an existing rule: {rule}"
@@ -109,5 +109,6 @@ class Vetting:
         return bool(self.added) and not flipped and added - _EMPHASIS == removed - _EMPHASIS
 
 
-def _hidden(text: str) -> int:
+def hidden_text(text: str) -> int:
+    """How many comments and invisible characters it has."""
     return text.count("<!--") + sum(unicodedata.category(c) in ("Cf", "Cc", "Co") and c not in "\t\r\n" for c in text)

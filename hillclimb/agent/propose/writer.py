@@ -115,6 +115,6 @@ def _context(exploring: Exploring, diagnosis: Diagnosis, numbers: dict[str, int]
         "findings": findings,
         "interviews": interviews,
         "goals": [f"- {goal}" for goal in exploring.goals],
-        "refused_before": [f"- {' / '.join(it.gist.lines)} ({it.why})" for it in exploring.refusals],
+        "refused_before": exploring.refused_before,
     }
     return "\n\n".join(f"<{name}>\n" + "\n".join(lines) + f"\n</{name}>" for name, lines in sections.items() if lines)

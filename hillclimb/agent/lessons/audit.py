@@ -1,0 +1,169 @@
+"""Hold each merged lesson against the runs that came after its merge."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import fmean
+from typing import Literal
+
+from msgspec import Struct
+
+from hillclimb import globs
+from hillclimb.agent.findings import check_results
+from hillclimb.agent.lessons import arms, origins
+from hillclimb.agent.lessons.arms import Comparison
+from hillclimb.agent.lessons.origins import Lesson
+from hillclimb.agent.study import Study
+from hillclimb.agent.wording import points
+from hillclimb.agent.workspace import Workspace
+from hillclimb.ledger.history import History
+from hillclimb.proof import receipt as receipts
+from hillclimb.proof.stats import ALPHA
+from hillclimb.services.files import Tree
+from hillclimb.text import count
+from hillclimb.traces.runs.run import Run
+from hillclimb.types import Standing
+
+OUTCOME = "the outcome"
+_CHECKS_SHARE = 0.2  # of the error rate, where there are outcomes too
+_STATES: dict[str, Literal["probation", "confirmed", "refuted", "dormant"]] = {
+    "helps": "confirmed",
+    "harms": "refuted",
+    "nothing": "dormant",
+    "undecided": "probation",
+}
+
+
+class Trial(Struct, frozen=True):
+    """One lesson's two arms."""
+
+    deciding: str  # the outcome or check that came to a decision first, or else the main one
+    comparisons: dict[str, Comparison]
+
+    @property
+    def result(self) -> Comparison:
+        return self.comparisons[self.deciding]
+
+
+class Audit:
+    def __init__(self, study: Study) -> None:
+        self.study, self.base, self.config = study, study.base, study.config
+        self._later: dict[str, list[Run] | None] = {}
+
+    @cached_property
+    def lessons(self) -> list[Lesson]:
+        return origins.trace(self.base, self.config.name, self.study.harness)
+
+    @cached_property
+    def trials(self) -> dict[str, Trial]:
+        """By lesson. Only what no eval has tested, and only the lessons file, is ever withheld."""
+        untested = (
+            it for it in self.lessons if it.receipt.grade == "unproven" and it.entry.path == self.config.lessons
+        )
+        return {lesson.id: self._trial(lesson) for lesson in untested}
+
+    def with_verdict(self, verdict: str) -> list[Lesson]:
+        return [it for it in self.lessons if it.id in self.trials and self.trials[it.id].result.verdict == verdict]
+
+    def standings(self, history: History) -> list[Standing]:
+        ablated = {it.subject: it for event in history.passes(self.config.name) for it in event.standings}
+        return [self._standing(lesson, ablated.get(lesson.entry.text)) for lesson in self.lessons]
+
+    def _standing(self, lesson: Lesson, ablated: Standing | None) -> Standing:
+        trial = self.trials.get(lesson.id)
+        if trial and (trial.result.verdict != "undecided" or not ablated):
+            state, worth, detail = _STATES[trial.result.verdict], trial.result.worth, describe(trial)
+        elif ablated:
+            state, worth, detail = ablated.state, ablated.worth, f"At the last `ablate`: {ablated.detail}"
+        else:
+            remedy = "`hillclimb ablate` measures it" if self.config.eval else "only the `lessons` file can be withheld"
+            state, worth, detail = "probation", None, f"Nothing has tested it since the merge; {remedy}."
+        return Standing(
+            subject=lesson.entry.text,
+            place=lesson.entry.place,
+            state=state,
+            detail=f"{detail} {self._observed(lesson)}".strip() if state == "probation" else detail,
+            proposal=lesson.receipt.id,
+            claim=lesson.receipt.claim,
+            grade=lesson.receipt.grade,
+            worth=worth,
+        )
+
+    def _trial(self, lesson: Lesson) -> Trial:
+        runs = self._runs_after(lesson.receipt.id) or []
+        had_it = [not arms.is_withheld(lesson.id, run.id) for run in runs]
+        checks = self._checks if runs else {}
+        has_outcomes = any(_score(run) is not None for run in runs) or not checks
+        share = _CHECKS_SHARE if has_outcomes else 1
+        comparisons = {
+            f"the check {name}": arms.compare(
+                zip(had_it, (passed[run.id] for run in runs), strict=True), ALPHA * share / len(checks)
+            )
+            for name, passed in checks.items()
+        }
+        if has_outcomes:
+            alpha = ALPHA * (1 - share) if checks else ALPHA
+            comparisons = {OUTCOME: arms.compare(zip(had_it, map(_score, runs), strict=True), alpha), **comparisons}
+        main = next(iter(comparisons))
+        # Beside outcomes, a check can refute a lesson but not confirm it.
+        telling = ("harms",) if has_outcomes else ("harms", "helps")
+        decided = [
+            name
+            for name, it in comparisons.items()
+            if it.verdict in telling or (name == main and it.verdict != "undecided")
+        ]
+        return Trial(min(decided, key=lambda name: comparisons[name].last, default=main), comparisons)
+
+    @cached_property
+    def _checks(self) -> dict[str, dict[str, float]]:
+        runs = self.study.space.runs
+        results = check_results(runs, self.config.checks, self.config.place("checks"))
+        return {name: {run.id: float(ok) for run, ok in zip(runs, oks, strict=True)} for name, oks in results.items()}
+
+    def _observed(self, lesson: Lesson) -> str:
+        if (later := self._runs_after(lesson.receipt.id)) is None:
+            return "This shallow clone cannot tell which runs came after the merge: run `git fetch --unshallow`."
+        names = {run.id for run in later}
+        before, after = _scores([run for run in self.study.space.runs if run.id not in names]), _scores(later)
+        if not before or not after:
+            return ""
+        return f"Observational, and so no evidence: {fmean(before):.0%} before the merge, {fmean(after):.0%} after."
+
+    def _runs_after(self, proposal: str) -> list[Run] | None:
+        """In the order of their arrival, which later commits cannot reshuffle. None without the history."""
+        if proposal not in self._later:
+            self._later[proposal] = self._read_history(proposal)
+        return self._later[proposal]
+
+    def _read_history(self, proposal: str) -> list[Run] | None:
+        repo, tip = self.base.repo, self.base.commit
+        merge = repo.ask("rev-list", "--first-parent", tip, "--", receipts.path(proposal)).split()[-1]
+        if not repo.resolve(f"{merge}^") and repo.is_shallow():
+            return None
+        options = ("--first-parent", "--reverse", "--format=", "--name-only", "--no-renames", "-z")
+        folders = sorted({globs.root(pattern) or "." for pattern in self.config.traces})
+        touched = os.fsdecode(repo.run("log", *options, f"{merge}..{tip}", "--", *folders)).split("\0")
+        arrival = {path.strip("\n"): number for number, path in reversed(list(enumerate(touched)))}
+        known = {run.id for run in Workspace(self.config, Tree(repo, merge)).runs} if len(touched) > 1 else set()
+        later = [run for run in self.study.space.runs if run.path in arrival and run.id not in known]
+        return sorted(later, key=lambda run: arrival[run.path])
+
+
+def describe(trial: Trial) -> str:
+    result = trial.result
+    if not result.means or not result.worth:
+        return "Too few runs since the merge. Give each run its lessons from `hillclimb lessons --run ID`."
+    (had, lacked), worth = result.means, result.worth
+    both = f"{had:.0%} in {count(result.runs[0], 'run')} with it, {lacked:.0%} in {result.runs[1]:,} without"
+    gap = f"{points(worth.mean)} points; 90% interval {points(worth.low)} to {points(worth.high)}"
+    return f"Withheld at random, on {trial.deciding}: {both} ({gap})."
+
+
+def _score(run: Run) -> float | None:
+    if run.outcome:
+        return float(run.outcome == "pass")
+    return run.score if run.score is not None and 0 <= run.score <= 1 else None
+
+
+def _scores(runs: Sequence[Run]) -> list[float]:
+    return [score for run in runs if (score := _score(run)) is not None]
