@@ -1,14 +1,23 @@
 import json
+import re
 from importlib import metadata
 
 import pytest
 import yaml
 
+from hillclimb import config
 from hillclimb.adopt import workflow
 from tests.support import CHECKOUT, CONFIG, PYTHON_RANKER, RANKER, sample_files
 
 COMMIT = "0123456789abcdef0123456789abcdef01234567"
 ITEM = {"id": "T-1", "text": "a refund", "bucket": "open"}
+RULES = {"CLAUDE.md": "Be brief.\n"}
+RUN = {"steps": [{"role": "user", "text": "Hi"}, {"role": "assistant", "text": "Done."}]}
+SESSION = "".join(
+    json.dumps({"type": role, "sessionId": "s1", "uuid": role, "message": {"role": role, "content": text}}) + "\n"
+    for role, text in [("user", "Write to ann@example.com"), ("assistant", "Done.")]
+)
+HOME = "traces/agent/*.json"
 
 
 def without_config(files):
@@ -144,6 +153,9 @@ def test_flags_replace_guesses(make):
         ("--ranker", ".github/workflows/rules.yml"),
         ("--traces", "../elsewhere/*.json"),
         ("--traces", "/elsewhere"),
+        ("--harness", "missing.md"),
+        ("--harness", "../up.md"),
+        ("--lessons", ".github/workflows/lessons.md"),
         ("--source", "/home/me/hillclimb"),
         ("--source", f"file:///home/me/hillclimb@{COMMIT}"),
         ("--source", f"../hillclimb@{COMMIT}"),
@@ -155,6 +167,83 @@ def test_a_bad_flag_writes_nothing(make, flags):
     project = make()
     assert "secret" not in project.run("init", *flags, status=2).output
     assert project.git("status", "--porcelain") == ""
+
+
+def test_a_committed_session_gives_an_agent_loop_that_can_try_a_patch(make):
+    project = make(RULES | {"logs/s1.jsonl": SESSION})
+    report = project.json("init")
+    assert report["loops"] == {"agent": {"traces": [HOME, "logs/*.jsonl"], "harness": ["CLAUDE.md"]}}
+    assert "Only `hillclimb import` redacts" in report["warnings"][0]
+    project.commit()
+    project.write({"CLAUDE.md": "Be brief.\nRun the tests.\n"})
+    result = project.one("try", "--patch", "-", stdin=project.git("diff") + "\n")
+    assert result["proposal"]["grade"] == "unproven"
+
+
+def test_an_uncommitted_session_is_left_to_import(make):
+    project = make(RULES)
+    project.write({"traces/s1.jsonl": SESSION})
+    report = project.json("init")
+    assert report["loops"]["agent"]["traces"] == HOME
+    assert "`hillclimb import traces/*.jsonl`" in report["next"][0]
+    project.run("import", "traces/s1.jsonl")
+    (copy,) = project.root.glob(HOME)
+    assert "ann@example.com" not in copy.read_text()
+
+
+def test_a_harness_with_no_runs_can_try_a_patch(make):
+    project = make(RULES | {"users.json": [{"role": "user", "content": "Ann"}]})
+    report = project.json("init")
+    assert report["loops"] == {"agent": {"traces": HOME, "harness": ["CLAUDE.md"]}}
+    assert "hillclimb import" in report["next"][0]
+    project.commit()
+    result = project.one("try", "--patch", project.patch({"CLAUDE.md": "Run the tests.\n"}))
+    assert result["proposal"]["grade"] == "unproven"
+
+
+def test_the_harness_leaves_out_links_and_the_judge_and_the_hints_load(make):
+    harness = [".cursorrules", "AGENTS.md", "app/system_prompt.txt"]
+    others = [".claude/skills/a/SKILL.md", "LESSONS.md", "docs/prompts.md", "evals/rubric.md", "evals/run.py"]
+    project = make(dict.fromkeys(harness + others, "x\n") | {"evals/tasks.jsonl": ITEM, "runs/1.json": RUN})
+    (project.root / "CLAUDE.md").symlink_to("AGENTS.md")
+    harness.append(".claude/skills/*/SKILL.md")
+    assert loop_of(project) == {"traces": "runs/*.json", "harness": harness, "lessons": "LESSONS.md"}
+    written = config.parse(project.read(CONFIG).encode())
+    assert (written.model, written.loops["agent"].eval) == (None, None)
+    hinted = config.parse(re.sub(r"# (?=model:|eval:|  )", "", project.read(CONFIG)).encode())
+    judge = hinted.loops["agent"].eval
+    assert (judge.tasks, judge.run, judge.frozen) == ("evals/tasks.jsonl", "python3 evals/run.py", ("evals/**",))
+    assert hinted.model.name
+
+
+@pytest.mark.parametrize(
+    ("files", "flags", "traces"),
+    [
+        ({"log/1.json": [ITEM]}, (), {"log": "log/*.json"}),
+        ({"log/1.json": [ITEM], "runs/1.json": RUN}, (), {"log": "log/*.json", "agent": "runs/*.json"}),
+        ({"agent/1.json": [ITEM], "runs/1.json": RUN}, (), {"agent": "agent/*.json", "agent-2": "runs/*.json"}),
+        ({"d/a1.json": [ITEM], "d/b1.json": RUN}, (), {"d": "d/a*.json", "agent": [HOME, "d/b*.json"]}),
+        ({"log/1.json": [ITEM]}, ("--lessons", "--loop", "b"), {"log": "log/*.json", "b": "traces/b/*.json"}),
+        ({"out/1.txt": RUN}, ("--traces", "out"), {"agent": "out"}),
+    ],
+)
+def test_each_kind_that_is_there_gets_a_loop(make, files, flags, traces):
+    loops = make(RULES | files).json("init", *flags)["loops"]
+    assert {name: loop["traces"] for name, loop in loops.items()} == traces
+
+
+@pytest.mark.parametrize("flags", [("--harness", "runs"), ("--harness", "CLAUDE.md", "--traces", "notes.txt")])
+def test_flags_for_an_agent_loop_that_could_not_load_write_nothing(make, flags):
+    project = make(RULES | {"runs/1.json": RUN, "notes.txt": "Hi"})
+    project.run("init", *flags, status=2)
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_agent_flags_replace_guesses(make):
+    project = make(RULES | {"a [1].md": "x", "tests/b.md": "x"})
+    loop = loop_of(project, "--harness", "./a [1].md", "--harness", "tests/*.md", "--lessons", "notes.md")
+    assert loop == {"traces": HOME, "harness": ["a [[]1].md", "tests/*.md"], "lessons": "notes.md"}
+    assert project.read("notes.md") == "# Lessons\n"
 
 
 def test_nothing_is_overwritten(make):

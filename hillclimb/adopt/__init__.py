@@ -5,7 +5,7 @@ import os
 from msgspec import Struct
 
 from hillclimb import config
-from hillclimb.adopt import ranker_loop, workflow
+from hillclimb.adopt import loops, workflow
 from hillclimb.adopt.draft import Choices, Draft, configuration
 from hillclimb.adopt.listing import Listing
 from hillclimb.adopt.source import Source
@@ -14,9 +14,6 @@ from hillclimb.services.files import WorkTree
 from hillclimb.services.git import Repo
 
 __all__ = ["Choices", "Report", "adopt"]
-
-# Each kind of loop drafts its own part of the configuration.
-_DRAFTERS = (ranker_loop.draft,)
 
 _SET_SOURCE = (
     f"Under Settings > Secrets and variables > Actions > Variables, set {workflow.VARIABLE} to hillclimb's git URL "
@@ -45,7 +42,7 @@ def adopt(repo: Repo, choices: Choices, source: Source | None) -> Report:
     # GitHub runs either spelling, and a second copy would double every run.
     spellings = (config.PATH, workflow.PATH, workflow.PATH.replace(".yml", ".yaml"))
     kept = [path for path in spellings if os.path.lexists(repo.root / path)]
-    drafts = [] if config.PATH in kept else [drafter(Listing(repo), choices) for drafter in _DRAFTERS]
+    drafts = [] if config.PATH in kept else loops.drafts(Listing(repo), choices)
     files = _loop_files(drafts)
     if needs_workflow := set(kept) <= {config.PATH}:
         files[workflow.PATH] = workflow.for_source(source)

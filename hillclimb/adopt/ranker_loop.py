@@ -2,11 +2,13 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from hillclimb import globs
 from hillclimb.adopt import rankers, traces
-from hillclimb.adopt.draft import Choices, Draft, Setting
+from hillclimb.adopt.draft import Choices, Draft, Setting, one_or_many
 from hillclimb.adopt.listing import Listing
+from hillclimb.adopt.patterns import inside
 from hillclimb.adopt.rankers import Ranker
 from hillclimb.adopt.traces import Traces
 from hillclimb.errors import InputError
@@ -26,12 +28,12 @@ _PLAIN_NAMES = ("", "traces", "trace", "runs", "logs", "data", "state", "rules",
 _MOST_OTHERS = 3
 
 
-def draft(listing: Listing, choices: Choices) -> Draft:
+def draft(listing: Listing, choices: Choices, not_items: Sequence[str]) -> Draft:
     """The likeliest ranker loop in the repository, or a new one with nothing in it."""
     if choices.traces:
-        all_traces = [traces.read(listing, [_inside("--traces", it) for it in choices.traces], choices.select)]
+        all_traces = [traces.read(listing, choices.traces, choices.select)]
     else:
-        all_traces = traces.find(listing, choices.select)
+        all_traces = [it for it in traces.find(listing, choices.select) if not _is_within(listing, it, not_items)]
     seen = all_traces[0].buckets if all_traces else {}
     all_rankers = [_chosen(listing, choices.ranker)] if choices.ranker else rankers.find(listing, seen)
     name = choices.loop or _name(all_traces, all_rankers)
@@ -40,7 +42,7 @@ def draft(listing: Listing, choices: Choices) -> Draft:
     is_new = ".py:" not in ranker.name and listing.files.read(ranker.name) is None
     catch_all = choices.catch_all or _catch_all(recorded, ranker)
     settings = (
-        Setting("traces", _one_or_many(recorded.patterns), "What the loop recorded: items and the bucket each got."),
+        Setting("traces", one_or_many(recorded.patterns), "What the loop recorded: items and the bucket each got."),
         Setting("select", recorded.select or "", "A jq program, from the traces' own shape to items."),
         Setting("ranker", ranker.name, "The only file that a proposal may change."),
         Setting("catch_all", catch_all, "The bucket for items that no rule matches."),
@@ -55,6 +57,8 @@ def draft(listing: Listing, choices: Choices) -> Draft:
     return Draft(
         name,
         tuple(setting for setting in settings if setting.value),
+        paths=(*recorded.patterns, globs.literal(ranker.name)),
+        evidence="traces" if all_traces else "ranker" if all_rankers else None,
         files={ranker.name: _EMPTY_RANKER} if is_new else {},
         found=found,
         warnings=(recorded.problem,) if recorded.problem else (),
@@ -62,16 +66,12 @@ def draft(listing: Listing, choices: Choices) -> Draft:
     )
 
 
-def _inside(flag: str, text: str) -> str:
-    """The path as the configuration would read it."""
-    path = posixpath.normpath(text.replace("\\", "/"))
-    if path.startswith(("/", "../", "~")) or path in (".", ".."):
-        raise InputError(flag, f"`{text}` is not a path inside the repository", "Write it from the repository's root.")
-    return path
+def _is_within(listing: Listing, found: Traces, patterns: Sequence[str]) -> bool:
+    return all(globs.matches(path, patterns) for path in globs.select(listing.paths, found.patterns))
 
 
 def _chosen(listing: Listing, name: str) -> Ranker:
-    name = _inside("--ranker", name)
+    name = inside("--ranker", name)
     path = name.rpartition(":")[0] if ".py:" in name else name
     found = rankers.in_file(path, listing.peek(path))
     if not path.endswith(".py"):
@@ -100,10 +100,6 @@ def _catch_all(recorded: Traces, ranker: Ranker) -> str:
     usual = [bucket for bucket in unexplained if _USUAL_CATCH_ALL.fullmatch(bucket)]
     # Without rules every bucket is unexplained, so being so is no sign.
     return (usual or (unexplained if ranker.buckets else []) or ["open"])[0]
-
-
-def _one_or_many(patterns: tuple[str, ...]) -> str | tuple[str, ...]:
-    return patterns[0] if len(patterns) == 1 else patterns
 
 
 def _about(recorded: Traces) -> list[str]:

@@ -1,23 +1,19 @@
 """Find a ranker loop's traces, and try each guess with the reader that a pass uses."""
 
-import posixpath
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from hillclimb import globs
 from hillclimb.adopt import shape
 from hillclimb.adopt.listing import Listing
+from hillclimb.adopt.patterns import by_folder, named_like, sample
 from hillclimb.errors import InputError
 from hillclimb.services.files import is_data
 from hillclimb.traces import documents, items
 from hillclimb.traces.shapes import is_recorded
 
 _SAMPLE = 40  # files of one folder
-_NUMBERED_FOLDER = re.compile(r"(?<=/)[^/]*\d\d[^/]*")
-_NUMBER = re.compile(r"\d(?:[\dTZ_:.-]*\d)?")
 
 
 class Traces(Struct, frozen=True):
@@ -35,11 +31,7 @@ class Traces(Struct, frozen=True):
 
 def find(listing: Listing, select: str | None) -> list[Traces]:
     """Every likely set of traces, the one with most to learn from first."""
-    groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for path in filter(is_data, listing.ending_in(".json", ".jsonl", ".ndjson")):
-        # Folders that are named for a date or a run belong together.
-        folder = _NUMBERED_FOLDER.sub("*", globs.literal(posixpath.dirname(path)))
-        groups[folder, posixpath.splitext(path)[1]].append(path)
+    groups = by_folder(filter(is_data, listing.ending_in(".json", ".jsonl", ".ndjson")))
     found = (_in_folder(listing, folder, suffix, paths, select) for (folder, suffix), paths in groups.items())
     return sorted(filter(None, found), key=lambda traces: (-traces.verdicts, -traces.items))
 
@@ -70,12 +62,11 @@ def _in_folder(listing: Listing, folder: str, suffix: str, paths: Sequence[str],
         # Narrow the pattern only to avoid JSON of another kind, never to hide a broken trace.
         if not whole.problem or not any(_parse(listing, path) for path in _sample(paths) if path not in fitting):
             return whole
-    names = {_NUMBER.sub("*", globs.literal(posixpath.basename(path))) for path in fitting}
-    return read(listing, [posixpath.join(folder, name) for name in sorted(names)], select)
+    return read(listing, named_like(folder, fitting), select)
 
 
 def _sample(paths: Sequence[str]) -> Sequence[str]:
-    return paths[:: len(paths) // _SAMPLE + 1]
+    return sample(paths, _SAMPLE)
 
 
 def _own_values(listing: Listing, path: str) -> list[object]:

@@ -13,6 +13,14 @@ from hillclimb.text import one_line
 @click.option("--select", metavar="JQ", help="A jq program from the traces' own shape to items.")
 @click.option("--ranker", metavar="FILE", help="A YAML file, which is made if missing, or FILE.py:FUNCTION.")
 @click.option("--catch-all", metavar="BUCKET", help="The bucket for items that no rule matches.")
+@click.option("--harness", metavar="PATH", multiple=True, help="A file or pattern that steers an agent. Repeatable.")
+@click.option(
+    "--lessons",
+    metavar="[FILE]",
+    is_flag=False,
+    flag_value="LESSONS.md",
+    help="Keep an agent's lessons in this file, which is made if missing. By default, LESSONS.md.",
+)
 @click.option(
     "--source",
     "pinned",
@@ -27,17 +35,20 @@ def init(
     select: str | None,
     ranker: str | None,
     catch_all: str | None,
+    harness: tuple[str, ...],
+    lessons: str | None,
     pinned: str | None,
     as_json: bool,
 ) -> None:
     """Write a configuration and a workflow for this repository.
 
-    Looks for traces and a ranker; each option replaces a guess. Runs none of your code, and overwrites nothing.
+    Looks for a ranker and its traces, and for an agent's harness and runs; each option replaces a guess.
+    Runs none of your code, overwrites nothing, and switches on nothing that costs money.
     """
     from hillclimb.adopt import Choices, adopt, source
     from hillclimb.cli import context
 
-    choices = Choices(loop_name, traces, select, ranker, catch_all)
+    choices = Choices(loop_name, traces, select, ranker, catch_all, harness, lessons)
     report = adopt(context.repo(), choices, source.parse(pinned) if pinned else source.installed())
     warn(report.warnings)
     if pinned and not report.source:
