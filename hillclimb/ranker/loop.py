@@ -23,6 +23,7 @@ from hillclimb.proof.stats import ALPHA
 from hillclimb.publish.record import Record
 from hillclimb.purse import Purse
 from hillclimb.ranker import findings, grade, ideas, record
+from hillclimb.ranker.audit import Upkeep, is_upkeep
 from hillclimb.ranker.board import Board
 from hillclimb.ranker.readiness import readiness
 from hillclimb.ranker.replay import replay
@@ -36,6 +37,7 @@ from hillclimb.types import Gist, Keyword, Spend, Standing, digest
 
 _MEASURED = ("test", "held_out", "missed", "moved", "peeks", "rows", "buckets")
 _BY_HAND = "Edit it yourself, and prove the edit with `hillclimb try --patch`."
+_NO_ABLATION = "A ranker has no eval to ablate with. `hillclimb audit` holds each keyword against people's verdicts."
 
 
 class RankerLoop:
@@ -44,6 +46,7 @@ class RankerLoop:
     def __init__(self, base: Base, config: RankerConfig) -> None:
         self.base, self.config = base, config
         self.space = Workspace(config, base.tree)
+        self.upkeep = Upkeep(base, self.space)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -62,13 +65,26 @@ class RankerLoop:
         return readiness(self.base, self.space, self._uncommitted)
 
     def survey(self) -> Survey:
-        return findings.survey(self.space)
+        survey = findings.survey(self.space)
+        regressions = self.upkeep.regressions() if self.config.audit else ()
+        return Survey(survey.residual, (*regressions, *survey.findings), len(regressions))
 
     def standings(self, history: History) -> list[Standing]:
-        return []
+        return self.upkeep.standings()
 
     def propose(self, errand: Errand) -> Proof | Stop:
-        history, barred = errand.history, errand.barred
+        match errand.proposer:
+            case "audit":
+                return self.upkeep.audit(errand.barred)
+            case "consolidate":
+                return self.upkeep.consolidate(errand.barred)
+            case "ablate":
+                return Stop("nothing-found", _NO_ABLATION)
+        if self.config.audit and isinstance(retirement := self.upkeep.audit(errand.barred), Proof):
+            return retirement
+        return self._mine(errand.history, errand.barred)
+
+    def _mine(self, history: History, barred: Sequence[Gist]) -> Proof | Stop:
         from hillclimb.ranker.mining import mine  # NumPy is slow to import
 
         board, earlier = self._board(history), earlier_moves(self.config, receipts.merged(self.base.tree))
@@ -78,7 +94,7 @@ class RankerLoop:
                 self.space.ranker.matching,
                 floor=self.config.min_precision,
                 max_keywords=self.config.max_keywords,
-                barred=[keyword for gist in barred for keyword in gist.keywords],
+                barred=[keyword for gist in barred for keyword in (*gist.keywords, *gist.retired)],
                 spare=earlier.right - self.config.min_precision * earlier.moved,
             )
             if not mined.picks:
@@ -87,7 +103,7 @@ class RankerLoop:
             return self._measure(board, ideas.to_change(self.space, self.base.tree, idea), idea, history)
         except NotUnderstoodError as error:
             cannot = f"hillclimb cannot edit {self.config.path}: {str(error).rstrip('.')}"
-            return Stop("nothing-found", f"{self.survey().findings[0].summary}. {cannot}. {_BY_HAND}")
+            return Stop("nothing-found", f"{findings.survey(self.space).findings[0].summary}. {cannot}. {_BY_HAND}")
 
     def prove_keywords(self, keywords: Sequence[Keyword], history: History, *, first: bool) -> Proof | Stop:
         spelled = [Keyword(canonical(k.bucket, self.space.buckets), k.phrases, k.field) for k in keywords]
@@ -106,11 +122,15 @@ class RankerLoop:
         )
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
+        if is_upkeep(receipt.results):
+            return self.upkeep.contradiction(receipt)
         then, standard = self._read(receipt)
         now = self._replay(Board(self.space, then.explored_before), change, then.idea, "")
         return grade.contradiction(then, now, standard)
 
     def prove_again(self, receipt: Receipt, change: Change | None, history: History, purse: Purse) -> Proof | None:
+        if is_upkeep(receipt.results):
+            return self.upkeep.prove_again(receipt)
         idea = self._read(receipt)[0].idea
         if idea.is_patch:
             return self.prove(change, history, purse) if change else None
@@ -121,6 +141,8 @@ class RankerLoop:
         return self._measure(self._board(history), change, idea, history)
 
     def judge(self, proof: Proof, history: History) -> Judgement:
+        if is_upkeep(proof.results):
+            return self.upkeep.judge(proof.results, proof.change)
         name, results = self.config.name, typed(proof.results, Replay)
         key = digest(proof.change.id(name, self.base.tree), self.inputs)
         standard = set_standard(self.config, results, receipts.merged(self.base.tree), history.looks_before(name, key))
@@ -141,9 +163,13 @@ class RankerLoop:
         return Judgement(decision, title, msgspec.to_builtins(standard), look, gist)
 
     def record(self, receipt: Receipt) -> Record:
+        if is_upkeep(receipt.results):
+            return self.upkeep.record(receipt)
         return record.write(*self._read(receipt), receipt.grade)
 
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
+        if is_upkeep(receipt.results):
+            return self.upkeep.recheck(receipt, change)
         results, standard = self._read(receipt)
         expected = set_standard(self.config, results, receipts.merged(self.base.tree), ())
         if msgspec.structs.replace(expected, may_prove=standard.may_prove) != standard:
@@ -151,6 +177,8 @@ class RankerLoop:
         return grade.decide(results, standard)
 
     def rerun(self, receipt: Receipt, change: Change, purse: Purse) -> tuple[bool, str]:
+        if is_upkeep(receipt.results):
+            return self.upkeep.rerun(receipt)
         then = self._read(receipt)[0]
         now = self._replay(Board(self.space, then.explored_before), change, then.idea, "")
         differing = [name for name in _MEASURED if getattr(then, name) != getattr(now, name)]

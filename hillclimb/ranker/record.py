@@ -96,8 +96,8 @@ def _moves(replay: Replay, standard: Standard) -> str:
     examples = "\n".join(
         f"- {_label(row)}\n"
         + "\n".join(
-            [f"  - right: {_quote(example)}" for example in row.right]
-            + [f"  - **wrong** ({_belongs(example)}): {_quote(example)}" for example in row.wrong]
+            [f"  - right: {quoted(example)}" for example in row.right]
+            + [f"  - **wrong** ({_belongs(example)}): {quoted(example)}" for example in row.wrong]
         )
         for row in replay.rows
         if row.items.moved
@@ -113,7 +113,7 @@ def _still_missed(replay: Replay) -> str:
     left = replay.missed - replay.items.right
     if not left:
         return "Every item that a person has moved is now sorted as they chose."
-    lines = [f"- {_quote(example)} ({_belongs(example)})" for example in replay.still_missed]
+    lines = [f"- {quoted(example)} ({_belongs(example)})" for example in replay.still_missed]
     such_as = ", such as" if left > len(lines) else ""
     return f"Still not sorted as a person chose: {left:,} of {replay.missed:,}{such_as}\n\n" + "\n".join(lines)
 
@@ -138,7 +138,7 @@ def _refusal(refusal: Refusal, replay: Replay) -> str:
         return f"{line} could be chance, with {count(refusal.right, 'right move')}."
     line += f" is too broad: {refusal.right:,} right, {refusal.wrong:,} wrong."
     example = replay.refused.get(refusal.example or "")
-    return f"{line} It would have closed {_quote(example)}" if example else line
+    return f"{line} It would have closed {quoted(example)}" if example else line
 
 
 def _cells(tally: Tally) -> list[str]:
@@ -155,6 +155,6 @@ def _belongs(example: Example) -> str:
     return f"a person chose {code(example.human)}" if example.human else "not judged"
 
 
-def _quote(example: Example) -> str:
+def quoted(example: Example) -> str:
     words = ": ".join(part for part in (example.title, example.excerpt) if part)
     return f"{code(example.id, 60)} {code(words, 240)}"

@@ -61,7 +61,14 @@ def replay(board: Board, changed: RankerFile, idea: Idea, *, spent_on: str) -> R
         buckets={name: (sizes_before[name], sizes_after[name]) for name in sorted({*sizes_before, *sizes_after})},
         still_missed=tuple(quote(item) for item in still_missed[:_STILL_MISSED]),
         refused={item.id: quote(item, named[item.id]) for item in items if item.id in named},
+        added=_added(space.ranker, changed) if idea.is_patch else (),
+        latest=max((item.at or "" for item in items), default=""),
     )
+
+
+def _added(before: RankerFile, after: RankerFile) -> tuple[Keyword, ...]:
+    known = {placed.keyword for placed in before.keywords()}
+    return tuple(placed.keyword for placed in after.keywords() if placed.keyword not in known)
 
 
 def _attribute(

@@ -79,6 +79,8 @@ class Replay(Struct, frozen=True, kw_only=True):
     buckets: dict[str, tuple[Count, Count]]  # sizes before and after
     still_missed: tuple[Example, ...]
     refused: dict[str, Example]  # the examples that the refusals name
+    added: tuple[Keyword, ...] = ()  # the keywords that a patch visibly adds
+    latest: str = ""  # the date of the newest recorded item
 
     @property
     def items(self) -> Tally:

@@ -1,6 +1,6 @@
 """A ranker written as a Python function of one item."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +10,16 @@ from hillclimb.errors import InputError
 from hillclimb.harness.function.buckets import returned_buckets
 from hillclimb.harness.function.run import Answer, run_function
 from hillclimb.harness.phrases import SUBSTRINGS, Matching
-from hillclimb.harness.ranker_file import NotUnderstoodError
+from hillclimb.harness.ranker_file import NotUnderstoodError, Placed
 from hillclimb.types import Item, Keyword, Verdict
 
 if TYPE_CHECKING:
     from hillclimb.harness.function.edit import Editor
+    from hillclimb.harness.function.prune import Pruner
 
 
 class FunctionRanker:
-    """Only `sort` and `searched` run the code. `checkout` yields a folder with the rest of the repository."""
+    """Only `sort`, `searched` and `hits` run the code. `checkout` yields a folder with the rest of the repository."""
 
     def __init__(
         self,
@@ -56,6 +57,34 @@ class FunctionRanker:
 
     def add(self, keywords: Sequence[Keyword], comment: str, *, first: bool = False) -> bytes:
         return self._editor.add(keywords, comment, first=first) if keywords else self._source
+
+    def keywords(self) -> list[Placed]:
+        try:
+            return self._pruner(self._source).placed
+        except NotUnderstoodError:
+            return []
+
+    def hits(self, items: Sequence[Item]) -> list[list[int]]:
+        phrases = [placed.keyword.phrases[0] for placed in self.keywords()]
+        # The function may lower-case a keyword before it looks for it.
+        return [
+            [n for n, phrase in enumerate(phrases) if phrase in text or phrase.lower() in text]
+            for _, text in self.searched(items)
+        ]
+
+    def remove(self, positions: Collection[int]) -> bytes:
+        source, placed = self._source, self.keywords()
+        for position in sorted(positions, reverse=True):
+            source = self._pruner(source).remove(position, placed[position].keyword)
+        return source
+
+    def narrow(self, position: int, phrase: str) -> bytes:
+        raise NotUnderstoodError("a Python ranker has no `unless`")
+
+    def _pruner(self, source: bytes) -> "Pruner":
+        from hillclimb.harness.function.prune import Pruner  # LibCST is slow to import
+
+        return Pruner(self._path, source, self._function, self._catch_all)
 
     @cached_property
     def _editor(self) -> "Editor":

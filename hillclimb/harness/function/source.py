@@ -62,13 +62,16 @@ class Source:
         for offset, new in sorted(insertions, key=lambda insertion: insertion.offset):
             text += self.text[position:offset] + new.replace("\n", self.module.default_newline)
             position = offset
-        text += self.text[position:]
+        return self.encoded(text + self.text[position:])
+
+    def encoded(self, text: str) -> bytes:
+        """Edited text in the file's encoding, provided that it still compiles."""
         # New text outside the file's encoding can only be in a string or a comment, where an escape will do.
         data = text.encode(self._encoding, "backslashreplace")
         try:
             parse_quietly(data)
         except SyntaxError as error:
-            raise NotUnderstoodError(f"{self.path} would not compile with the new branch: {error.msg}") from None
+            raise NotUnderstoodError(f"{self.path} would not compile after the edit: {error.msg}") from None
         return data
 
     def _range(self, node: cst.CSTNode) -> CodeRange:

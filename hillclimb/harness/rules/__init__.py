@@ -1,11 +1,13 @@
 """A ranker written as keyword rules in YAML. The first rule that matches wins."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from hillclimb.decoding import decode, encode_like
 from hillclimb.harness.phrases import WORDS, Finder, Matching
+from hillclimb.harness.ranker_file import Placed
+from hillclimb.harness.rules import prune
 from hillclimb.harness.rules.edit import add_rules
 from hillclimb.harness.rules.parse import Entry, Field, Rule, parse_rules
 from hillclimb.types import Item, Keyword, Verdict
@@ -49,11 +51,8 @@ class RulesRanker:
         return {rule.bucket for rule in self.rules}
 
     def verdict(self, title: str, text: str) -> Verdict:
-        found = self._find(title, text)
-        for position in sorted(way for phrase in found[None] for way in self._ways_by_phrase.get(phrase, ())):
-            needs, unless, field, verdict = self._ways[position]
-            if needs <= found[field] and not any(map(found[field].issuperset, unless)):
-                return verdict
+        for position in self._matching_ways(title, text):
+            return self._ways[position].verdict
         return self._unmatched
 
     def sort(self, items: Sequence[Item]) -> list[Verdict]:
@@ -66,6 +65,28 @@ class RulesRanker:
         if not keywords:
             return self._source
         return encode_like(self._source, add_rules(self._path, self._text, keywords, comment, first=first))
+
+    def keywords(self) -> list[Placed]:
+        return prune.placed(self._path, self._text)
+
+    def hits(self, items: Sequence[Item]) -> list[list[int]]:
+        return [list(self._matching_ways(item.title, item.text)) for item in items]
+
+    def remove(self, positions: Collection[int]) -> bytes:
+        text = self._text
+        for position in sorted(positions, reverse=True):
+            text = prune.remove(self._path, text, position)
+        return encode_like(self._source, text)
+
+    def narrow(self, position: int, phrase: str) -> bytes:
+        return encode_like(self._source, prune.narrow(self._path, self._text, position, phrase))
+
+    def _matching_ways(self, title: str, text: str) -> Iterator[int]:
+        found = self._find(title, text)
+        for position in sorted(way for phrase in found[None] for way in self._ways_by_phrase.get(phrase, ())):
+            needs, unless, field, _ = self._ways[position]
+            if needs <= found[field] and not any(map(found[field].issuperset, unless)):
+                yield position
 
     def _numbers(self, entry: Entry) -> frozenset[int]:
         return frozenset(self._finder.numbers[WORDS.needle(phrase)] for phrase in entry)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hillclimb.errors import InputError
 from hillclimb.harness.ranker_file import NotUnderstoodError
+from hillclimb.harness.rules.cuts import end_of_line, start_of_line
 from hillclimb.harness.rules.parse import Rule, as_yaml, parse_rules
 from hillclimb.harness.rules.style import JSON, Style, rule_lines, style_of
 from hillclimb.text import one_line
@@ -65,7 +66,7 @@ class _Splicer:
         start, end = listed.start_mark.index, listed.end_mark.index
         inner = re.findall(r"#[^\r\n]*", self.text[start:end])
         text = self.text[:start].rstrip(" ") + self.text[end:]
-        position = _end_of_line(text, len(self.text[:start].rstrip(" ")))
+        position = end_of_line(text, len(self.text[:start].rstrip(" ")))
         indent = key.start_mark.column + 2
         lines = [*(" " * indent + comment for comment in inner), *self._block(rules, Style(), indent)]
         return self._after(text, _past_comments(text, position, key.start_mark.column), lines)
@@ -101,7 +102,7 @@ class _Splicer:
             position = _above_comments(self.text, dashes[0])
             return self.text[:position] + self.newline.join([*lines, *spacing, ""]) + self.text[position:]
         last = self._last_token_before(listed.end_mark.index)
-        position = _end_of_line(self.text, len(self.text[: last.end_mark.index].rstrip()))
+        position = end_of_line(self.text, len(self.text[: last.end_mark.index].rstrip()))
         return self._after(self.text, _past_comments(self.text, position, column), [*spacing, *lines])
 
     def _extend_flow(self, listed: yaml.Node, rules: Sequence[Rule], style: Style, first: bool) -> str:
@@ -142,29 +143,21 @@ class _Splicer:
             lines += [margin + line for line in (*self.comment, *rule_lines(rule, style, len(margin)))]
         return lines
 
-    def _after(self, text: str, end_of_line: int, lines: Sequence[str]) -> str:
-        return self.newline.join([text[:end_of_line], *lines]) + text[end_of_line:]
+    def _after(self, text: str, line_end: int, lines: Sequence[str]) -> str:
+        return self.newline.join([text[:line_end], *lines]) + text[line_end:]
 
     def _last_token_before(self, end: int) -> yaml.Token:
         return [token for token in self.tokens if token.start_mark.index < token.end_mark.index <= end][-1]
 
 
-def _start_of_line(text: str, position: int) -> int:
-    return max(text.rfind("\n", 0, position), text.rfind("\r", 0, position)) + 1
-
-
-def _end_of_line(text: str, position: int) -> int:
-    return found.start() if (found := _NEWLINE.search(text, position)) else len(text)
-
-
 def _margin(text: str, position: int) -> str:
-    before = text[_start_of_line(text, position) : position]
+    before = text[start_of_line(text, position) : position]
     return before[: len(before) - len(before.lstrip(" \t"))]
 
 
 def _above_comments(text: str, position: int) -> int:
     """The start of this line, or of the comments directly above it, which belong to it."""
-    start = _start_of_line(text, position)
+    start = start_of_line(text, position)
     for line in reversed(text[:start].splitlines(keepends=True)):
         if not line.lstrip().startswith("#"):
             break
@@ -172,7 +165,7 @@ def _above_comments(text: str, position: int) -> int:
     return start
 
 
-def _past_comments(text: str, end_of_line: int, column: int) -> int:
+def _past_comments(text: str, line_end: int, column: int) -> int:
     """The end of the comments below this line that are indented past `column`, and so belong to it."""
-    comments = re.compile(rf"(?:(?:\r\n|\n|\r) {{{column + 1},}}#[^\r\n]*)*").match(text, end_of_line)
-    return comments.end() if comments else end_of_line
+    comments = re.compile(rf"(?:(?:\r\n|\n|\r) {{{column + 1},}}#[^\r\n]*)*").match(text, line_end)
+    return comments.end() if comments else line_end

@@ -49,7 +49,7 @@ def rule_lines(rule: Rule, style: Style, column: int) -> list[str]:
     bucket_key, any_key, in_key = (scalar(key, style.key_quote) for key in ("bucket", "any", "in"))
     bucket = f"{bucket_key}: {scalar(rule.bucket, style.bucket_quote or style.key_quote)}"
     field = [f"{in_key}: {scalar(rule.field, style.bucket_quote or style.key_quote)}"] if rule.field else []
-    entries = [_entry(entry, style.phrase_quote or style.key_quote) for entry in rule.any]
+    entries = [entry_text(entry, style.phrase_quote or style.key_quote) for entry in rule.any]
     if style.braces:
         entries[0] = f"{any_key}: [{entries[0]}"
         entries[-1] += "]"
@@ -73,7 +73,7 @@ def scalar(text: str, quote: str = "") -> str:
     return "".join(char if char.isprintable() or ord(char) > 0xFFFF else f"\\u{ord(char):04x}" for char in encoded)
 
 
-def _entry(entry: Entry, quote: str) -> str:
+def entry_text(entry: Entry, quote: str) -> str:
     phrases = ", ".join(scalar(phrase, quote) for phrase in entry)
     return phrases if len(entry) == 1 else f"[{phrases}]"
 

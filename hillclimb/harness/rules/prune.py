@@ -1,0 +1,129 @@
+"""List, remove and narrow a YAML ranker's keywords, by splicing text, so that every other byte of the file stays."""
+
+import re
+from collections.abc import Sequence
+
+import yaml
+from msgspec.structs import replace
+
+from hillclimb.errors import InputError
+from hillclimb.harness.ranker_file import NotUnderstoodError, Placed
+from hillclimb.harness.rules import cuts
+from hillclimb.harness.rules.parse import Entry, Rule, as_yaml, parse_rules
+from hillclimb.harness.rules.style import entry_text, scalar, style_of
+from hillclimb.types import Keyword
+from hillclimb.yamlfile import is_null, one_or_many
+
+
+def placed(path: str, text: str) -> list[Placed]:
+    rules, found = parse_rules(path, text), []
+    listed = _pairs(_compose(text)).get("rules") if rules else None
+    for number, rule in enumerate(rules):
+        node = listed[1].value[number] if listed else None
+        written = _pairs(node).get("any")  # absent where it comes from a `<<` merge
+        lines = [entry.start_mark.line + 1 for entry in one_or_many(written[1])] if written else None
+        comment = cuts.comment_above(text, node.start_mark.index) if node else ""
+        for n, entry in enumerate(rule.any):
+            keyword = Keyword(rule.bucket, entry, rule.field)
+            found.append(Placed(keyword, lines[n] if lines else rule.line, number, comment, bool(rule.unless)))
+    return found
+
+
+def remove(path: str, text: str, position: int) -> str:
+    rules = list(parse_rules(path, text))
+    number, n = _locate(rules, position)
+    key, listed = _written(_compose(text), "rules")
+    if kept := rules[number].any[:n] + rules[number].any[n + 1 :]:
+        rules[number] = replace(rules[number], any=kept)
+        return _checked(path, _without(text, _written(listed.value[number], "any")[1], n), rules)
+    del rules[number]
+    edited = _without(text, listed, number, with_stamp=True)
+    if not rules and not listed.flow_style:
+        after_colon = edited.index(":", key.end_mark.index) + 1
+        edited = f"{edited[:after_colon]} []{edited[after_colon:]}"
+    return _checked(path, edited, rules)
+
+
+def narrow(path: str, text: str, position: int, phrase: str) -> str:
+    rules = list(parse_rules(path, text))
+    number, n = _locate(rules, position)
+    rule = rules[number]
+    # `unless` skips the whole rule, so beside other keywords the exception names its own.
+    entry = (phrase,) if len(rule.any) == 1 else (*rule.any[n], phrase)
+    rules[number] = replace(rule, unless=(*rule.unless, entry))
+    node = _written(_compose(text), "rules")[1].value[number]
+    return _checked(path, _with_exception(text, node, entry), rules)
+
+
+def _with_exception(text: str, rule: yaml.MappingNode, entry: Entry) -> str:
+    style = style_of(rule, text)
+    new, key = entry_text(entry, style.phrase_quote or style.key_quote), scalar("unless", style.key_quote)
+
+    def spliced(start: int, end: int, insertion: str) -> str:
+        return text[:start] + insertion + text[end:]
+
+    def below(node: yaml.Node, line: str) -> str:
+        end = cuts.end_of_line(text, _span(text, node)[1])
+        newline = found[0] if (found := re.search(r"\r\n|\n|\r", text)) else "\n"
+        return spliced(end, end, newline + " " * node.start_mark.column + line)
+
+    if "unless" not in _pairs(rule):
+        end = _span(text, rule.value[-1][1])[1]
+        return spliced(end, end, f", {key}: [{new}]") if rule.flow_style else below(rule, f"{key}: [{new}]")
+    unless = _written(rule, "unless")[1]
+    start, end = _span(text, unless)
+    if is_null(unless) or not unless.value:
+        return spliced(start, end, f"{' ' * (text[start - 1] == ':')}[{new}]")
+    if isinstance(unless, yaml.ScalarNode):
+        return spliced(start, end, f"[{text[start:end]}, {new}]")
+    if isinstance(unless, yaml.SequenceNode) and unless.flow_style:
+        end = _span(text, unless.value[-1])[1]
+        return spliced(end, end, f", {new}")
+    return below(unless, f"- {new}")
+
+
+def _without(text: str, listed: yaml.SequenceNode, n: int, *, with_stamp: bool = False) -> str:
+    spans = [_span(text, node) for node in listed.value]
+    if listed.flow_style:
+        return cuts.without_element(text, spans, n, with_stamp=with_stamp)
+    dashes = [token.start_mark.index for token in yaml.scan(as_yaml(text)) if isinstance(token, yaml.BlockEntryToken)]
+    dash = max(index for index in dashes if index < spans[n][0]) if n else listed.start_mark.index
+    return cuts.without_lines(text, (dash, spans[n][1]), with_stamp=with_stamp)
+
+
+def _span(text: str, node: yaml.Node) -> cuts.Span:
+    """A block's own end mark lies past the comments that follow it, so its last value gives its end."""
+    last = node
+    while isinstance(last, yaml.CollectionNode) and not last.flow_style:
+        last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
+    return node.start_mark.index, len(text[: last.end_mark.index].rstrip())
+
+
+def _locate(rules: Sequence[Rule], position: int) -> tuple[int, int]:
+    return [(number, n) for number, rule in enumerate(rules) for n in range(len(rule.any))][position]
+
+
+def _compose(text: str) -> yaml.Node | None:
+    root: yaml.Node | None = yaml.compose(as_yaml(text), Loader=yaml.SafeLoader)
+    return root
+
+
+def _pairs(mapping: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.SequenceNode]]:
+    return {key.value: (key, value) for key, value in mapping.value} if mapping else {}
+
+
+def _written(mapping: yaml.Node | None, key: str) -> tuple[yaml.Node, yaml.SequenceNode]:
+    if pair := _pairs(mapping).get(key):
+        return pair
+    raise NotUnderstoodError(f"`{key}` comes from a `<<` merge")
+
+
+def _checked(path: str, edited: str, expected: Sequence[Rule]) -> str:
+    """An anchor or alias can make a splice mean something else, so the result is read back."""
+    try:
+        result = parse_rules(path, edited)
+    except InputError as error:
+        raise NotUnderstoodError(f"{path} would not be valid after the edit: {error.problem}") from None
+    if [replace(rule, line=0) for rule in result] != [replace(rule, line=0) for rule in expected]:
+        raise NotUnderstoodError(f"the edit would change other rules of {path} too")
+    return edited
