@@ -190,3 +190,41 @@ def test_the_outlook_improves_with_more_tasks_and_less_noise() -> None:
     assert outlook(bar_for(80)) == Outlook(most_runs=400, can_succeed=True, detectable_gain=0.114)
     assert outlook(bar_for(80), noise=0).detectable_gain == 0.084
     assert outlook(bar_for(160, max_runs=800)).detectable_gain == 0.069
+
+
+def ties(task: int) -> tuple[Score, Score]:
+    return PASS, PASS
+
+
+@pytest.mark.parametrize(
+    ("tasks", "why", "grade"),
+    [(15, "no-loss-on-these-tasks", "replayed"), (40, "no-loss-on-these-tasks", "replayed"), (80, "no-loss", "proven")],
+)
+def test_ties_rule_out_a_loss(tasks: int, why: str, grade: str) -> None:
+    ruling = rule(tasks, ties, max_loss=0.05)
+    assert (ruling.why, ruling.grade) == (why, grade)
+
+
+@pytest.mark.parametrize(("tasks", "max_runs"), [(0, 400), (3, 400), (40, 150), (500, 60)])
+def test_too_few_ties_could_rule_out_nothing(tasks: int, max_runs: int) -> None:
+    assert rule(tasks, ties, max_loss=0.05, max_runs=max_runs).why == "cannot-succeed"
+
+
+def test_a_wide_margin_does_not_excuse_a_task_that_broke() -> None:
+    ruling = rule(20, lambda task: (PASS, PASS if task else FAIL), max_loss=0.3)
+    assert (ruling.grade, ruling.why in ("task-regressed", "check-worse")) == (None, True)
+
+
+def test_a_wide_margin_does_not_excuse_a_check_that_fell() -> None:
+    traded = Score(0.5, {"a": True, "b": False}), Score(0.5, {"a": False, "b": True})
+    assert rule(80, lambda task: traded, max_loss=0.3).why == "check-worse"
+
+
+def test_broken_runs_are_no_ties() -> None:
+    assert rule(80, lambda task: (PASS, PASS if task % 8 else None), max_loss=0.05).grade is None
+
+
+@pytest.mark.parametrize("tasks", [15, 80])
+def test_a_loss_at_the_margin_seldom_passes(tasks: int) -> None:
+    rulings = [rule(tasks, coins(1.0, 0.9, seed), max_loss=0.1, batch=15) for seed in range(100)]
+    assert sum(ruling.grade is not None for ruling in rulings) <= 5

@@ -17,6 +17,7 @@ from hillclimb.proof.paired import LOOKS
 from hillclimb.proof.paired.trials import Bar
 from hillclimb.proof.split import stable_hash
 from hillclimb.purse import Purse
+from hillclimb.text import one_line
 from hillclimb.types import digest
 
 _NO_EVAL = "The loop has no eval, so nothing has tested this change. Add `eval:` to have changes proved."
@@ -39,6 +40,9 @@ def judge(study: Study, gate: Gate | None, change: Change, results: Results) -> 
     decision = grade.decide(ruling, standard, claim)
     if pitch:
         decision = replace(decision, reason=f'{pitch.finding} Tried "{pitch.title}". {decision.reason}')
+    elif claim != "gain" and not results.fates and _is_removal(study, change):
+        tried = one_line(" ".join(line[1:] for line in change.gist(tree).lines).lstrip("-*+ "), 80)
+        decision = replace(decision, reason=f'Tried the harness without "{tried}". {decision.reason}')
     exploring = set(gate.judge.tasks) - gate.held_out() if measured.test != "all" else set()
     look = replace(
         look,
@@ -111,12 +115,14 @@ def _standard(study: Study, gate: Gate | None, bar: Bar | None, change: Change) 
 
 
 def _check_case(study: Study, change: Change, results: Results) -> None:
-    if results.claim == "harm" and any(
-        line[0] == "+" and line[1:].strip() for _, line in change.edits(study.base.tree)
-    ):
+    if results.claim == "harm" and not _is_removal(study, change):
         raise AbortError("The results claim that something removed did harm, but the change adds lines.")
     if results.pitch and not evidence_holds(study, results):
         raise AbortError("The proposal quotes words that are not in the committed traces.")
+
+
+def _is_removal(study: Study, change: Change) -> bool:
+    return not any(line[0] == "+" and line[1:].strip() for _, line in change.edits(study.base.tree))
 
 
 def evidence_holds(study: Study, results: Results) -> bool:

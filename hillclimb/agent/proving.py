@@ -88,12 +88,20 @@ class Gate:
         return measured if isinstance(measured, Stop) else (winner, replace(measured, screened=tuple(screened)))
 
     def measure(
-        self, change: Change, test: Test, purse: Purse, sharding: Sharding | None = None, *, claim: Claim = "gain"
+        self,
+        change: Change,
+        test: Test,
+        purse: Purse,
+        sharding: Sharding | None = None,
+        *,
+        claim: Claim = "gain",
+        most_runs: int | None = None,
     ) -> Measured | Stop:
         key, sides = self.key(change, claim), (Version("before", UNCHANGED), Version("after", change))
         bench = Bench(self.judge, purse, key, doing="proving")
         # Runs that finished before an interruption are paid for. Other machines do not have them.
         runs = purse.left.eval_runs + (0 if sharding else len(bench.cache.entries))
+        runs = runs if most_runs is None else min(runs, most_runs)
         earlier = [look for look in self.history.of(Looked, self.loop) if look.decision.startswith(key)]
         if earlier and (taken := self._already_taken(earlier[-1], runs, claim)):
             return (

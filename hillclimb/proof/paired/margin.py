@@ -5,8 +5,7 @@ A tie counts in favour here, so rerunning only the tasks that moved would bias t
 
 from collections.abc import Sequence
 
-from hillclimb.proof.paired import plan, scores, small
-from hillclimb.proof.paired.evidence import rounds_p_value
+from hillclimb.proof.paired import fixed, plan, scores, small
 from hillclimb.proof.paired.scorecard import failing_tasks
 from hillclimb.proof.paired.trials import Bar, Finding, Measure, Pair, Why
 from hillclimb.proof.stats import ALPHA
@@ -22,16 +21,10 @@ def examine(bar: Bar, measure: Measure) -> Finding:
                 return _finding("too-many-broken", bar, pairs)
         if why := small.objection(bar, pairs):
             return _finding(why, bar, pairs)
-        if not failing_tasks(pairs) and _p_value(bar, pairs) <= ALPHA:
+        if not failing_tasks(pairs) and fixed.on_these_tasks(bar, pairs) <= ALPHA:
             return _finding("no-loss-on-these-tasks", bar, pairs)
     return _finding("undecided", bar, pairs)
 
 
-def _p_value(bar: Bar, pairs: Sequence[Pair]) -> float:
-    size = len(bar.tasks)
-    rounds = (pairs[end - size : end] for end in range(size, len(pairs) + 1, size))
-    return rounds_p_value(scores.over_margin(scores.pair_gains(scores.against_gain(it)), bar.max_loss) for it in rounds)
-
-
 def _finding(why: Why, bar: Bar, pairs: Sequence[Pair]) -> Finding:
-    return Finding(why, pairs, _p_value(bar, pairs), small.regressed(pairs, small.FULL_ROUNDS))
+    return Finding(why, pairs, fixed.on_these_tasks(bar, pairs), small.regressed(pairs, small.FULL_ROUNDS))
