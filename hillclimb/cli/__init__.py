@@ -1,5 +1,6 @@
 """Parse, call, print. Commands import what they need when they run, so that `--help` stays quick."""
 
+import gc
 import io
 import signal
 import sys
@@ -32,6 +33,8 @@ class _Program(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # JSON is UTF-8 under any locale
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        # Traces become millions of objects with no cycles, and searching them for some takes a fifth of a pass.
+        gc.set_threshold(200_000, 20, 100)
         if threading.current_thread() is threading.main_thread():
             # Ends like Ctrl-C, so that evals are stopped and the spend is logged.
             signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -38,13 +38,18 @@ class _Folding(dict[int, str]):
 
 
 _FOLDING = _Folding()
+_ASCII_FOLDING = "".join(map(chr, range(128))).lower().translate(_FOLDING).encode().ljust(256)
 
 
 def lines_of_words(text: str) -> list[list[str]]:
     """Each line's words, without case or punctuation. In a script without spaces each character is a word."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-    return [words for line in text.lower().translate(_FOLDING).split("\n") if (words := line.split())]
+    return [words for line in _fold(text).split("\n") if (words := line.split())]
+
+
+def _fold(text: str) -> str:
+    if text.isascii():
+        return text.encode().translate(_ASCII_FOLDING).decode()
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).lower().translate(_FOLDING)
 
 
 class Matching(Protocol):
@@ -60,7 +65,11 @@ class Words:
     """How YAML rules match: whole words within one line, and any ending for a final `*`."""
 
     def haystack(self, text: str) -> str:
-        return " " + " \n ".join(map(" ".join, lines_of_words(text))) + " "
+        """Its words with one space around each, and a line break as a word of its own."""
+        folded = " " + _fold(text).replace("\n", " \n ") + " "
+        while "  " in folded:  # several times quicker than splitting and joining
+            folded = folded.replace("  ", " ")
+        return folded
 
     def needle(self, phrase: str) -> str:
         words = [word for line in lines_of_words(phrase) for word in line]
