@@ -267,3 +267,22 @@ def test_a_live_session_is_forked_through_a_command(start, tmp_path):
         project.write({RUN: json.loads(files[RUN]) | {"session": "x; rm y"}})
         assert "no session to fork" in project.run("interview", "friday", "--fork", status=2).stderr
     assert ((tmp_path / "asked").read_text(), server.requests) == ("abc-123\n", [])
+
+
+def test_an_edit_that_breaks_the_eval_is_rejected_and_remembered(start):
+    files = example()
+    files["evals/run.py"] += 'sys.exit("deleting" in " ".join(rules))\n'
+    with scripted(edit()) as server:
+        project = start(server, files)
+        assert "breaks the eval" in project.one("pass")["reason"]
+        project.run("feedback", "friday-cleanup", "--because", "It lost data.")
+        project.commit()
+        assert project.one("pass")["spent"]["eval_runs"] == 0
+
+
+def test_an_edit_that_a_person_already_proved_is_proposed_with_no_new_run(start):
+    with scripted(edit()) as server:
+        project = start(server, example())
+        project.propose("try", "--patch", project.patch({"prompt.md": f"{project.read('prompt.md')}{LESSON}\n"}))
+        result = project.one("pass")
+    assert (result["outcome"], result["spent"]["eval_runs"]) == ("proposed", 0)

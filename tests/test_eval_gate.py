@@ -73,7 +73,10 @@ def test_a_decision_is_not_taken_twice_but_a_new_judge_is_a_new_decision(make, t
     first = attempt(project, "Always check.")
     project.commit({"unrelated.txt": "x"})
     again = attempt(project, "Always check.", "--propose")
-    assert (again["reason"], again["spent"]["eval_runs"]) == (first["reason"], 0)
+    assert (again["reason"].startswith(first["reason"]), again["spent"]["eval_runs"]) == (True, 0)
+    assert "have changed since" in again["reason"]
+    assert "have changed since" in project.file_of(again["proposal"], "record.md")
+    assert project.json("verify")["ok"]
     assert (len(tally()), len(project.events("look"))) == (first["spent"]["eval_runs"], 1)
     project.commit({"evals/run.sh": project.read("evals/run.sh") + "# edited\n"})
     result = attempt(project, "Always check.")
@@ -200,3 +203,18 @@ echo "{\\"checks\\": {\\"polite\\": true$more}}"\n"""
 def test_copies_of_a_task_are_pointed_out(make):
     tasks = "".join(json.dumps({"id": n, "input": "Send the receipt."}) + "\n" for n in range(30))
     assert "29 tasks repeat another" in make(agent_files() | {"evals/tasks.jsonl": tasks}).run("ready").stderr
+
+
+def test_the_last_runs_of_a_month_neither_bury_a_gain_nor_withdraw_a_proposal(make, tally):
+    project = make(agent_files(top="monthly: {eval_runs: 100}\n"))
+    proposal = attempt(project, "Always check.", "--propose")["proposal"]
+    spent = len(tally())
+    project.commit({CONFIG: project.read(CONFIG).replace("100", str(spent + 20)), "skills/new.md": "A skill.\n"})
+    assert (project.one("pass")["gate"], project.branches(), len(tally())) == ("monthly", [proposal["branch"]], spent)
+
+
+def test_a_rerun_with_no_gain_does_not_confirm_a_small_one(make):
+    project = make(agent_files(6, before='[ -e "$TALLY.later" ] && [ "$needs" = check ] && ok=false'))
+    attempt(project, "Always check.", "--propose")
+    (project.root.parent / "tally.later").touch()
+    assert not project.json("verify", "--rerun", status=1)["ok"]

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
-from hillclimb.agent import grade, record, transcript
+from hillclimb.agent import grade, record, transcript, wording
 from hillclimb.agent.eval.bench import UNCHANGED
 from hillclimb.agent.flags import flags
 from hillclimb.agent.proving import Gate
@@ -30,19 +30,21 @@ def judge(study: Study, gate: Gate | None, change: Change, results: Results) -> 
     shown = Explored(hashes=pitch.shown if pitch else ())
     look = Looked(loop=study.config.name, decision=digest(change), explored=shown, change_kind=kind)
     if gate is None or measured is None:
-        standard = _standard(study, None, None, change)
+        standard = _standard(study, None, None, change, None)
         return Judgement(
             _untested(results), record.title(kind, results, standard, None), msgspec.to_builtins(standard), look
         )
     key = gate.key(change, claim)
     bar = replace(gate.bar(key, measured.test, measured.max_runs, measured.attempt, claim=claim), batch=measured.batch)
-    standard, ruling = _standard(study, gate, bar, change), grade.rule(measured, bar)
+    standard, ruling = _standard(study, gate, bar, change, measured), grade.rule(measured, bar)
     decision = grade.decide(ruling, standard, claim)
     if pitch:
         decision = replace(decision, reason=f'{pitch.finding} Tried "{pitch.title}". {decision.reason}')
     elif claim != "gain" and not results.fates and _is_removal(study, change):
         tried = one_line(" ".join(line[1:] for line in change.gist(tree).lines).lstrip("-*+ "), 80)
         decision = replace(decision, reason=f'Tried the harness without "{tried}". {decision.reason}')
+    if standard.measured_on:
+        decision = replace(decision, reason=f"{decision.reason} {wording.stale(standard.measured_on)}")
     exploring = set(gate.judge.tasks) - gate.held_out() if measured.test != "all" else set()
     look = replace(
         look,
@@ -68,7 +70,7 @@ def recheck(study: Study, gate: Gate | None, change: Change, results: Results, s
         alpha = bar.alpha if expected.alpha and bar.alpha in LOOKS else 0
         expected = replace(expected, tasks=tasks, alpha=alpha, batch=measured.batch)
     if bool(gate) != bool(bar) or replace(standard, flags=()) != replace(
-        _standard(study, gate, expected, change), flags=()
+        _standard(study, gate, expected, change, measured), flags=()
     ):
         return Decision("aborted", "Its standard is not the one that the base's configuration and tasks set.")
     return grade.decide(grade.rule(measured, bar), standard, claim) if measured and bar else _untested(results)
@@ -84,32 +86,32 @@ def rerun(gate: Gate | None, change: Change, results: Results, standard: Standar
     if now.grade:
         return True, f"it passes again. {grade.summary(now)}"
     # A true claim does not pass every time, so one inside the receipt's interval stands.
-    is_within = now.estimate and then and now.estimate.after - now.estimate.before >= then.low
+    least = then.low if then else 1
+    least = least if results.claim == "no-loss" else max(least, standard.bar.min_gain, 1e-9)  # no gain confirms none
+    is_within = now.estimate and now.estimate.after - now.estimate.before >= least
     if now.why == "undecided" and is_within and not now.regressed:
         return True, f"it is within the receipt's interval, though it does not pass by itself. {grade.summary(now)}"
     return False, grade.decide(now, replace(standard, allows_unproven=False), results.claim).reason
 
 
 def _untested(results: Results) -> Decision:
-    reason = record.WITHHELD if results.withheld else _NO_EVAL
     finding = f"{results.pitch.finding} " if results.pitch else ""
-    return Decision("proposed", finding + reason, "unproven", results.claim)
+    return Decision("proposed", finding + _NO_EVAL, "unproven", results.claim)
 
 
 def _measured(gate: Gate | None, results: Results) -> Measured | None:
     if (gate is None) != (results.eval is None):
         raise AbortError("The results do not fit the loop: one has an eval, and the other has none.")
-    if results.pitch and results.eval and results.eval.test == "all":
-        raise AbortError("The results call a model's edit a person's idea.")
     return results.eval
 
 
-def _standard(study: Study, gate: Gate | None, bar: Bar | None, change: Change) -> Standard:
+def _standard(study: Study, gate: Gate | None, bar: Bar | None, change: Change, measured: Measured | None) -> Standard:
     return Standard(
         bar=bar,
         suite=len(gate.judge.tasks) if gate else 0,
         allows_unproven=study.config.require == "unproven",
         cost_per_run=gate.judge.settings.cost_per_run if gate else None,
+        measured_on=measured.commit if gate and measured and measured.world != gate.judge.world else "",
         flags=flags(change, study.base.tree),
     )
 

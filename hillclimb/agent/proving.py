@@ -127,7 +127,10 @@ class Gate:
                 ruling, faults = paired.decide(bar, lambda asked: bench.pairs(*sides, asked)), bench.faults
         if ruling.why == "too-many-broken":
             bench.cache.clear()  # or mending the eval's surroundings would change nothing
-            raise AbortError(wording.too_many_broken(self.judge.settings, faults))
+            if test != "all" and all(pair.before for pair in ruling.pairs):  # a proposer's fault, not the eval's
+                reason = f"The change breaks the eval, which runs well without it: {faults[0]}."
+                return Stop("rejected", reason, tried=(change.gist(self.judge.base.tree),))
+            raise AbortError(wording.too_many_broken(self.judge.settings, faults, ruling.pairs))
         commonest = tuple(fault for fault, _ in Counter(faults).most_common(3))
         return Measured(
             test=test,
@@ -135,6 +138,8 @@ class Gate:
             max_runs=bar.max_runs,
             batch=bar.batch,
             pairs=ruling.pairs,
+            commit=self.judge.base.commit,
+            world=self.judge.world,
             faults=commonest,
         )
 
@@ -160,12 +165,15 @@ class Gate:
 
     def _cannot_start(self, bar: Bar, purse: Purse, extra: int = 0) -> Stop | None:
         settings, outlook = self.judge.settings, paired.outlook(bar)
+        # A proof cut short by the end of the month's runs would bury a real gain, and use up a look.
+        cap = self.judge.base.config.monthly.eval_runs
+        missing = min(settings.max_runs, settings.max_runs if cap is None else cap) - purse.allowed.eval_runs
+        next_month = paired.outlook(replace(bar, max_runs=min(settings.max_runs, bar.max_runs + max(0, missing))))
+        is_cut_short = next_month.can_succeed and 2 * outlook.most_runs <= next_month.most_runs
+        uncapped = paired.outlook(replace(bar, max_runs=bar.max_runs + settings.max_runs - purse.allowed.eval_runs))
+        if is_cut_short or (uncapped.can_succeed and not outlook.can_succeed):
+            return Stop("held", wording.month_too_short(purse.left.eval_runs), "monthly")
         if not outlook.can_succeed:
-            if (
-                purse.allowed.eval_runs < settings.max_runs
-                and paired.outlook(replace(bar, max_runs=settings.max_runs)).can_succeed
-            ):
-                return Stop("held", wording.month_too_short(purse.left.eval_runs), "monthly")
             return Stop("inconclusive", f"No proof was started. {wording.cannot_succeed(bar)}")
         if purse.dry_run:
             most = wording.runs_and_cost(outlook.most_runs + extra, settings.cost_per_run)

@@ -5,14 +5,13 @@ from statistics import fmean
 
 from hillclimb.agent import grade
 from hillclimb.agent.results import Measured, Pitch, Results, Standard
-from hillclimb.agent.wording import interval, margin, points, runs_and_cost
+from hillclimb.agent.wording import interval, margin, points, runs_and_cost, stale
 from hillclimb.proof import paired
 from hillclimb.proof.paired.trials import Bar, Estimate, Ruling
 from hillclimb.publish.record import Record
 from hillclimb.text import code, count, folded, prose, table
 from hillclimb.types import Claim, Grade, Spend
 
-WITHHELD = "No eval has tested this change. Its evidence is from runs in which the lesson was withheld at random."
 _SHORT, _MOST_TASKS = 8, 200
 _UNTESTED = "The loop has no eval, so nothing has tested this change. It may do nothing, or harm."
 _UNTESTED_CLAIMS = {
@@ -46,16 +45,17 @@ def write(results: Results, standard: Standard, earned: Grade, spent: Spend) -> 
         ruling = grade.rule(measured, standard.bar)
         summary.append(grade.shown(ruling, standard.bar, results.claim))
         meaning = f"{_meaning(ruling, earned, results.claim, standard.bar)} {_SEEN_BY[measured.test]}"
+        meaning += f" {prose(stale(standard.measured_on))}" if standard.measured_on else ""
         next_grade = _next_grade(measured, ruling, standard) if earned != "proven" else ""
         sections |= {"Scorecard": _scorecard(ruling), "Tasks": _tasks(ruling), "Other candidates": _screened(measured)}
         sections["Runs"] = _runs(measured, ruling, standard)
     else:
         summary = summary or [_UNTESTED_CLAIMS[results.claim]]
-        meaning = WITHHELD if results.withheld else _UNTESTED
+        meaning = _UNTESTED
         next_grade = "`replayed` needs an eval, for which a handful of tasks will do."
     if pitch:
         sections["Refused edits"] = "\n".join(f"- {prose(line)}" for line in pitch.refused)
-        next_grade += f" This pass made {count(spent.model_calls, 'model call')}, of {count(spent.tokens, 'token')}."
+        next_grade += f" Writing it took {count(spent.model_calls, 'model call')}, of {count(spent.tokens, 'token')}."
     body = {heading: text for heading, text in sections.items() if text}
     return Record(" ".join(summary), meaning, next_grade.strip(), body)
 
@@ -88,7 +88,7 @@ def _meaning(ruling: Ruling, earned: Grade, claim: Claim, bar: Bar) -> str:
         found = f"reruns rule out {margin(bar.max_loss)}" if bar.max_loss else f"{gain} is beyond rerun noise"
         return (
             f"On these very tasks {found}, and no task that passed keeps failing. "
-            "The suite is too small to speak for other tasks."
+            "The suite is too small to speak for other tasks, which is what the interval is about."
         )
     allowing = ", allowing for every earlier look at them" if earned == "proven" else ""
     found = f"rules out {margin(bar.max_loss)}" if bar.max_loss else f"shows {gain}"
@@ -154,6 +154,8 @@ def _screened(measured: Measured) -> str:
 
 def _runs(measured: Measured, ruling: Ruling, standard: Standard) -> str:
     text = f"The test took {runs_and_cost(2 * len(ruling.pairs), standard.cost_per_run)}, half on each version."
+    if standard.bar and (tested := len({pair.task for pair in ruling.pairs})) < len(standard.bar.tasks):
+        text += f" It ran {tested:,} of the {len(standard.bar.tasks):,} tasks before it stopped."
     before, after = (sum(getattr(pair, side) is None for pair in ruling.pairs) for side in ("before", "after"))
     if before or after:
         text += f" Broken, and never counted in the change's favour: {before:,} before, {after:,} after.\n\n"

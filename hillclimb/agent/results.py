@@ -58,6 +58,8 @@ class Measured(Struct, frozen=True, kw_only=True):
     max_runs: Annotated[int, Meta(ge=0)]
     batch: Annotated[int, Meta(ge=1)]
     pairs: tuple[Pair, ...]
+    commit: str = ""  # where they were measured
+    world: str = ""  # hashes all that a run could see there
     faults: tuple[str, ...] = ()  # the commonest reasons for broken runs
     screened: tuple[Screened, ...] = ()
 
@@ -87,6 +89,7 @@ class Standard(Struct, frozen=True, kw_only=True):
     suite: int  # how many tasks there are in all
     allows_unproven: bool
     cost_per_run: float | None = None
+    measured_on: str = ""  # a commit, if files that a run can see have changed since
     flags: tuple[tuple[str, str], ...] = ()  # new links, commands and permissions
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hillclimb.agent.results import Screened
 from hillclimb.config import Eval
 from hillclimb.proof import paired
-from hillclimb.proof.paired.trials import Bar, Estimate
+from hillclimb.proof.paired.trials import Bar, Estimate, Pair
 from hillclimb.text import count
 from hillclimb.types import Spend, Worth
 
@@ -49,11 +49,19 @@ def month_too_short(runs: int) -> str:
     return f"This month has {count(runs, 'eval run')} left, too few for a proof. Wait, or raise `monthly.eval_runs`."
 
 
-def too_many_broken(settings: Eval, faults: Sequence[str]) -> str:
+def too_many_broken(settings: Eval, faults: Sequence[str], pairs: Sequence[Pair] = ()) -> str:
     unset = [name for name in settings.env if name not in os.environ]
     hint = f" {', '.join(unset)} is not set." if unset else ""
+    fix = "Only the changed harness broke it." if pairs and all(pair.before for pair in pairs) else "Mend the eval."
     commonest = Counter(faults).most_common(1)[0][0]
-    return f"Too many runs broke ({len(faults):,}) for the rest to count. Most often {commonest}.{hint} Mend the eval."
+    return f"Too many runs broke ({len(faults):,}) for the rest to count. Most often {commonest}.{hint} {fix}"
+
+
+def stale(commit: str) -> str:
+    return (
+        f"These runs are from commit {commit[:12]}, and files outside the harness and judge have changed since. "
+        "If your agent's code is among them, list it under `frozen`, so that a change to it is measured afresh."
+    )
 
 
 def none_gained(screened: Sequence[Screened]) -> str:

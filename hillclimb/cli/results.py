@@ -48,7 +48,13 @@ def standings(entries: Sequence[Standing], most: int | None = None) -> None:
     for entry in ordered[:most]:
         origin = f"{entry.proposal}, {entry.grade}" if entry.proposal else "by a person"
         say(f"  {entry.state:10} {one_line(entry.subject, 90)}  ({entry.place}; {origin})")
-        say(f"{'':13}{entry.detail}")
+        worth = entry.worth
+        measured = (
+            f"Worth {100 * worth.mean:+.1f} points ({100 * worth.low:+.1f} to {100 * worth.high:+.1f}). "
+            if worth
+            else ""
+        )
+        say(f"{'':13}{'' if '90% interval' in entry.detail else measured}{entry.detail}")
     if most is not None and len(ordered) > most:
         left = Counter(entry.state for entry in ordered[most:])
         say(f"  And {', '.join(f'{number:,} {state}' for state, number in left.items())}; --json lists them all.")
