@@ -59,6 +59,10 @@ def current_ranker() -> RulesRanker:
     return RulesRanker("rules.yaml", Path("rules.yaml").read_bytes(), "open")
 
 
+def keywords() -> set[str]:
+    return {name(placed.keyword) for placed in current_ranker().keywords()}
+
+
 def pass_and_merge() -> str | None:
     """The claim of what was merged, if anything was."""
     result = CliRunner().invoke(cli, ["pass", "--json"], catch_exceptions=False)
@@ -73,43 +77,44 @@ def figures(counts: Counter) -> dict:
     return {"items": counts["items"], "cleared": round(counts["cleared"] / counts["items"], 3), "precision": precision}
 
 
-def replay(quarters: dict[str, list[dict]], *, audit: bool, floor: float, passes: int) -> dict:
+def replay(quarters: dict[str, list[dict]], rules: str, *, audit: bool, floor: float, passes: int) -> dict:
     git("init", "-q", "-b", "main")
     commit(".github/hillclimb.yml", CONFIG.format(floor=floor, audit=json.dumps(audit)))
-    commit("rules.yaml", "rules: []\n")
-    total, merged, present, gone = Counter(), Counter(), set(), set()
+    commit("rules.yaml", rules)
+    total, merged, present, gone = Counter(), Counter(), keywords(), set()
     for quarter, items in quarters.items():
         ranker = current_ranker()
         recorded = [item | {"bucket": ranker.verdict(item["title"], item["text"]).bucket} for item in items]
         cleared = [item for item in recorded if item["bucket"] != "open"]
         counts = Counter(items=len(items), cleared=len(cleared), right=sum(i["bucket"] == i["human"] for i in cleared))
-        if merged:
+        if present or gone:  # from the first quarter that has a keyword
             total += counts
             print(json.dumps({"audit": audit, "quarter": quarter, **figures(counts)}), file=sys.stderr)
         commit(f"traces/{quarter}.json", json.dumps({"run": quarter, "items": recorded}))
         for _ in range(passes):
             if claim := pass_and_merge():
                 merged[claim] += 1
-            now = {name(placed.keyword) for placed in current_ranker().keywords()}
+            now = keywords()
             assert not now & gone, f"flip-flop in {quarter}: {now & gone}"
             present, gone = now, gone | (present - now)
             if claim != "harm":
                 break
-    after_first_merge = figures(total) if total else {}
-    return {"audit": audit, **after_first_merge, "merged": merged, "keywords": len(present), "removed": len(gone)}
+    overall = figures(total) if total else {}
+    return {"audit": audit, **overall, "merged": merged, "keywords": len(present), "removed": len(gone)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--start", type=Path, help="YAML rules to begin with; by default none")
     parser.add_argument("--floor", type=float, default=0.9)
     parser.add_argument("--passes", type=int, default=4, help="the most in one quarter")
     parser.add_argument("--only", choices=("with", "without"), help="run one arm")
     args = parser.parse_args()
-    quarters = by_quarter(args.data)
+    quarters, rules = by_quarter(args.data), args.start.read_text() if args.start else "rules: []\n"
     for audit in [args.only == "with"] if args.only else [True, False]:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            print(json.dumps(replay(quarters, audit=audit, floor=args.floor, passes=args.passes)), flush=True)
+            print(json.dumps(replay(quarters, rules, audit=audit, floor=args.floor, passes=args.passes)), flush=True)
 
 
 if __name__ == "__main__":

@@ -139,6 +139,22 @@ def test_a_declined_retirement_blocks_nothing_and_a_retired_keyword_stays_out(ma
     assert list(standings(project)) == ["refund", "chargeback"]
 
 
+def test_a_removal_takes_the_copies_and_the_same_word_in_another_field_is_audited_next(make):
+    in_text = "  - {bucket: billing, any: [refund, Refund], in: text}\n"
+    project = make(files(matches("refund", "-" * 5), RULES.replace("rules:\n", f"rules:\n{in_text}")))
+    project.merge(project.propose())
+    assert project.read("rules.yaml") == RULES
+    project.merge(project.propose())
+    assert list(standings(project)) == ["invoice"]
+
+
+def test_a_keyword_from_a_patch_is_traced(make):
+    project = make(files(matches("chargeback", "+" * 12) + tickets(30, {}, seed=99, start=20)))
+    patch = project.patch({"rules.yaml": RULES.replace("invoice", "invoice, chargeback")})
+    project.merge(gain := project.propose("try", "--patch", patch, "--propose"))
+    assert [entry["proposal"] for entry in standings(project).values()] == [None, None, gain["id"]]
+
+
 def test_a_waiting_retirement_follows_the_harness_and_the_verdicts(make):
     project = make(files(matches("refund", "-" * 5)))
     project.propose()

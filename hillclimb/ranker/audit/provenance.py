@@ -20,6 +20,11 @@ def name(keyword: Keyword) -> str:
     return f"{keyword.bucket}: {_wording(keyword)}"
 
 
+def identity(keyword: Keyword) -> str:
+    """Its name and its field, since one wording may stand in a ranker once for each field."""
+    return name(keyword) + (f" (in {keyword.field})" if keyword.field else "")
+
+
 def trace(placed: Sequence[Placed], merged: Sequence[Receipt]) -> list[Origin | None]:
     """For each keyword its origin, or None for a person's own. `merged` is oldest first."""
     origins = {name(origin.keyword): origin for receipt in merged for origin in _origins(receipt)}

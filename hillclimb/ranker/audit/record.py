@@ -75,7 +75,7 @@ def _since(results: Retirement, alarm: cusum.Alarm) -> str:
     if results.unjudged:
         parts.append(
             f"It also closed {count(results.unjudged, 'item')} that nobody has judged. If people record only mistakes, "
-            "it is better than it looks here: first judge the random sample that `hillclimb audit` names."
+            "it may be better than it looks: first judge the random sample that `hillclimb audit` names."
         )
     return "\n\n".join(parts)
 

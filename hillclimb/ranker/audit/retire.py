@@ -6,6 +6,7 @@ from contextlib import suppress
 from hillclimb.harness.ranker_file import NotUnderstoodError, RankerFile
 from hillclimb.ranker import fairness
 from hillclimb.ranker.audit import cusum, grade, narrow
+from hillclimb.ranker.audit.provenance import identity
 from hillclimb.ranker.audit.results import Narrowing, Retirement
 from hillclimb.ranker.audit.watch import Watch
 from hillclimb.ranker.examples import quote
@@ -28,7 +29,7 @@ def retire(space: Workspace, watch: Watch, *, may_narrow: bool) -> Retirement:
 def edit(ranker: RankerFile, keyword: Keyword, line: int, narrowing: Narrowing | None) -> bytes:
     placed = ranker.keywords()
     # An exact copy would take over the same items, so a removal takes the copies too.
-    copies = [n for n, it in enumerate(placed) if it.keyword == keyword]
+    copies = [n for n, it in enumerate(placed) if identity(it.keyword) == identity(keyword)]
     position = next((n for n in copies if placed[n].line == line), None)
     if position is None:
         raise NotUnderstoodError(f"line {line} has no keyword `{keyword.label}`")

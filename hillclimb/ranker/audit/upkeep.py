@@ -15,7 +15,7 @@ from hillclimb.proof.receipt import Receipt
 from hillclimb.publish.record import Record
 from hillclimb.ranker.audit import consolidate, grade, narrow, record, retire, standings
 from hillclimb.ranker.audit.merges import Merges
-from hillclimb.ranker.audit.provenance import is_narrowing, name
+from hillclimb.ranker.audit.provenance import identity, is_narrowing
 from hillclimb.ranker.audit.results import Consolidation, Dropped, Results, Retirement, Standard
 from hillclimb.ranker.audit.watch import Watch, watch
 from hillclimb.ranker.workspace import Workspace
@@ -42,11 +42,11 @@ class Upkeep:
     def audit(self, barred: Sequence[Gist]) -> Proof | Stop:
         """Retire the worst refuted keyword that can be. One that cannot does not stand in the way of the next."""
         narrowings = [receipt.gist for receipt in self._merges.receipts if is_narrowing(receipt)]
-        kept = {name(keyword) for gist in barred if gist not in narrowings for keyword in gist.retired}
+        kept = {identity(keyword) for gist in barred if gist not in narrowings for keyword in gist.retired}
         obstacles = []
         for it in self._refuted:
             refuted = f"`{it.placed.keyword.label}` is refuted, but"
-            if name(it.placed.keyword) in kept:
+            if identity(it.placed.keyword) in kept:
                 obstacles.append(f"{refuted} a person chose to keep it.")
                 continue
             try:
@@ -129,12 +129,12 @@ class Upkeep:
         return [self._watches[n] for n in sorted(mistakes, key=lambda n: -mistakes[n])]
 
     def _find(self, then: Retirement) -> Watch | None:
-        return next((it for it in self._refuted if name(it.placed.keyword) == name(then.keyword)), None)
+        return next((it for it in self._refuted if identity(it.placed.keyword) == identity(then.keyword)), None)
 
     def _retire(self, it: Watch) -> Retirement:
         # A keyword gets one narrowing, or it could collect exceptions for ever; and no narrowing is `proven`.
-        narrowed = {name(keyword) for receipt in self._merges.receipts for keyword in receipt.gist.retired}
-        may_narrow = name(it.placed.keyword) not in narrowed and self._config.require != "proven"
+        narrowed = {identity(keyword) for receipt in self._merges.receipts for keyword in receipt.gist.retired}
+        may_narrow = identity(it.placed.keyword) not in narrowed and self._config.require != "proven"
         return retire.retire(self._space, it, may_narrow=may_narrow)
 
     def _measure_again(self, then: Results) -> Results | None:
@@ -180,8 +180,8 @@ def _gist(results: Results) -> Gist:
     if isinstance(results, Consolidation):
         return Gist(words=tuple(sorted(set(map(_dropping, results.dropped)))))
     verb = "narrow" if results.narrowing else "retire"
-    return Gist(retired=(results.keyword,), words=(f"{verb} {name(results.keyword)}",))
+    return Gist(retired=(results.keyword,), words=(f"{verb} {identity(results.keyword)}",))
 
 
 def _dropping(it: Dropped) -> str:
-    return f"drop {it.why} {name(it.keyword)}"
+    return f"drop {it.why} {identity(it.keyword)}"
