@@ -222,7 +222,7 @@ def test_a_change_to_a_module_that_the_ranker_imports_is_new_evidence(make):
     first = project.propose()
     project.commit({"rankers/words.py": "DEFECTS = ('regression', 'stack trace', 'intentional', 'fixed in')\n"})
     result = project.one("pass")
-    assert (result["outcome"], project.branches()) == ("nothing-found", [])
+    assert first["branch"] not in project.branches()
     assert f"Proposal {first['id']} was withdrawn: its harness has changed" in result["reason"]
 
 

@@ -19,6 +19,8 @@ from hillclimb.cli import (
     passing,
     progress,
     proposals,
+    report,
+    review,
     runs,
     state,
     trying,
@@ -56,7 +58,21 @@ class _Program(click.Group):
     cls=_Program,
     commands=[
         command
-        for module in (init, doctor, passing, trying, items, runs, findings, interview, lessons, proposals, state)
+        for module in (
+            init,
+            doctor,
+            passing,
+            trying,
+            items,
+            runs,
+            findings,
+            interview,
+            lessons,
+            proposals,
+            report,
+            review,
+            state,
+        )
         for command in module.COMMANDS
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

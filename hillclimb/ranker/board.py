@@ -1,6 +1,7 @@
 """The items as a proof sees them: where each belongs, which side it is on, and which are repeats."""
 
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 
 from hillclimb.harness.phrases import WORDS
 from hillclimb.ledger.events import Explored
@@ -47,13 +48,18 @@ class Board:
                 first[key] = n
         return list(first.values())
 
-    def exploring(self) -> Exploring:
-        catch_all, held_out = self.space.config.catch_all, set(self.held_out)
-        open_ones = (n for n in self.counted if n not in held_out and self.buckets[n] == catch_all)
-        positions = self.distinct(open_ones)
-        items = [self.items[n] for n in positions]
+    @cached_property
+    def explorable(self) -> list[int]:
+        """The exploring side, oldest first."""
+        held_out = set(self.held_out)
+        return [n for n in self.counted if n not in held_out]
+
+    def exploring(self, bucket: str | None = None) -> Exploring:
+        """The exploring cases in a bucket, by default the catch-all."""
+        bucket = bucket or self.space.config.catch_all
+        items = [self.items[n] for n in self.distinct(n for n in self.explorable if self.buckets[n] == bucket)]
         cases = tuple(
-            Case(item.id, title, text, None if item.human == catch_all else item.human, item.because, item.at)
+            Case(item.id, title, text, None if item.human == bucket else item.human, item.because, item.at)
             for item, (title, text) in zip(items, self.space.ranker.searched(items), strict=True)
         )
         return Exploring(cases, is_everything=bool(self.shortfall))

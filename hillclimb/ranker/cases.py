@@ -8,12 +8,12 @@ from hillclimb.types import Keyword
 
 
 class Case(Struct, frozen=True, gc=False):
-    """A catch-all item, reduced to what a new rule can see and where the item belongs."""
+    """An item, reduced to what a new rule can see and where the item belongs."""
 
     id: str
     title: str
     text: str
-    want: str | None  # None when it should stay in the catch-all
+    want: str | None  # None when it should stay where it is
     because: str | None = None
     at: str | None = None
 

@@ -45,11 +45,9 @@ def why_nothing(space: Workspace, mined: Mined) -> str:
     config = space.config
     parts = [f"{survey(space).findings[0].summary}."]
     in_catch_all = [i for i, v in zip(space.traces.items, space.verdicts, strict=True) if v.bucket == config.catch_all]
-    if all(item.human in (None, config.catch_all) for item in in_catch_all):
-        return f"{parts[0]} The miner only takes from {config.catch_all}: test a fix with `hillclimb try --first`."
     parts.append("No new keyword is both narrow and beyond chance.")
     if broad := next((refusal for refusal in mined.refusals if refusal.example), None):
-        parts.append(f"`{broad.keyword.label}` would also close {broad.example}.")
+        parts.append(f"`{broad.keyword.label}` would also move {broad.example}.")
     unjudged = sum(not item.human for item in in_catch_all)
     if config.unreviewed == "stays" and unjudged > max(30, len(in_catch_all) // 2):
         parts.append(f"{unjudged:,} unjudged items count against every move; for a backlog set `unreviewed: ignore`.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hillclimb.harness.change import NO_ID, Change, stamp
 from hillclimb.harness.phrases import WORDS
+from hillclimb.harness.ranker_file import NotUnderstoodError
 from hillclimb.ranker.cases import Pick
 from hillclimb.ranker.reasons import vouched_phrase
 from hillclimb.ranker.replay import matches, searched
@@ -18,6 +19,11 @@ _COMMENT = re.compile(r"(^|\s)#.*")
 
 def to_change(space: Workspace, tree: Tree, idea: Idea) -> Change:
     keywords = [pick.keyword for pick in idea.picks]
+    if idea.narrows:
+        present = [placed.keyword for placed in space.ranker.keywords()]
+        if idea.narrows not in present:
+            raise NotUnderstoodError(f"it no longer has the keyword `{idea.narrows.label}`")
+        return Change({space.config.path: space.ranker.narrow(present.index(idea.narrows), keywords[0].phrases[0])})
     reason = "learned from people's verdicts" if idea.mined else "a person's idea, replayed on their verdicts"
 
     def written_as(proposal: str) -> Change:

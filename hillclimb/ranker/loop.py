@@ -1,7 +1,7 @@
 """The ranker loop, behind the protocol that a pass drives."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import msgspec
 
@@ -28,6 +28,7 @@ from hillclimb.ranker.board import Board
 from hillclimb.ranker.readiness import readiness
 from hillclimb.ranker.replay import replay
 from hillclimb.ranker.results import Idea, Replay, Standard
+from hillclimb.ranker.search import search
 from hillclimb.ranker.standard import earlier_moves, last_spending, set_standard
 from hillclimb.ranker.workspace import Workspace
 from hillclimb.services.files import is_data
@@ -88,18 +89,18 @@ class RankerLoop:
         from hillclimb.ranker.mining import mine  # NumPy is slow to import
 
         board, earlier = self._board(history), earlier_moves(self.config, receipts.merged(self.base.tree))
+        miner = partial(
+            mine,
+            matching=self.space.ranker.matching,
+            floor=self.config.min_precision,
+            max_keywords=self.config.max_keywords,
+            barred=[keyword for gist in barred for keyword in (*gist.keywords, *gist.retired)],
+            spare=earlier.right - self.config.min_precision * earlier.moved,
+        )
         try:
-            mined = mine(
-                board.exploring(),
-                self.space.ranker.matching,
-                floor=self.config.min_precision,
-                max_keywords=self.config.max_keywords,
-                barred=[keyword for gist in barred for keyword in (*gist.keywords, *gist.retired)],
-                spare=earlier.right - self.config.min_precision * earlier.moved,
-            )
-            if not mined.picks:
+            idea, mined = search(board, miner)
+            if idea is None:
                 return Stop("nothing-found", findings.why_nothing(self.space, mined))
-            idea = Idea(mined.picks, mined.refusals, max(1, mined.tried), mined=True)
             return self._measure(board, ideas.to_change(self.space, self.base.tree, idea), idea, history)
         except NotUnderstoodError as error:
             cannot = f"hillclimb cannot edit {self.config.path}: {str(error).rstrip('.')}"

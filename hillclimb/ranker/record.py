@@ -22,6 +22,8 @@ def title(replay: Replay, catch_all: str) -> str:
 
 
 def write(replay: Replay, standard: Standard, earned: Grade) -> Record:
+    narrows = replay.idea.narrows
+    how = f" It adds an exception to {code(narrows.label)}." if narrows else " Its rule goes first." * replay.idea.first
     sections = {
         "What moved": _moves(replay, standard),
         "What stays open": _still_missed(replay),
@@ -29,7 +31,7 @@ def write(replay: Replay, standard: Standard, earned: Grade) -> Record:
         "Refused keywords": _refusals(replay),
     }
     return Record(
-        summary=f"{prose(replay.finding)}. {grade.summary(replay)}",
+        summary=f"{prose(replay.finding)}. {grade.summary(replay)}{how}",
         meaning=_meaning(replay, standard, earned),
         next_grade=_next_grade(replay, standard) if earned != "proven" else "",
         sections={heading: body for heading, body in sections.items() if body},
@@ -137,8 +139,9 @@ def _refusal(refusal: Refusal, replay: Replay) -> str:
     if refusal.why == "could-be-chance":
         return f"{line} could be chance, with {count(refusal.right, 'right move')}."
     line += f" is too broad: {refusal.right:,} right, {refusal.wrong:,} wrong."
+    verb = "moved" if replay.idea.first or replay.idea.narrows else "closed"
     example = replay.refused.get(refusal.example or "")
-    return f"{line} It would have closed {quoted(example)}" if example else line
+    return f"{line} It would have {verb} {quoted(example)}" if example else line
 
 
 def _cells(tally: Tally) -> list[str]:

@@ -57,6 +57,7 @@ class Idea(Struct, frozen=True):
     refusals: tuple[Refusal, ...] = ()
     tried: Annotated[int, Meta(ge=1)] = 1
     first: bool = False
+    narrows: Keyword | None = None  # the one pick is an exception to this keyword, not a rule
     mined: bool = False
     is_patch: bool = False
 

@@ -56,6 +56,8 @@ class RulesRanker:
         return self._unmatched
 
     def sort(self, items: Sequence[Item]) -> list[Verdict]:
+        if not self.rules:
+            return [self._unmatched] * len(items)
         return [self.verdict(item.title, item.text) for item in items]
 
     def searched(self, items: Sequence[Item]) -> list[tuple[str, str]]:

@@ -1,0 +1,5 @@
+"""`report`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""`review`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()
