@@ -1,15 +1,20 @@
 """Open a configured loop as its kind."""
 
-from hillclimb.agent.loop import AgentLoop
 from hillclimb.base import Base
 from hillclimb.config import RankerConfig
 from hillclimb.loop import Loop
-from hillclimb.ranker.loop import RankerLoop
 
 
 def open_loop(base: Base, name: str | None) -> Loop:
+    # Each kind takes a while to import, and most repositories have one.
     config = base.config.loop(name)
-    return RankerLoop(base, config) if isinstance(config, RankerConfig) else AgentLoop(base, config)
+    if isinstance(config, RankerConfig):
+        from hillclimb.ranker.loop import RankerLoop
+
+        return RankerLoop(base, config)
+    from hillclimb.agent.loop import AgentLoop
+
+    return AgentLoop(base, config)
 
 
 def open_loops(base: Base, name: str | None = None) -> list[Loop]:

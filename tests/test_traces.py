@@ -219,3 +219,16 @@ def test_repeating_a_trace_changes_no_item(runs, which):
     once = items.read(files, select=None, verdicts=[], buckets=[])
     twice = items.read([*files, files[which % len(files)]], select=None, verdicts=[], buckets=[])
     assert twice.items == once.items
+
+
+@pytest.mark.parametrize("odd", [{}, {"human": " "}, {"id": 7}, {"text": None}, {"at": "2026-01-02"}, {"because": "x"}])
+def test_a_large_batch_reads_as_its_items_do_alone(odd):
+    rows = [{"id": f"i{n}", "title": " T ", "text": "x", "bucket": "open", "human": "ab"[n % 2]} for n in range(30)]
+    rows[5] |= odd
+    del rows[6]["human"]
+
+    def read_all(batches):
+        lines = "\n".join(json.dumps({"at": "2026-01-01", "items": batch}) for batch in batches)
+        return items.read([("t.json", lines.encode())], select=None, verdicts=(), buckets=()).items
+
+    assert read_all([rows]) == read_all([row] for row in rows)

@@ -53,9 +53,17 @@ def bucket(
         _suggest(space, ask, program, as_json)
         return
     rows: list[dict[str, Any]] = [
-        item.fields
-        | {"id": item.id, "title": item.title, "text": item.text, "bucket": wanted, "rule": verdict.rule}
-        | {"recorded": item.bucket, "human": item.human, "because": item.because}
+        {
+            **item.fields,
+            "id": item.id,
+            "title": item.title,
+            "text": item.text,
+            "bucket": wanted,
+            "rule": verdict.rule,
+            "recorded": item.bucket,
+            "human": item.human,
+            "because": item.because,
+        }
         for item, verdict in zip(items, verdicts, strict=True)
         if verdict.bucket == wanted
     ]

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillclimb.errors import InputError
@@ -12,6 +14,7 @@ from hillclimb.traces.fields import FieldError
 from hillclimb.traces.shapes import SELECT_FIX, Batch
 from hillclimb.types import Item, digest
 
+_LARGE_BATCH = 20
 _MISSING_FIX = "Add it, or have `select` take it from another field."
 
 
@@ -22,6 +25,9 @@ def read(batches: Iterable[Batch], dates: Dates, *, unsorted: bool = False) -> l
         index = None
         try:
             at = fields.moment(batch.header, "at", dates)
+            if len(batch.items) >= _LARGE_BATCH and (plain := _plain(batch, at)) is not None:
+                sightings += plain
+                continue
             for index in range(len(batch.items)):
                 sightings.append(_sighting(batch.items[index], batch.path, at, dates, unsorted))
         except FieldError as error:
@@ -31,6 +37,43 @@ def read(batches: Iterable[Batch], dates: Dates, *, unsorted: bool = False) -> l
         problem = f"no item has any `title` or `text`; the fields seen are {fields.listed(seen)}"
         raise InputError(sightings[0].path, problem, SELECT_FIX)
     return sightings
+
+
+class _Plain(Struct, gc=False):
+    """An item that needs no conversion, and has no date or reason of its own."""
+
+    id: str
+    bucket: str
+    title: str = ""
+    text: str = ""
+    human: str | None = None
+    at: None = None
+    because: None = None
+
+
+def _plain(batch: Batch, at: str | None) -> list[Item] | None:
+    """The usual batch, checked in one call. None leaves it to `_sighting`, which also names any fault."""
+    try:
+        rows = msgspec.convert(batch.items, list[_Plain])
+    except msgspec.ValidationError:
+        return None
+    if not all(row.id.strip() and row.bucket.strip() and (row.human is None or row.human.strip()) for row in rows):
+        return None
+    return [
+        Item(
+            it.id,
+            it.title,
+            it.text,
+            record,
+            batch.path,
+            it.bucket,
+            it.human,
+            None,
+            it.human not in (None, it.bucket),
+            at,
+        )
+        for it, record in zip(rows, batch.items, strict=True)
+    ]
 
 
 def _sighting(record: Any, path: str, run_at: str | None, dates: Dates, unsorted: bool) -> Item:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from hillclimb.decoding import decode, encode_like
@@ -24,6 +25,9 @@ class _Way(NamedTuple):
     verdict: Verdict
 
 
+_Found = tuple[frozenset[int], frozenset[int]]  # the phrases in an item's title, and in its text
+
+
 class RulesRanker:
     def __init__(self, path: str, source: bytes, catch_all: str) -> None:
         self._path, self._source, self._text = path, source, decode(path, source)
@@ -33,6 +37,8 @@ class RulesRanker:
         self._finder = Finder(
             WORDS.needle(phrase) for rule in self.rules for entry in (*rule.any, *rule.unless) for phrase in entry
         )
+        # Most items hold the same few sets of phrases.
+        self._matching_ways = lru_cache(maxsize=50_000)(self._ways_for)
         self._ways: list[_Way] = []
         # Only the ways that need a phrase that was found are tried, so an item's cost does not grow with the rules.
         self._ways_by_phrase: defaultdict[int, list[int]] = defaultdict(list)
@@ -51,7 +57,7 @@ class RulesRanker:
         return {rule.bucket for rule in self.rules}
 
     def verdict(self, title: str, text: str) -> Verdict:
-        for position in self._matching_ways(title, text):
+        for position in self._matching_ways(self._find(title, text)):
             return self._ways[position].verdict
         return self._unmatched
 
@@ -72,7 +78,7 @@ class RulesRanker:
         return prune.placed(self._path, self._text)
 
     def hits(self, items: Sequence[Item]) -> list[list[int]]:
-        return [list(self._matching_ways(item.title, item.text)) for item in items]
+        return [self._matching_ways(self._find(item.title, item.text)) for item in items]
 
     def remove(self, positions: Collection[int]) -> bytes:
         text = self._text
@@ -83,19 +89,23 @@ class RulesRanker:
     def narrow(self, position: int, phrase: str) -> bytes:
         return encode_like(self._source, prune.narrow(self._path, self._text, position, phrase))
 
-    def _matching_ways(self, title: str, text: str) -> Iterator[int]:
-        found = self._find(title, text)
-        for position in sorted(way for phrase in found[None] for way in self._ways_by_phrase.get(phrase, ())):
-            needs, unless, field, _ = self._ways[position]
-            if needs <= found[field] and not any(map(found[field].issuperset, unless)):
-                yield position
+    def _ways_for(self, found: _Found) -> list[int]:
+        """The positions of the ways that match, in order."""
+        title, text = found
+        within = {None: title | text, "title": title, "text": text}
+        tried = sorted(way for phrase in within[None] for way in self._ways_by_phrase.get(phrase, ()))
+        ways = ((position, self._ways[position]) for position in tried)
+        return [
+            n
+            for n, way in ways
+            if way.needs <= within[way.field] and not any(map(within[way.field].issuperset, way.unless))
+        ]
 
     def _numbers(self, entry: Entry) -> frozenset[int]:
         return frozenset(self._finder.numbers[WORDS.needle(phrase)] for phrase in entry)
 
-    def _find(self, title: str, text: str) -> dict[Field | None, set[int]]:
+    def _find(self, title: str, text: str) -> _Found:
         if not self._has_fields:
-            return {None: self._finder.find(WORDS.haystack(f"{title}\n{text}"))}
+            return frozenset(), frozenset(self._finder.find(WORDS.haystack(f"{title}\n{text}")))
         # No phrase spans lines, so what both fields hold together is the union of what each holds.
-        in_title, in_text = self._finder.find(WORDS.haystack(title)), self._finder.find(WORDS.haystack(text))
-        return {None: in_title | in_text, "title": in_title, "text": in_text}
+        return frozenset(self._finder.find(WORDS.haystack(title))), frozenset(self._finder.find(WORDS.haystack(text)))

@@ -1,6 +1,7 @@
 """Read a YAML ranker's text into rules, or say where it is wrong."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 import yaml
@@ -30,6 +31,7 @@ def as_yaml(text: str) -> str:
     return re.sub(r"(?m)^\t+", lambda tabs: " " * len(tabs[0]), text)
 
 
+@lru_cache(maxsize=8)  # a pass reads each version several times, and PyYAML is slow
 def parse_rules(path: str, text: str) -> tuple[Rule, ...]:
     file = YamlFile(path, as_yaml(text))
     if file.root is None:

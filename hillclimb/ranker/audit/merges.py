@@ -47,6 +47,8 @@ class Merges:
             return None
         tree = Tree(self._base.repo, self._commits[proposal])
         paths = [path for path in tree.glob(self._space.config.traces) if is_data(path)]
+        if paths == self._space.trace_paths and all(tree.entries[p] == self._base.tree.entries[p] for p in paths):
+            return {item.id for item in self._space.traces.items}
         fresh = [path for path in paths if tree.entries[path].oid not in read]
         try:
             traces = items.read(tree.read_all(fresh), select=self._space.select, verdicts=(), buckets=())

@@ -49,20 +49,21 @@ def groups(items: Sequence[Item]) -> list[int]:
 def watch(space: Workspace, merges: Merges) -> list[Watch]:
     if not (placed := space.ranker.keywords()):
         return []
+    origins = provenance.trace(placed, merges.receipts)
+    starts = [_start(it, origin, merges) for it, origin in zip(placed, origins, strict=True)]
+    arrivals = merges.arrivals({start for start in starts if start})
+    # Straight after their merges, no item counts for any keyword.
+    items = space.traces.items if None in starts or any(arrivals.values()) else ()
     try:
-        matched = hits(space, placed)
+        matched = hits(space, placed) if items else []
     except NotUnderstoodError:
         return []
-    items = space.traces.items
     # The hash orders items of one date, since a file may list its corrections together.
     order = sorted(range(len(items)), key=lambda n: (items[n].at or "", stable_hash(items[n].id)))
     closed = defaultdict(list)
     for n in order:
         if matched[n]:
             closed[matched[n][0]].append(n)
-    origins = provenance.trace(placed, merges.receipts)
-    starts = [_start(it, origin, merges) for it, origin in zip(placed, origins, strict=True)]
-    arrivals = merges.arrivals({start for start in starts if start})
     # For each start, how many items came before each of those that count.
     ages = {
         start: {n: age for age, n in enumerate(n for n in order if not start or n in arrivals[start])}
@@ -105,6 +106,8 @@ def _start(it: Placed, origin: Origin | None, merges: Merges) -> str | None:
 def _cases(items: Sequence[Item], closed: Sequence[int], counting: Collection[int]) -> list[int]:
     """The judged items that count, less those that repeat an earlier one with the same verdict."""
     judged = [n for n in closed if items[n].human]
+    if not any(n in counting for n in judged):
+        return []
     first: dict[tuple[int, str | None], int] = {}
     for n, group in zip(judged, groups([items[n] for n in judged]), strict=True):
         first.setdefault((group, items[n].human), n)
