@@ -36,7 +36,7 @@ class _Program(click.Group):
             if isinstance(stream, io.TextIOWrapper):  # JSON is UTF-8 under any locale
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         # Traces become millions of objects with no cycles, and searching them for some takes a fifth of a pass.
-        gc.set_threshold(200_000, 20, 100)
+        gc.set_threshold(1_000_000, 20, 100)
         if threading.current_thread() is threading.main_thread():
             # Ends like Ctrl-C, so that evals are stopped and the spend is logged.
             signal.signal(signal.SIGTERM, signal.default_int_handler)

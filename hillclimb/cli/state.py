@@ -9,7 +9,7 @@ from hillclimb.text import count, one_line
 _PROPOSALS, _STANDINGS = 10, 12
 
 
-@click.command()
+@click.command(short_help="Say whether there is enough to learn from.")
 @options.loops
 @options.json
 def ready(loop_name: str | None, as_json: bool) -> None:

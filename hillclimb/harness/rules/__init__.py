@@ -1,7 +1,7 @@
 """A ranker written as keyword rules in YAML. The first rule that matches wins."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
