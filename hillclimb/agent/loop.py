@@ -17,7 +17,7 @@ from hillclimb.agent.lessons.audit import Audit, describe
 from hillclimb.agent.proposing import Proposing, best_of, proof_of
 from hillclimb.agent.proving import Gate
 from hillclimb.agent.readiness import can_decide
-from hillclimb.agent.results import Candidate, Results, Standard, kind_of
+from hillclimb.agent.results import Candidate, Results, Standard, Test, kind_of
 from hillclimb.agent.study import Study
 from hillclimb.base import Base
 from hillclimb.config import AgentConfig
@@ -49,13 +49,10 @@ class AgentLoop:
 
     @property
     def appetite(self) -> Spend:
-        model = self.base.config.model
+        if (model := self.base.config.model) is None:
+            return self.proof_appetite
         # A built-in eval draws on the same tokens.
-        return (
-            replace(self.proof_appetite + Spend(0, model.max_calls), tokens=model.max_tokens)
-            if model
-            else self.proof_appetite
-        )
+        return replace(self.proof_appetite + Spend(model_calls=model.max_calls), tokens=model.max_tokens)
 
     @property
     def proof_appetite(self) -> Spend:
@@ -98,15 +95,11 @@ class AgentLoop:
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
         results = typed(receipt.results, Results)
-        if results.withheld:
-            return (
-                None
-                if retirement.propose(self.audit, only=results.withheld)
-                else "the runs no longer refute the lesson"
-            )
-        return (
-            None if judging.evidence_holds(self.study, results) else "the runs that it quotes are gone from the traces"
-        )
+        if results.withheld and not retirement.propose(self.audit, only=results.withheld):
+            return "the runs no longer refute the lesson"
+        if not judging.evidence_holds(self.study, results):
+            return "the runs that it quotes are gone from the traces"
+        return None
 
     def prove_again(
         self, receipt: Receipt, change: Change | None, history: History, purse: Purse
@@ -116,18 +109,7 @@ class AgentLoop:
             return retirement.propose(self.audit, only=then.withheld)
         if change is None or not judging.evidence_holds(self.study, then) or not self._accounts_for(change, then):
             return None
-        was_chosen = receipt.proposer != "person" or (then.eval and then.eval.test != "all")
-        measured = None
-        if gate:
-            # What ablation chose, it chose on all the tasks.
-            test = (
-                "all"
-                if not was_chosen
-                else gate.test_for_chosen()
-                if then.claim == "gain" or then.fates
-                else "explored"
-            )
-            measured = gate.measure(change, test, purse, claim=then.claim)
+        measured = gate.measure(change, _test_again(gate, then), purse, claim=then.claim) if gate else None
         found = proof_of(Candidate("", change, then.kind, receipt.proposer), measured, purse, then)
         writing = replace(receipt.spent, eval_runs=0)  # what the edit cost when it was written
         return replace(found, spent=found.spent + writing) if isinstance(found, Proof) else found
@@ -139,11 +121,9 @@ class AgentLoop:
         if not self._accounts_for(proof.change, results):
             raise AbortError("The account of the entries does not fit the change.")
         judgement = judging.judge(self.study, self._gate(history), proof.change, results)
-        return (
-            replace(judgement, title=consolidate.title(min(proof.change.files), results.fates))
-            if results.fates
-            else judgement
-        )
+        if results.fates:
+            return replace(judgement, title=consolidate.title(min(proof.change.files), results.fates))
+        return judgement
 
     def record(self, receipt: Receipt) -> Record:
         results = typed(receipt.results, Results)
@@ -184,9 +164,8 @@ class AgentLoop:
         if not results.fates:
             return True
         (path, data), *others = change.files.items()
-        return not others and consolidate.fits(
-            path, self.study.harness.get(path, ""), decode(path, data or b""), results.fates
-        )
+        old, new = self.study.harness.get(path, ""), decode(path, data or b"")
+        return not others and consolidate.fits(path, old, new, results.fates)
 
     def _gate(self, history: History) -> Gate | None:
         return Gate(self._judge, history) if self._judge else None
@@ -204,6 +183,13 @@ class AgentLoop:
     def _uncommitted(self) -> list[str]:
         read = (*self._cases, *self.config.evidence, *self.config.harness, configuration.PATH)
         return [path for path in self.base.uncommitted(read) if is_data(path) and "__pycache__" not in path]
+
+
+def _test_again(gate: Gate, then: Results) -> Test:
+    if then.claim != "gain" and not then.fates:  # ablation may have chosen it on all the tasks
+        return "explored"
+    was_chosen = then.pitch or then.fates or (then.eval and then.eval.test != "all")
+    return gate.test_for_chosen() if was_chosen else "all"
 
 
 def _read(receipt: Receipt) -> tuple[Results, Standard]:

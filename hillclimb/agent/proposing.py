@@ -100,11 +100,7 @@ class Proposing:
                 return Stop("held", str(error), "model-budget")
         shorter = consolidate.shorten(path, harness[path], groups, states, across_sections=path == self.config.lessons)
         if shorter.text == harness[path]:
-            more = (
-                "The model found nothing to merge or drop."
-                if self.model
-                else "With a `model:`, like ones could be merged."
-            )
+            more = "The model found nothing to merge." if self.model else "With a `model:`, like ones could be merged."
             return Stop("nothing-found", f"{path} has no exact duplicate. {more}")
         change = Change({path: encode_like(self.tree.read(path) or b"", shorter.text)})
         if any(change.gist(self.tree).resembles(gist) for gist in self.errand.barred):

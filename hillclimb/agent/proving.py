@@ -104,26 +104,23 @@ class Gate:
         runs = runs if most_runs is None else min(runs, most_runs)
         earlier = [look for look in self.history.of(Looked, self.loop) if look.decision.startswith(key)]
         if earlier and (taken := self._already_taken(earlier[-1], runs, claim)):
-            return (
-                Stop("held", "This decision has been taken, so no shard need run.", "shard")
-                if sharding and sharding.shard
-                else taken
-            )
+            if sharding and sharding.shard:
+                return Stop("held", "This decision has been taken, so no shard need run.", "shard")
+            return taken
         bar = self.bar(key, test, runs, len(earlier), claim=claim)
         if stop := self._cannot_start(bar, purse):
             return stop
         plan, slots = digest(key, self.judge.world, bar), paired.schedule(bar)
-        if sharding and not sharding.shard:
+        if sharding and sharding.shard:
+            with bench:
+                file = shards.run_share(bench, sides, slots, plan, sharding)
+            return Stop("held", f"Wrote {file}. With every shard's file there, leave out --shard to decide.", "shard")
+        if sharding:
             lookup, ran = shards.merge(sharding.folder, sides, slots, plan)
             purse.pay(Spend(eval_runs=len(ran)))
             ruling, faults = paired.decide(bar, lookup), [each.fault for each in ran if each.fault]
         else:
             with bench:
-                if sharding:
-                    file = shards.run_share(bench, sides, slots, plan, sharding)
-                    return Stop(
-                        "held", f"Wrote {file}. With every shard's file there, leave out --shard to decide.", "shard"
-                    )
                 ruling, faults = paired.decide(bar, lambda asked: bench.pairs(*sides, asked)), bench.faults
         if ruling.why == "too-many-broken":
             bench.cache.clear()  # or mending the eval's surroundings would change nothing

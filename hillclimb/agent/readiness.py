@@ -21,11 +21,8 @@ def can_decide(gate: Gate) -> Answer:
     outlook = paired.outlook(bar, noise)
     if not outlook.can_succeed:
         return Answer("eval", _QUESTION, False, f"It has {count(len(tasks), 'task')}", wording.cannot_succeed(bar))
-    gain = (
-        f"a gain of about {100 * outlook.detectable_gain:.0f} points"
-        if outlook.detectable_gain
-        else "only a very large gain"
-    )
+    size = outlook.detectable_gain
+    gain = f"a gain of about {100 * size:.0f} points" if size else "only a very large gain"
     basis = "typical rerun noise" if noise is None else f"the {noise:.0%} of reruns that have differed"
     cost = wording.runs_and_cost(outlook.most_runs, settings.cost_per_run)
     detail = f"{count(len(tasks), 'task')} can detect {gain}, given {basis}. A proof takes at most {cost}"

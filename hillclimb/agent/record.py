@@ -134,11 +134,9 @@ def _tasks(ruling: Ruling) -> str:
         [code(t, 80), f"{means[t][0]:.0%}", f"{means[t][1]:.0%}", str(len(scores[t]))] for t in changed[:_MOST_TASKS]
     ]
     body = table(["task", "before", "after", "trials"], rows)
-    return (
-        f"{line}\n\n{body if len(rows) <= _SHORT else folded('The tasks that changed, worst first', body)}"
-        if rows
-        else line
-    )
+    if not rows:
+        return line
+    return f"{line}\n\n{body if len(rows) <= _SHORT else folded('The tasks that changed, worst first', body)}"
 
 
 def _screened(measured: Measured) -> str:

@@ -128,12 +128,8 @@ def _message(data: object) -> str:
     """A 422 keeps what matters in its inner errors."""
     if not isinstance(data, dict):
         return "no message"
-    errors = data.get("errors")
-    inner = (
-        [e.get("message") or e.get("code") if isinstance(e, dict) else e for e in errors]
-        if isinstance(errors, list)
-        else []
-    )
+    errors = data["errors"] if isinstance(data.get("errors"), list) else []
+    inner = [error.get("message") or error.get("code") if isinstance(error, dict) else error for error in errors]
     return ": ".join(str(part) for part in (data.get("message"), *inner) if part) or "no message"
 
 

@@ -6,6 +6,7 @@ from hillclimb.agent.findings.calls import action, calls, last_words
 from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
 from hillclimb.traces.runs.run import Run
 
+_UNEXPLAINED = "the agent fell short, for a reason that only reading the trace will show"
 _MOST_WEIGHT = 3  # however many there are, they give less to act on than a cause seen in a few tasks
 
 
@@ -20,9 +21,7 @@ def troubles(runs: Sequence[Run], causes: Sequence[Trouble]) -> Iterator[Trouble
         yield Trouble(
             kind="failed",
             about=(status,),
-            what="the trace ends with the status"
-            if telling
-            else "the agent fell short, for a reason that only reading the trace will show",
+            what="the trace ends with the status" if telling else _UNEXPLAINED,
             quote=status if telling else "",
             severity=min(1, _MOST_WEIGHT / len({run.task or run.id for run in group})) if causes else 1,
             sightings=[Sighting(run, _parting(run, passed.get(run.task or "")) or last_words(run)) for run in group],
