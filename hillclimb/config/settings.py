@@ -45,6 +45,8 @@ class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
     ready: RankerReady = RankerReady()
     require: Grade = "replayed"
     timeout: Seconds = 120
+    labels: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = {}  # by bucket, for `import`
+    bots: tuple[str, ...] = ()  # accounts that GitHub takes for people
 
     @property
     def function(self) -> str | None:

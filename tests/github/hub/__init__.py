@@ -154,9 +154,13 @@ class Hub:
         """Save a body in the browser, which turns its line ends into CRLF."""
         issue.body = (body or issue.body).replace("\r\n", "\n").replace("\n", "\r\n")
 
-    def open_issue(self, title, *, labels=(), body=None, author=PERSON, association="COLLABORATOR"):
+    def open_issue(self, title, *, labels=(), body=None, author=PERSON, association="COLLABORATOR", at=None):
         person = {"author": author, "association": association}
-        return self._state.add(Issue, title=title, body=body, labels=list(labels), **person)
+        return self._state.add(Issue, title=title, body=body, labels=list(labels), created_at=at or now(), **person)
+
+    def relabel(self, issue, *labels, by=PERSON, at=None):
+        """Leave the issue with exactly these labels."""
+        self._state.relabel(issue, labels, by, at)
 
     def open_pull(self, branch, *, fork=None, labels=(), body=None):
         """From a branch here, or from one of that name in the fork that `fork` owns."""

@@ -82,7 +82,20 @@ class Api:
             for issue in self._listing(self.state.numbered)  # pull requests too
             if labels <= set(map(str.lower, issue.labels)) and self.query.get("creator", issue.author) == issue.author
         ]
+        issues = [issue for issue in issues if issue.updated_at > self.query.get("since", "")]
+        if self.query.get("sort") == "updated":
+            issues.sort(key=lambda issue: issue.updated_at, reverse=self.query.get("direction") != "asc")
         return [self.views.issue(issue) for issue in self._page(issues)]
+
+    @route(r"GET issues/(\d+)/events", "issues/list-events")
+    def list_events(self, number):
+        issue = self._numbered(number)
+        return [self.views.event(event) for event in self._page([e for e in self.state.events if e.issue is issue])]
+
+    @route("GET issues/events", "issues/list-events-for-repo")
+    def list_all_events(self):
+        events = sorted(self.state.events, key=lambda event: (event.at, event.id), reverse=True)
+        return [self.views.event(event) | {"issue": self.views.issue(event.issue)} for event in self._page(events)]
 
     @route("POST issues", "issues/create", 201)
     def create_issue(self):
@@ -91,7 +104,7 @@ class Api:
     @route(r"PATCH issues/(\d+)", "issues/update")
     def update_issue(self, number):
         issue = self._update(self._numbered(number))
-        issue.labels = self.sent.get("labels", issue.labels)
+        self.state.relabel(issue, self.sent.get("labels", issue.labels), BOT)
         return self.views.issue(issue)
 
     @route(r"GET issues/(\d+)/comments", "issues/list-comments")
@@ -109,7 +122,7 @@ class Api:
     def add_labels(self, number):
         issue = self._numbered(number)
         added = self.sent["labels"] if isinstance(self.sent, dict) else self.sent
-        issue.labels = list(dict.fromkeys([*issue.labels, *added]))
+        self.state.relabel(issue, list(dict.fromkeys([*issue.labels, *added])), BOT)
         return self.views.labels(issue)
 
     @route("GET commits/(.+)/check-runs", "checks/list-for-ref")

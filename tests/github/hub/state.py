@@ -22,6 +22,16 @@ class Comment:
     at: str = field(default_factory=now)
 
 
+@dataclass
+class Event:
+    id: int
+    issue: "Issue" = field(repr=False, compare=False)
+    kind: str  # `labeled` or `unlabeled`
+    label: str
+    actor: str
+    at: str
+
+
 @dataclass(kw_only=True)
 class Issue:
     number: int
@@ -32,12 +42,17 @@ class Issue:
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     created_at: str = field(default_factory=now)
+    edited_at: str | None = None
     closed_at: str | None = None
     closed_by: str | None = None
 
     @property
     def state(self):
         return "closed" if self.closed_at else "open"
+
+    @property
+    def updated_at(self):
+        return max(filter(None, (self.created_at, self.edited_at, self.closed_at)))
 
     def close(self, by):
         self.closed_at, self.closed_by = now(), by
@@ -80,6 +95,7 @@ class State:
         self.bare = bare
         self.settings = Settings()
         self.numbered: list[Issue] = []  # issues and pull requests share one sequence
+        self.events: list[Event] = []
 
     @property
     def pulls(self):
@@ -87,7 +103,21 @@ class State:
 
     def add(self, kind, **fields):
         self.numbered.append(kind(number=len(self.numbered) + 1, **fields))
-        return self.numbered[-1]
+        issue = self.numbered[-1]
+        for name in issue.labels:  # as a template's are: the author's, at once
+            self._log(issue, "labeled", name, issue.author, issue.created_at)
+        return issue
+
+    def relabel(self, issue, labels, by, at=None):
+        at = at or now()
+        for kind, names, others in (("unlabeled", issue.labels, labels), ("labeled", labels, issue.labels)):
+            for name in names:
+                if name not in others:
+                    self._log(issue, kind, name, by, at)
+        issue.labels, issue.edited_at = list(labels), at
+
+    def _log(self, issue, kind, label, actor, at):
+        self.events.append(Event(len(self.events) + 1, issue, kind, label, actor, at))
 
     def tips(self):
         listing = self.bare.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/")

@@ -45,6 +45,16 @@ class Views:
             value["pull_request"] = {"url": f"{self.api}/pulls/{issue.number}", "merged_at": issue.merged_at}
         return value
 
+    def event(self, event):
+        return {
+            "id": event.id,
+            "url": f"{self.api}/issues/events/{event.id}",
+            "event": event.kind,
+            "actor": self.user(event.actor),
+            "label": {"name": event.label, "color": "ededed"},
+            "created_at": event.at,
+        }
+
     def listed_pull(self, pull):
         return self._shared(pull) | {
             "url": f"{self.api}/pulls/{pull.number}",
@@ -83,7 +93,7 @@ class Views:
             "author_association": issue.association,
             "labels": self.labels(issue),
             "created_at": issue.created_at,
-            "updated_at": issue.closed_at or issue.created_at,
+            "updated_at": issue.updated_at,
             "closed_at": issue.closed_at,
         }
 

@@ -27,6 +27,8 @@ def _completed(value, schema):
     schema = _resolved(schema)
     if value is not None and _is_nullable(schema):
         return _completed(value, schema["anyOf"][1])
+    if isinstance(value, dict) and "event" in value and "anyOf" in schema:  # each kind has a schema of its own
+        return _completed(value, _SCHEMAS[f"{value['event']}-issue-event"])
     for part in schema.get("allOf", ()):
         value = _completed(value, part)
     if isinstance(value, list):

@@ -18,6 +18,8 @@ OPERATIONS = {
     "issues/create",
     "issues/create-comment",
     "issues/list-comments",
+    "issues/list-events",
+    "issues/list-events-for-repo",
     "issues/list-for-repo",
     "issues/update",
     "pulls/create",

@@ -1,0 +1,179 @@
+"""`import`: issues and spreadsheets for a ranker loop, and runs for an agent loop."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from hillclimb.cli import options
+from hillclimb.cli.output import emit, note, say
+from hillclimb.cli.run_arguments import (
+    Verdict,
+    facts,
+    nonblank,
+    on_disk,
+    outcome_option,
+    paths_argument,
+    read_arguments,
+)
+from hillclimb.errors import InputError
+from hillclimb.text import count, one_line
+
+if TYPE_CHECKING:
+    from hillclimb.agent.recording import Copy
+    from hillclimb.traces.imports.rows import DateOrder
+
+_SHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_OPTIONS_FOR = {
+    "issues": ("since",),
+    "a spreadsheet": ("columns", "date_order"),
+    "runs": ("task_id", "outcome", "hook"),
+}
+
+
+class _HookCommand(click.Command):
+    """Claude Code takes status 2 from a hook as an order to keep working, so under --hook an error exits with 1."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_hook = "--hook" in args
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            raise click.ClickException(error.format_message()) if is_hook else error from None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, click.UsageError) as error:
+            if not ctx.params["hook"]:
+                raise
+            note(f"error: {error}")
+            ctx.exit(1)
+
+
+@click.command(
+    "import", cls=_HookCommand, short_help="Store issues, a spreadsheet or agent runs as traces, for you to commit."
+)
+@paths_argument
+@options.loop
+@click.option("--since", metavar="DATE", help="Read the issues updated from this date on.")
+@click.option(
+    "--column",
+    "columns",
+    metavar="FIELD=NAME",
+    multiple=True,
+    help="The spreadsheet's column for id, title, text, human, bucket, because or at. Repeatable.",
+)
+@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How the spreadsheet writes 01/02/03.")
+@click.option("--task", "task_id", metavar="ID", help="The eval task that these are runs of.")
+@outcome_option
+@click.option("--hook", is_flag=True, help="Import the session named on stdin by a Claude Code hook.")
+@click.option("--dry-run", is_flag=True, help="Show what would be stored and removed, and write nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+def import_traces(
+    paths: tuple[Path, ...],
+    loop_name: str | None,
+    since: str | None,
+    columns: tuple[str, ...],
+    date_order: "DateOrder | None",
+    task_id: str | None,
+    outcome: Verdict | None,
+    hook: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Store a redacted copy of what is new, as traces. It is safe to repeat.
+
+    A ranker loop takes `github`, for the repository's issues, or a spreadsheet's export.
+    An agent loop takes runs, from files or folders (- is stdin).
+
+    \b
+      hillclimb import github
+      hillclimb import tickets.csv --column human=Team
+      hillclimb import session.jsonl --outcome fail --dry-run
+    """
+    from hillclimb.cli import backlog
+
+    if hook and set(paths) - {Path("-")}:
+        raise click.UsageError("--hook reads stdin, and takes no file.")
+    if not hook and not paths:
+        raise click.UsageError("Name `github`, a file or a folder, or - for stdin.")
+    source = "runs" if hook else _source(paths, loop_name, has_columns=bool(columns))
+    _refuse_other_options(source)
+    if source == "issues":
+        backlog.import_issues(loop_name, since, dry_run=dry_run, as_json=as_json)
+    elif source == "a spreadsheet":
+        backlog.import_sheets(paths, loop_name, columns, date_order, dry_run=dry_run, as_json=as_json)
+    else:
+        _import_runs(None if hook else paths, loop_name, nonblank(task_id), outcome, dry_run=dry_run, as_json=as_json)
+
+
+def _source(paths: tuple[Path, ...], loop_name: str | None, *, has_columns: bool) -> str:
+    from hillclimb.base import read_config
+    from hillclimb.cli import context
+    from hillclimb.config import RankerConfig
+    from hillclimb.services.files import WorkTree
+
+    if paths == (Path("github"),):
+        return "issues"
+    if has_columns or any(path.suffix.lower() in _SHEETS for path in paths):
+        return "a spreadsheet"
+    config = read_config(WorkTree(context.repo().root))
+    loops = [config.loop(loop_name)] if loop_name else config.loops.values()
+    is_table = all(path.suffix.lower() in ("", ".txt") and not path.is_dir() for path in paths)
+    return "a spreadsheet" if is_table and all(isinstance(loop, RankerConfig) for loop in loops) else "runs"
+
+
+def _refuse_other_options(source: str) -> None:
+    ctx = click.get_current_context()
+    meant_for = {name: other for other, names in _OPTIONS_FOR.items() if other != source for name in names}
+    for option in ctx.command.params:
+        if option.name in meant_for and ctx.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{option.opts[0]} is for importing {meant_for[option.name]}, not {source}.")
+
+
+def _import_runs(
+    paths: tuple[Path, ...] | None,
+    loop_name: str | None,
+    task_id: str | None,
+    outcome: Verdict | None,
+    *,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Without paths, the session that a hook names on stdin."""
+    from hillclimb.agent import recording
+    from hillclimb.traces.runs import read, sources
+
+    repo, space, files = on_disk(loop_name)
+    given = read_arguments(paths, with_subagents=True) if paths else sources.named_by_hook(sys.stdin.buffer.read())
+    copies = list(recording.plan_import(space, repo, read(given), task=task_id, outcome=outcome))
+    for copy in copies:
+        if not dry_run:
+            recording.store(files, copy)
+        _report(copy, dry_run=dry_run, as_json=as_json)
+    changed = sum(copy.state != "unchanged" for copy in copies)
+    if not changed:
+        note("Nothing is new." if copies else "These files hold no run.")
+    elif dry_run:
+        note(f"Would store {count(changed, 'run')}. Nothing was written.")
+    else:
+        note(f"Stored {count(changed, 'run')}. Redaction can miss a secret, so read what you commit.")
+
+
+def _report(copy: "Copy", *, dry_run: bool, as_json: bool) -> None:
+    from hillclimb.traces.runs import native
+
+    run = copy.run
+    if as_json:
+        preview = {"stored": json.loads(native.dump(run))} if dry_run else {}
+        emit(facts(run) | {"state": copy.state, "removed": dict(copy.removed)} | preview)
+        return
+    say(f"{one_line(run.id, 80)}: {copy.state}, {count(len(run.steps), 'step')} in {run.path}")
+    if copy.removed and copy.state != "unchanged":
+        say("  removed or clipped: " + ", ".join(f"{kind} ({number:,})" for kind, number in copy.removed.most_common()))
+    if dry_run and copy.state != "unchanged":
+        say(native.dump(run).decode())

@@ -1,0 +1,1 @@
+"""Bring a backlog into a ranker loop: only what is new or changed, redacted, in whole files."""

@@ -1,0 +1,76 @@
+"""Import the issues that changed since the last import."""
+
+import logging
+from collections import Counter
+from datetime import datetime
+
+from hillclimb.ranker.importing.intake import Intake
+from hillclimb.services.github import GitHub
+from hillclimb.traces.imports import issues, labellers
+from hillclimb.traces.imports.archive import Cursor, Entry
+from hillclimb.traces.imports.issues import Histories, Issue
+from hillclimb.traces.imports.labels import no_mapping
+from hillclimb.types import digest, timestamp
+
+_progress = logging.getLogger("hillclimb.progress")
+
+
+class IssueImport:
+    def __init__(self, intake: Intake, hub: GitHub) -> None:
+        self._intake, self._hub, self._config = intake, hub, intake.config
+        self._labels, self._histories = intake.labels, Histories(hub)
+        # Under other settings an issue may read differently, so all are read again.
+        self._scope = digest(list(self._config.labels.items()), self._config.bots, self._config.catch_all)[:12]
+        cursor = intake.archive.cursor
+        self._read_to = datetime.fromisoformat(cursor.updated_at) if cursor and cursor.scope == self._scope else None
+
+    def run(self, since: datetime | None = None) -> None:
+        """Whatever stops it, what was read is stored, and the next run goes on from there."""
+        intake, cursor, read = self._intake, None, 0
+        if not self._config.labels:
+            seen = Counter(name for issue in issues.newest(self._hub) for name in issue.label_names)
+            raise no_mapping(self._config, f"on the newest issues of {self._hub.slug}", seen)
+        try:
+            for issue in issues.updated_since(self._hub, since or self._read_to):
+                if issue.pull_request is None:
+                    intake.take(self._entry(issue))
+                else:
+                    intake.summary.pull_requests += 1
+                cursor, read = Cursor(self._scope, timestamp(issue.updated_at)), read + 1
+                _progress.info("Read %s issues and pull requests, up to %s", f"{read:,}", issue.updated_at.date())
+                if intake.is_full:
+                    intake.store(cursor)
+        finally:
+            # A file with no items is worth its commit only where the cursor saves the next run some requests.
+            is_far = read >= issues.PAGE or (self._read_to is None and intake.archive.entries)
+            if intake.waiting or (is_far and cursor and cursor != intake.archive.cursor):
+                intake.store(cursor)
+
+    def _entry(self, issue: Issue) -> Entry:
+        bucket, human = self._sorting(issue)
+        return Entry(
+            id=str(issue.number),
+            title=issue.title,
+            text=(issue.body or "").replace("\r\n", "\n"),
+            bucket=bucket,
+            human=human,
+            at=timestamp(issue.created_at),
+            labels=issue.label_names,
+            url=issue.html_url,
+        )
+
+    def _sorting(self, issue: Issue) -> tuple[str | None, str | None]:
+        """The bot's bucket and the person's, without a request where the history could add nothing."""
+        labels, id = self._labels, str(issue.number)
+        names = [name for name in issue.label_names if name in labels]
+        earlier, known = self._intake.archive.entries.get(id), self._intake.known.get(id)
+        names_before = [name for name in earlier.labels if name in labels] if earlier else []
+        is_as_before = names == names_before and self._intake.archive.scopes.get(id) == self._scope
+        is_untouched = self._read_to is not None and issue.updated_at <= self._read_to
+        # With no verdict yet, a person may have confirmed a label by taking it off and putting it back.
+        if earlier and is_as_before and (earlier.human or is_untouched):
+            return earlier.bucket, earlier.human
+        was_sorted = known is not None and (known.human or known.bucket != self._config.catch_all)
+        if not (names or names_before or was_sorted):
+            return None, None
+        return labellers.sorting(issue, self._histories.of(issue, names), labels, self._config)

@@ -1,0 +1,108 @@
+"""Turn a spreadsheet's rows into items."""
+
+import re
+from collections import Counter
+from typing import Literal
+
+from hillclimb.config import RankerConfig
+from hillclimb.errors import InputError
+from hillclimb.redaction import redact
+from hillclimb.text import count, one_line
+from hillclimb.traces.dates import DateError, Dates
+from hillclimb.traces.imports.archive import Entry
+from hillclimb.traces.imports.labels import Labels, no_mapping
+from hillclimb.traces.imports.sheet import Row, Sheet, plain
+from hillclimb.types import digest
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+_DAY = re.compile(r"(\d{1,2})[./ -]+(\d{1,2}|[A-Za-z]{3,9})[./ -]+(\d{4}|\d\d)\b")
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)
+_NOTHING = frozenset({"NULL", "NA", "N/A", "#N/A", "NaN", "nan", "null", "None", "\\N", "-"})
+
+
+class Rows:
+    def __init__(self, path: str, sheet: Sheet, config: RankerConfig, date_order: DateOrder | None) -> None:
+        self._path, self._sheet, self._config, self._date_order = path, sheet, config, date_order
+        self._labels, self._dates = Labels(config), Dates()
+        self._holds_lists = plain(sheet.columns.get("human", "")) in ("labels", "tags")
+        self.warnings: list[str] = []
+
+    def entries(self) -> list[Entry]:
+        rows = [row for row in self._sheet.rows if row["title"] or row["text"]]
+        if blank := [row.line for row in self._sheet.rows if not (row["title"] or row["text"])]:
+            self.warnings.append(f"{self._path}:{blank[0]}: left out {count(len(blank), 'row')} with no title or text.")
+        if "human" not in self._sheet.columns:
+            self.warnings.append(f"{self._path}: no column holds a verdict. Name one with --column human=NAME.")
+        if not self._config.labels and any(len(self._names(row)) > 1 for row in rows):
+            seen = Counter(name for row in rows for name in self._names(row))
+            raise no_mapping(self._config, f"in {self._path}, where a row has several,", seen)
+        entries: dict[str, Entry] = {}
+        repeats = []
+        for row in rows:
+            entry = self._entry(row)
+            if entries.get(entry.id, entry) != entry:
+                repeats.append(row.line)
+            entries[entry.id] = entry
+        if repeats:
+            what = "id" if "id" in self._sheet.columns else "text"
+            self.warnings.append(
+                f"{self._path}:{repeats[0]}: an earlier row has the same {what}, and the last one counts "
+                f"({count(len(repeats), 'such row')})."
+            )
+        return list(entries.values())
+
+    def _entry(self, row: Row) -> Entry:
+        names, bucket = self._names(row), _value(row["bucket"])
+        human = self._labels.bucket(names) if self._config.labels else next(iter(names), None)
+        return Entry(
+            id=self._id(row),
+            title=row["title"],
+            text=row["text"],
+            bucket=bucket and (self._labels.bucket([bucket]) or bucket),
+            human=human,
+            because=_value(row["because"]) if human else None,
+            at=self._date(row),
+            labels=names if self._config.labels else (),
+        )
+
+    def _names(self, row: Row) -> tuple[str, ...]:
+        names: list[str] = []
+        for cell in row.cells.get("human", ()):
+            is_list = (self._holds_lists or self._config.labels) and cell not in self._labels
+            names += (part.strip(" []\"'") for part in re.split(r"[,;|\n]", cell)) if is_list else [cell]
+        return tuple(sorted({name for name in names if name in self._labels or _value(name)}))
+
+    def _id(self, row: Row) -> str:
+        id = row["id"]
+        if _ROUNDED.fullmatch(id):
+            fix = "Format the column as text, and export it again."
+            raise InputError(f"{self._path}:{row.line}", f"the id {id} has lost digits", fix)
+        if not id:
+            return digest(row["title"], row["text"])[:16]
+        # Redacted ids would all be alike. A table with gaps writes 7 as 7.0.
+        return digest(id)[:16] if redact(id) != id else re.sub(r"^(\d+)\.0$", r"\1", id)
+
+    def _date(self, row: Row) -> str | None:
+        if not (cell := _value(row["at"])):
+            return None
+        try:
+            return self._dates[_year_first(cell, self._date_order) if self._date_order else cell]
+        except DateError as error:
+            fix = "Write it as 2026-06-17, or leave dates out with --column at=."
+            if _DAY.match(cell):
+                fix = "Pass --date-order with dmy (day first), mdy (month first) or ymd, as the file has it."
+            problem = f"`{one_line(self._sheet.columns['at'])}` is {one_line(cell, 60)}, which is {error}"
+            raise InputError(f"{self._path}:{row.line}", problem, fix) from None
+
+
+def _value(cell: str) -> str | None:
+    """Databases and data frames each have their own word for an empty cell."""
+    return cell if cell and cell not in _NOTHING else None
+
+
+def _year_first(cell: str, order: DateOrder) -> str:
+    if not (found := _DAY.match(cell)):
+        return cell
+    parts = dict(zip(order, found.groups(), strict=True))
+    year = parts["y"] if len(parts["y"]) == 4 else ("20" if parts["y"] < "69" else "19") + parts["y"]  # as POSIX has it
+    return f"{year}/{parts['m']}/{parts['d']}{cell[found.end() :]}"

@@ -1,0 +1,113 @@
+"""Find the table in a spreadsheet's export: its delimiter, its header and its rows."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from msgspec import Struct
+
+from hillclimb.decoding import decode
+from hillclimb.errors import InputError
+from hillclimb.traces import fields
+from hillclimb.traces.imports.labels import fold
+
+# For each field, the columns that usually hold it, best first.
+USUAL = {
+    "id": ("id", "issue key", "key", "number", "issue number", "issue id", "ticket id", "ticket number", "#"),
+    "title": ("title", "summary", "subject", "headline"),
+    "text": ("text", "body", "description", "message", "content", "details", "comment"),
+    "human": ("human", "verdict", "label", "category", "labels", "tags", "issue type", "type", "class", "intent"),
+    "bucket": ("bucket", "predicted", "prediction"),
+    "because": ("because", "reason"),
+    "at": ("at", "created at", "created", "created on", "created date", "date created", "opened", "date", "timestamp"),
+}
+_DELIMITERS = ",;\t|"
+_DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's own hint
+_HEADER_WITHIN = 30
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class Row(Struct, frozen=True):
+    line: int
+    cells: dict[str, list[str]]  # by field; Jira repeats a column for each label
+
+    def __getitem__(self, field: str) -> str:
+        return next(iter(self.cells.get(field, ())), "")
+
+
+class Sheet(Struct, frozen=True):
+    columns: dict[str, str]  # the heading that each field is read from
+    rows: list[Row]
+
+
+def read(path: str, data: bytes, named: Mapping[str, str]) -> Sheet:
+    """`named` gives a field's column in place of the usual ones, or "" for none."""
+    if data.startswith(_WORKBOOKS):
+        raise InputError(path, "this is a workbook, not text", "Export it as CSV UTF-8.")
+    text = re.sub(r"\r+\n|\r", "\n", decode(path, data))
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    delimiter, header_line, header = _header(path, text, named)
+    columns, rows = _columns(header, named), []
+    for line, cells in _lines(path, text, delimiter):
+        if line <= header_line or cells == header:  # joined exports repeat it
+            continue
+        if any(cells[len(header) :]):
+            problem = f"the row has {len(cells)} cells, and the header {len(header)}"
+            raise InputError(f"{path}:{line}", problem, f"Put quotes around a cell that holds {delimiter!r}.")
+        cells += [""] * (len(header) - len(cells))
+        rows.append(Row(line, {field: [cells[n] for n in places if cells[n]] for field, places in columns.items()}))
+    return Sheet({field: header[places[0]] for field, places in columns.items()}, rows)
+
+
+def _header(path: str, text: str, named: Mapping[str, str]) -> tuple[str, int, list[str]]:
+    """The early line that names the most fields, under whichever delimiter makes it do so."""
+    candidates: list[tuple[str, int, list[str]]] = []
+    for delimiter in declared[1] if (declared := _DECLARED.match(text)) else _DELIMITERS:
+        with suppress(InputError):  # under the wrong delimiter, quotes make no sense
+            for line, cells in islice(_lines(path, text, delimiter), _HEADER_WITHIN):
+                candidates.append((delimiter, line, cells))
+    if not candidates:
+        next(_lines(path, text, ","), None)
+        raise InputError(path, "the file is empty", "Export it again.")
+    best = max(candidates, key=lambda it: (len(_columns(it[2], named)), -it[1], len(it[2])))
+    columns = _columns(best[2], named)
+    headings = best[2] if columns else max(candidates, key=lambda it: (sum(map(bool, it[2])), -it[1]))[2]
+    found = f"the columns are {fields.listed(filter(None, headings))}"
+    if missing := [name for field, name in named.items() if name and field not in columns]:
+        raise InputError(path, f"there is no column `{missing[0]}`; {found}", "Correct --column.")
+    if not columns.keys() & {"title", "text"}:
+        fix = "Name it, as in --column text=NAME. The file needs a header row."
+        raise InputError(path, f"no column is plainly the title or the text; {found}", fix)
+    return best
+
+
+def _columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, list[int]]:
+    headings, taken = [plain(cell) for cell in header], {plain(name) for name in named.values()}
+    columns = {}
+    for field, usual in USUAL.items():
+        names = [plain(named[field])] if field in named else [name for name in usual if name not in taken]
+        if name := next((name for name in names if name and name in headings), None):
+            columns[field] = [place for place, heading in enumerate(headings) if heading == name]
+    return columns
+
+
+def plain(heading: str) -> str:
+    """`createdAt`, `Created_At` and `Created at (UTC)` are one name."""
+    words = fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID)", " ", heading)).removesuffix("(utc)")
+    return " ".join(re.sub(r"[_.:*\ufeff-]", " ", words).split())
+
+
+def _lines(path: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the line on which it starts."""
+    reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True), 1
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        fix = 'If the file was cut short, export it again. A quote inside a quoted cell is written "".'
+        raise InputError(f"{path}:{line}", f"the quotes in this row do not pair up ({error})", fix) from None

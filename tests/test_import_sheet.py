@@ -1,0 +1,99 @@
+"""`import FILE.csv`."""
+
+import pytest
+
+from hillclimb.config import RankerConfig
+from hillclimb.errors import InputError
+from hillclimb.traces.imports import sheet
+from hillclimb.traces.imports.rows import Rows
+from tests.support import CONFIG
+
+LOOP = "loops:\n  triage:\n    traces: traces/*.json\n    ranker: rules.yaml\n"
+CLEAN = """\
+id,title,text,label,created
+1,Refund,"Déjà paid, twice
+and ""again"" today",billing,2026-02-13
+2,Crash,It stops,bug,2026-02-14
+3,Hello,A question,,2026-02-15
+"""
+SEMICOLONS = CLEAN.replace(",", ";").replace("paid;", "paid,")
+
+
+def entries(content, *, named=None, order=None, labels=None):
+    config = RankerConfig(traces=("traces",), ranker="rules.yaml", labels=labels or {})
+    data = content.encode() if isinstance(content, str) else content
+    return Rows("in.csv", sheet.read("in.csv", data, named or {}), config, order).entries()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        SEMICOLONS.replace(";", "\t").encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        f"sep=;\n{SEMICOLONS}",
+        f"Tickets, by title\n;;;;\n{SEMICOLONS}\n;;;;\n",
+        CLEAN.replace("id,title,text,label,created", "Issue key, Summary ,Description,Issue Type,createdAt"),
+        CLEAN.replace("\n2,", "\nid,title,text,label,created\n2.0,").replace(",,", ",NULL,"),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(content):
+    assert entries(content) == entries(CLEAN)
+    assert entries(content)[0].text == 'Déjà paid, twice\nand "again" today'
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (CLEAN.replace("2026-02-14", "01/02/2026"), "in.csv:4: `created` is 01/02/2026, which is ambig.*--date-order"),
+        (CLEAN.replace("It stops", "It stops, dead"), "in.csv:4: the row has 6 cells"),
+        (CLEAN[:50], "in.csv:2: the quotes"),
+        (CLEAN.replace("\n2,", "\n1.2E+15,"), "lost digits"),
+        ("Betreff,Team\nHallo,a\n", "`Betreff`, `Team`.*--column text=NAME"),
+        ('text,labels\nHello,"bug, ui"\n', r"bug \(1\), ui \(1\)"),
+        (b"PK\x03\x04", "workbook"),
+        ("\n", "empty"),
+    ],
+)
+def test_what_cannot_be_read_for_sure_is_refused_with_the_fix(content, said):
+    with pytest.raises(InputError, match=said):
+        entries(content)
+
+
+@pytest.mark.parametrize(
+    ("cell", "order", "at"),
+    [
+        ("01/02/2026", "dmy", "2026-02-01"),
+        ("1/2/26", "mdy", "2026-01-02"),
+        ("17/Jun/26 9:05 PM", "dmy", "2026-06-17T21:05"),
+    ],
+)
+def test_the_order_of_a_date_can_be_given(cell, order, at):
+    assert entries(f"text,date\nHello,{cell}\n", order=order)[0].at.startswith(at)
+
+
+def test_of_several_labels_the_first_configured_wins():
+    content = 'Betreff,Labels,Labels\nA,ui,Crash\nB,"ui, stale",\nC,stale,\n'
+    found = entries(content, named={"title": "betreff"}, labels={"bug": ("crash",), "design": ("ui",)})
+    assert [entry.human for entry in found] == ["bug", "design", None]
+
+
+def test_it_reaches_ready_and_is_safe_to_repeat(make):
+    project = make({CONFIG: LOOP, "rules.yaml": "rules: []\n", "in.csv": CLEAN})
+    assert "unreviewed: ignore" in project.run("import", "in.csv").stderr
+    project.commit()
+    assert project.one("ready")["ready"]
+    assert project.json("import", "in.csv")["files"] == []
+    project.write({"in.csv": CLEAN.replace("bug,2026-02-14", "billing,2026-01-01")})
+    assert project.json("import", "in.csv")["changed"] == 1
+    assert [item["human"] for item in project.lines("bucket", "--json")] == ["billing", "billing", None]
+
+
+def test_without_dates_it_says_what_to_set(make):
+    project = make({CONFIG: LOOP, "rules.yaml": "rules: []\n"})
+    done = project.run("import", "-", "--column", "human=Team", stdin="Message,Team\nWrite to a@example.com,sales\n")
+    assert "set `ready: {runs: 1}`" in done.stderr
+    project.commit({CONFIG: LOOP + "    ready: {runs: 1}\n"})
+    assert project.one("ready")["ready"]
+    assert project.lines("bucket", "--json")[0]["text"] == "Write to [redacted-email]"
+    assert "--since is for importing issues" in project.run("import", "in.csv", "--since", "2026", status=2).stderr
