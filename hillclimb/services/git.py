@@ -36,9 +36,11 @@ class Repo:
         if b"dubious ownership" in found.stderr:
             fix = "Run as its owner, or add it to git's safe.directory."
             raise InputError(str(folder), "git does not trust this repository, which belongs to another user", fix)
-        if found.status:
+        if b"not a git repository" in found.stderr or b"work tree" in found.stderr:
             fix = "Run hillclimb inside a checkout, or make one with `git init`."
             raise InputError(str(folder), "not a git repository with a work tree", fix)
+        if found.status:
+            raise GitError("rev-parse", found.stderr)
         root, git_dir = os.fsdecode(found.stdout).splitlines()
         return cls(Path(root), Path(git_dir))
 
@@ -63,6 +65,9 @@ class Repo:
     def resolve(self, revision: str) -> str | None:
         """The commit that a name stands for, if this clone has it."""
         found = self.call("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        # A failure must not pass for absence. git gives 1 for an unknown name, but dies on an unknown `@{upstream}`.
+        if found.status not in (0, 1) and "@{" not in revision:
+            raise GitError("rev-parse", found.stderr)
         return None if found.status else found.stdout.decode().strip()
 
     def head(self) -> str:
