@@ -4,7 +4,7 @@ import re
 
 # Control characters, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(##)(?=\[)", re.MULTILINE)
+_WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _REFERENCE = re.compile(
     r"(@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull)/(?=\d)|\[(?=(?:skip \w+|\w+ skip|no ci)\]))", re.IGNORECASE
 )
@@ -46,7 +46,8 @@ def prose(text: str) -> str:
     """One line of Markdown that reads as the plain text given."""
     line = inert(one_line(text)).replace("://", f":{_ZERO_WIDTH_SPACE}//")
     line = re.sub(r"(?i)\bwww(?=\.)", rf"\g<0>{_ZERO_WIDTH_SPACE}", line)
-    return re.sub(r"[\\`*\[\]<>&~$!]|(?<![^\W_])_|_(?![^\W_])|^[#+=|-]", r"\\\g<0>", line)
+    line = re.sub(r"[\\`*\[\]<>&~$!]|(?<![^\W_])_|_(?![^\W_])|^[#+=|-]|#$", r"\\\g<0>", line)
+    return re.sub(r"^\d+(?=[.)](?: |$))", r"\g<0>\\", line)  # or it would begin a numbered list
 
 
 def fenced(text: str, language: str = "") -> str:

@@ -1,0 +1,67 @@
+"""What holds of a pass on any data, with real git."""
+
+import json
+
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from tests.support import CONFIG, Project, ticket_files, tickets
+
+seeded = settings(
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=5,
+    phases=[Phase.generate],  # each example makes a repository, so shrinking would take minutes
+    suppress_health_check=[HealthCheck.too_slow],
+)
+LAYOUTS = ["rules: []", "# Résumé  \nrules:\n- bucket: bug\n  any:\n  - crash", "rules: [{bucket: bug, any: [crash]}]"]
+rankers = st.builds(
+    lambda layout, end, newline, encoding: (layout + end).replace("\n", newline).encode(encoding),
+    st.sampled_from(LAYOUTS),
+    st.sampled_from(["", "\n", "\n\n"]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+
+
+@seeded
+@given(ranker=rankers, name=st.sampled_from(["r.yaml", "mes règles.yml"]), word=st.sampled_from(["no", "404", "né"]))
+def test_the_patch_applies_and_gives_exactly_the_proved_ranker(tmp_path_factory, ranker, name, word):
+    items = tickets(30, {word: ("billing", 1)})
+    items = [item | {"because": word} if item["human"] == "billing" else item for item in items]
+    files = ticket_files(items)
+    files |= {CONFIG: files[CONFIG].replace("rules.yaml", name), name: ranker}
+    project = Project.create(tmp_path_factory.mktemp("patch") / "repo", files)
+    proposal = project.propose()
+
+    patch = project.root.parent / "change.patch"
+    project.git("checkout", proposal["branch"], "--", "proposals")
+    (project.root / "proposals" / proposal["id"] / "change.patch").rename(patch)
+    project.git("apply", str(patch))
+
+    assert project.git("hash-object", name) == project.git("rev-parse", f"{proposal['branch']}:{name}")
+    ranked = project.lines("rank", "-", stdin=json.dumps(items))
+    assert [row["bucket"] for row in ranked] == [item["human"] for item in items]
+
+
+@seeded
+@given(
+    seed=st.integers(0, 99),
+    count=st.sampled_from([150, 30, 6]),
+    precision=st.sampled_from([1, 0.93, 0.6]),
+    dated=st.booleans(),
+    repeated=st.lists(st.integers(0, 2), min_size=1, max_size=5),
+)
+def test_repeating_a_trace_changes_no_decision(tmp_path_factory, seed, count, precision, dated, repeated):
+    files = ticket_files(tickets(count, {"refund": ("billing", precision)}, seed=seed, dated=dated))
+    project = Project.create(tmp_path_factory.mktemp("repeat") / "repo", files)
+
+    def decision():
+        result = project.one("pass", "--dry-run")
+        proposal = result["proposal"] or {}
+        return result["outcome"], result["reason"], proposal.get("id"), proposal.get("grade")
+
+    once = decision()
+    project.commit({f"traces/again-{n}.json": files[f"traces/run-{run}.json"] for n, run in enumerate(repeated)})
+    assert decision() == once

@@ -1,0 +1,91 @@
+"""Any text stays text: in Markdown, as a real parser reads it, and in terminals, Actions logs and commit messages."""
+
+import json
+import re
+import time
+import unicodedata
+
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from hillclimb import text
+
+MARKUP = [
+    *"\\`*_[]()<>&~$!#+=|-:.@ \t\n\r\x00\x1b\x85\x9b\u2028\u202e\ud800a1é",
+    *("```", "~~", "---", "1. ", "2) ", "    ", "<b>", "</details>", "<!--", "&amp;", "[a](b)", "[a]: b", "\\|"),
+    *("http://a.example", "www.a.example", "@ann", "#12", "GH-3", "/pull/4", "[skip ci]", "[ci skip]"),
+    *("::error::", "##[group]", "\nCo-authored-by: A"),
+]
+texts = st.lists(st.sampled_from(MARKUP) | st.characters(), max_size=12).map("".join)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=80)
+parse = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse
+
+
+def seen(characters):
+    return characters.replace("\u200b", "").strip()
+
+
+def blocks(markdown):
+    return [token.type for token in parse(markdown)]
+
+
+def inlines(markdown):
+    """For each paragraph, heading or cell: the kinds of span in it, and what a reader sees."""
+    lines = (token.children for token in parse(markdown) if token.type == "inline")
+    return [({span.type for span in spans}, seen("".join(span.content for span in spans))) for spans in lines]
+
+
+@seeded
+@given(texts.filter(seen))
+@example("1. Not a list")
+@example("2) Nor this")
+@example("A heading keeps its #")
+def test_prose_reads_as_it_was_given(words):
+    for place in ("{}", "- {}", "### {}"):
+        markdown = place.format(text.prose(words))
+        assert blocks(markdown) == blocks(place.format("plain"))
+        assert inlines(markdown) == [({"text"}, seen(text.one_line(words)))]
+    assert not re.search(r"://|(?i:\bwww\.)", text.prose(words)), "GitHub would make a link"
+
+
+@seeded
+@given(texts.filter(seen))
+@example("| a \\| b \\")
+def test_a_cell_stays_one_cell(words):
+    markdown = text.table(["a", "b", "c"], [[text.prose(words), text.code(words), "end"]])
+    line = seen(text.one_line(words))
+    assert inlines(markdown)[3:] == [({"text"}, line), ({"code_inline"}, line), ({"text"}, "end")]
+
+
+@seeded
+@given(texts)
+def test_a_code_block_is_not_ended_by_its_content(words):
+    markdown = text.folded("More", text.fenced(words, "diff"))
+    assert blocks(markdown) == ["html_block", "fence", "html_block"]
+    assert seen(parse(markdown)[1].content).split() == seen(text.printable(words)).split()
+
+
+@seeded
+@given(texts)
+def test_output_drives_no_terminal_and_no_actions_log(words):
+    encoded = text.printable_json(json.dumps(words, ensure_ascii=False))
+    assert json.loads(encoded) == words
+    for shown in (text.printable(words), text.one_line(words, 9), encoded):
+        assert not [c for c in shown if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") and c not in "\n\t"]
+        assert not [line for line in shown.splitlines() if line.lstrip().startswith("::") or "##[" in line]
+        assert "\u202e" not in shown
+
+
+@seeded
+@given(texts)
+def test_a_commit_subject_is_one_line_that_mentions_closes_and_skips_nothing(words):
+    subject = text.inert(text.one_line(words, 72))
+    assert len(subject.splitlines()) <= 1
+    assert not re.search(r"@\w|#\d|\bGH-\d|/pull/\d|\[(skip ci|ci skip)\]", subject)
+
+
+def test_blank_lines_take_linear_time():
+    start = time.process_time()
+    assert text.printable("\n" * 100_000) == "\n" * 100_000
+    assert time.process_time() - start < 1
