@@ -1,9 +1,12 @@
 """Turn a user's file into text, and name the kinds of file that only look like data."""
 
 import codecs
+import math
 import re
 
 from hillclimb.errors import InputError
+
+MAX_BYTES = 256 * 2**20
 
 # UTF-32 goes first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -13,7 +16,13 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_CONFLICT = re.compile(r"^<{7}(?: .*)?\r?\n(?=(?s:.*?)^>{7})", re.MULTILINE)
+_CONFLICT_START = re.compile(r"^<{7}(?: .*)?\r?\n", re.MULTILINE)
+
+
+def check_size(path: str, size: int) -> None:
+    if size > MAX_BYTES:
+        problem = f"the file is too large: {math.ceil(size / 2**20)} MiB, where the limit is {MAX_BYTES >> 20} MiB"
+        raise InputError(path, problem, "Split it into several files.")
 
 
 def _encoding(data: bytes) -> tuple[bytes, str]:
@@ -39,7 +48,8 @@ def decode(path: str, data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}", f"not valid {encoding.upper()}", "Save the file as UTF-8.") from None
-    if "<<<<<<<" in text and (conflict := _CONFLICT.search(text)):
+    conflict = _CONFLICT_START.search(text) if "<<<<<<<" in text else None
+    if conflict and text.rfind("\n>>>>>>>") > conflict.start():
         line = text.count("\n", 0, conflict.start()) + 1
         raise InputError(f"{path}:{line}", "merge-conflict markers", "Resolve the conflict and commit the file.")
     return text

@@ -1,5 +1,6 @@
 """Path patterns, from the repository's root: `*` and `?` stay within a folder, `**` crosses folders."""
 
+import fnmatch
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -13,8 +14,8 @@ def _translate(token: str) -> str:
         return _WILDCARDS[token]
     if len(token) == 1:
         return re.escape(token)
-    members = re.sub(r"([\\\[^])", r"\\\1", token[1:-1].removeprefix("!"))
-    return f"[^/{members}]" if token[1] == "!" else f"[{members}]"
+    # fnmatch knows the corners of a class, such as `[9-1]`, which `re` rejects. Its end anchor is not wanted here.
+    return "(?!/)" + re.sub(r"\\[Zz]$", "", fnmatch.translate(token))
 
 
 @cache

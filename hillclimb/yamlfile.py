@@ -6,6 +6,7 @@ import yaml
 
 from hillclimb.errors import InputError, suggest
 
+MAX_CHARACTERS = 2_000_000  # PyYAML is slow, so a longer file is refused unparsed
 MAX_NODES = 200_000
 MAX_DEPTH = 50
 
@@ -15,10 +16,13 @@ class YamlFile:
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path
+        if len(text) > MAX_CHARACTERS:
+            problem = f"the file is too large: {len(text):,} characters, where the limit is {MAX_CHARACTERS:,}"
+            raise InputError(path, problem, "Check that it is the right file, or shorten it.")
         try:
             self.root: yaml.Node | None = yaml.compose(text, Loader=yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
-            raise self._syntax_error(error) from None
+            raise self._syntax_error(error, text) from None
         except yaml.YAMLError as error:
             raise InputError(path, f"not valid YAML ({str(error).splitlines()[0]})", "Remove it.") from None
         except RecursionError:
@@ -55,7 +59,7 @@ class YamlFile:
             raise self.error(node, f"{what} must be text", "Put it in quotes if it begins with [ or { or holds `: `.")
         return str(node.value)
 
-    def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
+    def _syntax_error(self, error: yaml.MarkedYAMLError, text: str) -> InputError:
         mark = error.problem_mark or error.context_mark
         problem = str(error.problem)
         if error.context and error.context_mark and mark and error.context_mark.line != mark.line:
@@ -63,7 +67,7 @@ class YamlFile:
         return InputError(
             f"{self.path}:{mark.line + 1}:{mark.column + 1}" if mark else self.path,
             f"not valid YAML ({problem})",
-            "Indent with spaces, close brackets and quotes, and quote values that begin with * or hold `: `.",
+            _syntax_fix(text, mark.index if mark else 0),
         )
 
     def _check_size(self) -> None:
@@ -85,6 +89,20 @@ class YamlFile:
             f"with its aliases unfolded, this has over {MAX_NODES:,} values or {MAX_DEPTH} levels",
             "Use fewer aliases and less nesting.",
         )
+
+
+def _syntax_fix(text: str, position: int) -> str:
+    """Name what pasting leaves behind, which PyYAML's own message does not."""
+    if text.startswith("```", position):
+        return "Remove the Markdown code fence around the YAML."
+    if text.startswith("\t", position):
+        return "Replace the tab with spaces."
+    # One in the place of a space shows as an error on its own line or the next.
+    lines = text[: position + 1].split("\n")
+    for number, line in list(enumerate(lines, 1))[-2:]:
+        if "\xa0" in line:
+            return f"Replace the no-break space on line {number} with an ordinary one."
+    return "Indent with spaces, close brackets and quotes, and quote values that begin with * or hold `: `."
 
 
 def is_null(node: yaml.Node) -> bool:

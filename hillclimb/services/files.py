@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Protocol
 
 from hillclimb import globs
+from hillclimb.decoding import check_size
 from hillclimb.errors import AbortError, InputError
 from hillclimb.services.git import Repo
 from hillclimb.services.index import EXECUTABLE, REGULAR, Contents, Entry, private_index
-
-_BATCH = 20_000  # blobs per git process: few processes, bounded memory
 
 
 class Files(Protocol):
@@ -53,7 +52,7 @@ class Tree:
                 raise InputError(
                     path, "this is a link or a submodule, which is not followed", "Commit the file itself."
                 )
-        return zip(paths, read_blobs(self.repo, [self.entries[path].oid for path in paths]), strict=True)
+        return zip(paths, read_blobs(self.repo, [self.entries[path].oid for path in paths], paths), strict=True)
 
     @contextmanager
     def checkout(self, omit: Sequence[str], contents: Contents | None = None) -> Iterator[Path]:
@@ -114,22 +113,27 @@ class WorkTree:
 
 def read_file(file: Path, name: str) -> bytes:
     try:
+        check_size(name, file.stat().st_size)
         return file.read_bytes()
     except OSError as error:
         raise InputError(name, f"cannot be read ({error.strerror})", "Check the path and its rights.") from None
 
 
-def read_blobs(repo: Repo, oids: Sequence[str]) -> Iterator[bytes]:
-    for start in range(0, len(oids), _BATCH):
-        batch = oids[start : start + _BATCH]
-        output, at = repo.run("cat-file", "--batch", "--buffer", stdin="\n".join([*batch, ""]).encode()), 0
-        for oid in batch:
-            body = output.index(b"\n", at) + 1
-            size = output[at:body].split()[-1]
-            if not size.isdigit():
+def read_blobs(repo: Repo, oids: Sequence[str], names: Sequence[str] | None = None) -> Iterator[bytes]:
+    """From one git process and one at a time, so that a blob which is too large is refused unread."""
+    if not oids:
+        return
+    with repo.stream("cat-file", "--batch", "--buffer", stdin="\n".join([*oids, ""]).encode()) as output:
+        for oid, name in zip(oids, names or oids, strict=True):
+            if not (header := output.readline()).endswith(b"\n"):
+                raise EOFError
+            if not (size := header.split()[-1]).isdigit():
                 raise AbortError(f"this clone lacks the git object {oid}. Fetch again, or run `git fsck`.")
-            yield output[body : body + int(size)]
-            at = body + int(size) + 1
+            check_size(name, int(size))
+            data = output.read(int(size))
+            if output.read(1) != b"\n":
+                raise EOFError
+            yield data
 
 
 def is_data(path: str) -> bool:

@@ -1,15 +1,18 @@
 """Run git, through plumbing that leaves the work tree, the index and HEAD alone."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from subprocess import PIPE
-from typing import Any, NamedTuple
+from subprocess import PIPE, Popen
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
 
 from hillclimb.errors import AbortError, InputError
 
 # The user's hooks and index extensions must not run on, or leak out of, our private indexes.
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0")
+_GIT = ("git", *(part for setting in _SETTINGS for part in ("-c", setting)))
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
 
 
@@ -46,9 +49,8 @@ class Repo:
 
     def call(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Result:
         """Run a command whose failure is an answer."""
-        options = [part for setting in _SETTINGS for part in ("-c", setting)]
         child = _runner(self.root).execute(
-            ["git", *options, *args], istream=PIPE, as_process=True, env={**_ENVIRONMENT, **(env or {})}
+            [*_GIT, *args], istream=PIPE, as_process=True, env={**_ENVIRONMENT, **(env or {})}
         )
         stdout, stderr = child.proc.communicate(stdin)
         return Result(child.proc.returncode, stdout, stderr)
@@ -61,6 +63,22 @@ class Repo:
 
     def ask(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.run(*args, stdin=stdin, env=env)).strip()
+
+    @contextmanager
+    def stream(self, *args: str, stdin: bytes) -> Iterator[IO[bytes]]:
+        """Output to read piece by piece. A reader that finds it cut short raises EOFError, and gets git's reason."""
+        # Files, because git would block on a full pipe that nobody serves.
+        with TemporaryFile() as given, TemporaryFile() as errors:
+            given.write(stdin)
+            given.seek(0)
+            command, env = [*_GIT, *args], os.environ | _ENVIRONMENT
+            try:
+                with Popen(command, stdin=given, stdout=PIPE, stderr=errors, cwd=self.root, env=env) as child:
+                    assert child.stdout
+                    yield child.stdout
+            except EOFError:
+                errors.seek(0)
+                raise GitError(args[0], errors.read()) from None
 
     def resolve(self, revision: str) -> str | None:
         """The commit that a name stands for, if this clone has it."""
