@@ -31,6 +31,7 @@ def entries(content, *, named=None, order=None, labels=None):
         CLEAN.encode("utf-8-sig"),
         SEMICOLONS.replace(";", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("It stops", "It stops\0"),
         f"sep=;\n{SEMICOLONS}",
         f"Tickets, by title\n;;;;\n{SEMICOLONS}\n;;;;\n",
         CLEAN.replace("id,title,text,label,created", "Issue key, Summary ,Description,Issue Type,createdAt"),
@@ -51,6 +52,7 @@ def test_a_file_reads_the_same_however_it_was_saved(content):
         (CLEAN.replace("\n2,", "\n1.2E+15,"), "lost digits"),
         ("Betreff,Team\nHallo,a\n", "`Betreff`, `Team`.*--column text=NAME"),
         ('text,labels\nHello,"bug, ui"\n', r"bug \(1\), ui \(1\)"),
+        (CLEAN.replace("2026-02-14", "46066"), "Format the column as dates"),
         (b"PK\x03\x04", "workbook"),
         ("\n", "empty"),
     ],
@@ -70,6 +72,10 @@ def test_what_cannot_be_read_for_sure_is_refused_with_the_fix(content, said):
 )
 def test_the_order_of_a_date_can_be_given(cell, order, at):
     assert entries(f"text,date\nHello,{cell}\n", order=order)[0].at.startswith(at)
+
+
+def test_a_stray_full_stop_makes_no_new_bucket():
+    assert [entry.human for entry in entries("text,label\nA,bug\nB,bug.\nC,misc.\n")] == ["bug", "bug", "misc."]
 
 
 def test_of_several_labels_the_first_configured_wins():

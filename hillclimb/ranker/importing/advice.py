@@ -3,6 +3,7 @@
 from hillclimb.config import PATH
 from hillclimb.ranker.importing.intake import Intake
 from hillclimb.text import count
+from hillclimb.traces.imports.labels import fold
 from hillclimb.traces.items import Traces
 
 
@@ -15,7 +16,7 @@ def advice(intake: Intake, before: Traces) -> list[str]:
     judged = {id: item.human is not None for id, item in intake.known.items()}
     judged |= {entry.id: entry.human is not None or judged.get(entry.id, False) for entry in stored}
     overrides = {item.id for item in before.items if item.overridden}
-    overrides |= {entry.id for entry in stored if entry.human not in (None, entry.bucket)}
+    overrides |= {entry.id for entry in stored if entry.human and fold(entry.human) != fold(entry.bucket or "")}
     days = {entry.run for entry in stored if entry.run} - {item.fields.get("run") for item in before.items}
     runs = before.runs + (len(days) if any(entry.run for entry in stored) else len(intake.summary.files))
 

@@ -59,18 +59,18 @@ class Intake:
 
     def store(self, cursor: Cursor | None = None) -> None:
         """Write the waiting entries as one file. With the cursor in it, neither can be saved without the other."""
-        entries, self.waiting = self.waiting, []
-        name, data = self.archive.add(entries, cursor)
+        name, data = self.archive.add(self.waiting, cursor)
         path = trace_path(self.config, name)
         if not self._dry_run:
             self._files.create(path, data)
-        self.stored += entries
+        self.stored += self.waiting
+        self.waiting = []  # only now, or an interrupt could leave a later cursor to be stored without them
         self.summary.files.append(path)
 
     def _completed(self, entry: Entry) -> Entry:
         known, earlier = self.known.get(entry.id), self.archive.entries.get(entry.id)
         # The latest date wins among an item's sightings, so a correction must not be dated before what it corrects.
-        at = max(filter(None, (entry.at, earlier and earlier.at)), default=None)
+        at = max(filter(None, (entry.at, earlier.at if earlier else None)), default=None)
         bucket = entry.bucket or (known and known.bucket) or self.config.catch_all
         # A day's items make a run, as if the loop had been sorting them daily.
         return replace(entry, bucket=bucket, at=at, run=at and at[:10])

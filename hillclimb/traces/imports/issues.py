@@ -64,7 +64,8 @@ def updated_since(hub: GitHub, since: datetime | None) -> Iterator[Issue]:
 
     Each page is asked for by time. By number, an issue that is updated meanwhile would shift another out of sight.
     """
-    listing, seen = _listing(hub, since), set()
+    listing = _listing(hub, since)
+    seen: set[tuple[int, datetime]] = set()
     while page := list(islice(listing, PAGE)):
         yield from (issue for issue in page if (issue.number, issue.updated_at) not in seen)
         if len(page) < PAGE:

@@ -10,12 +10,13 @@ from hillclimb.redaction import redact
 from hillclimb.text import count, one_line
 from hillclimb.traces.dates import DateError, Dates
 from hillclimb.traces.imports.archive import Entry
-from hillclimb.traces.imports.labels import Labels, no_mapping
+from hillclimb.traces.imports.labels import Labels, fold, no_mapping
 from hillclimb.traces.imports.sheet import Row, Sheet, plain
 from hillclimb.types import digest
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 _DAY = re.compile(r"(\d{1,2})[./ -]+(\d{1,2}|[A-Za-z]{3,9})[./ -]+(\d{4}|\d\d)\b")
+_SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)
 _NOTHING = frozenset({"NULL", "NA", "N/A", "#N/A", "NaN", "nan", "null", "None", "\\N", "-"})
 
@@ -25,12 +26,15 @@ class Rows:
         self._path, self._sheet, self._config, self._date_order = path, sheet, config, date_order
         self._labels, self._dates = Labels(config), Dates()
         self._holds_lists = plain(sheet.columns.get("human", "")) in ("labels", "tags")
+        self._written = {fold(row["human"]) for row in sheet.rows}
         self.warnings: list[str] = []
 
     def entries(self) -> list[Entry]:
         rows = [row for row in self._sheet.rows if row["title"] or row["text"]]
         if blank := [row.line for row in self._sheet.rows if not (row["title"] or row["text"])]:
             self.warnings.append(f"{self._path}:{blank[0]}: left out {count(len(blank), 'row')} with no title or text.")
+        if not self._sheet.rows:
+            self.warnings.append(f"{self._path}: there is a header, and no row under it.")
         if "human" not in self._sheet.columns:
             self.warnings.append(f"{self._path}: no column holds a verdict. Name one with --column human=NAME.")
         if not self._config.labels and any(len(self._names(row)) > 1 for row in rows):
@@ -70,7 +74,12 @@ class Rows:
         for cell in row.cells.get("human", ()):
             is_list = (self._holds_lists or self._config.labels) and cell not in self._labels
             names += (part.strip(" []\"'") for part in re.split(r"[,;|\n]", cell)) if is_list else [cell]
-        return tuple(sorted({name for name in names if name in self._labels or _value(name)}))
+        return tuple(sorted({self._without_stop(name) for name in names if name in self._labels or _value(name)}))
+
+    def _without_stop(self, name: str) -> str:
+        """`bug.` is a slip for `bug` where that is a label too, but `misc.` may be a name of its own."""
+        bare = name.removesuffix(".")
+        return bare if name not in self._labels and (bare in self._labels or fold(bare) in self._written) else name
 
     def _id(self, row: Row) -> str:
         id = row["id"]
@@ -78,7 +87,7 @@ class Rows:
             fix = "Format the column as text, and export it again."
             raise InputError(f"{self._path}:{row.line}", f"the id {id} has lost digits", fix)
         if not id:
-            return digest(row["title"], row["text"])[:16]
+            return digest(row["title"].split(), row["text"].split())[:16]
         # Redacted ids would all be alike. A table with gaps writes 7 as 7.0.
         return digest(id)[:16] if redact(id) != id else re.sub(r"^(\d+)\.0$", r"\1", id)
 
@@ -89,7 +98,9 @@ class Rows:
             return self._dates[_year_first(cell, self._date_order) if self._date_order else cell]
         except DateError as error:
             fix = "Write it as 2026-06-17, or leave dates out with --column at=."
-            if _DAY.match(cell):
+            if _SERIAL.fullmatch(cell):
+                fix = "It looks like a spreadsheet's day count. Format the column as dates, and export it again."
+            elif _DAY.match(cell):
                 fix = "Pass --date-order with dmy (day first), mdy (month first) or ymd, as the file has it."
             problem = f"`{one_line(self._sheet.columns['at'])}` is {one_line(cell, 60)}, which is {error}"
             raise InputError(f"{self._path}:{row.line}", problem, fix) from None

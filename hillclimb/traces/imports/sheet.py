@@ -47,7 +47,7 @@ def read(path: str, data: bytes, named: Mapping[str, str]) -> Sheet:
     """`named` gives a field's column in place of the usual ones, or "" for none."""
     if data.startswith(_WORKBOOKS):
         raise InputError(path, "this is a workbook, not text", "Export it as CSV UTF-8.")
-    text = re.sub(r"\r+\n|\r", "\n", decode(path, data))
+    text = re.sub(r"\r+\n|\r", "\n", decode(path, data)).replace("\0", "")  # fixed-width exports pad with NUL
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     delimiter, header_line, header = _header(path, text, named)
     columns, rows = _columns(header, named), []
