@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from hillclimb import decoding
 from hillclimb.errors import InputError
-from hillclimb.traces import documents
 from hillclimb.traces.documents import Document, parse
 
 
@@ -59,7 +59,7 @@ def test_brackets_in_strings_are_not_nesting():
 
 
 def test_the_size_limit(monkeypatch):
-    assert documents.MAX_BYTES >= 200 * 2**20
-    monkeypatch.setattr(documents, "MAX_BYTES", 2**20)
+    assert decoding.MAX_BYTES >= 200 * 2**20
+    monkeypatch.setattr(decoding, "MAX_BYTES", 2**20)
     with pytest.raises(InputError, match="too large: 2 MiB, where the limit is 1 MiB"):
         parse("t", b" " * 2**21)

@@ -39,7 +39,8 @@ class _Program(click.Group):
         gc.set_threshold(1_000_000, 20, 100)
         if threading.current_thread() is threading.main_thread():
             # Ends like Ctrl-C, so that evals are stopped and the spend is logged.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
         try:
             with progress.shown():
                 return super().invoke(ctx)

@@ -8,10 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from hillclimb.decoding import decode
+from hillclimb.decoding import check_size, decode
 from hillclimb.errors import InputError
 
-MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 200
 
 _decode_strictly = msgspec.json.Decoder().decode
@@ -33,9 +32,7 @@ class Document(Struct, frozen=True, gc=False):
 
 def parse(path: str, data: bytes) -> list[Document]:
     """Every JSON value in the file, of which there is at least one."""
-    if len(data) > MAX_BYTES:
-        problem = f"the file is too large: {math.ceil(len(data) / 2**20)} MiB, where the limit is {MAX_BYTES >> 20} MiB"
-        raise InputError(path, problem, "Split it into several files.")
+    check_size(path, len(data))
     text = decode(path, data)
     try:
         documents = _parse_quickly(text) or _parse_carefully(path, text)
