@@ -20,6 +20,7 @@ from hillclimb.services.remote import origin_url
 from hillclimb.text import count, one_line
 from hillclimb.traces.dates import DateError, Dates
 from hillclimb.traces.imports import labels, sheet
+from hillclimb.traces.imports.archive import Entry
 from hillclimb.traces.imports.rows import DateOrder, Rows
 
 
@@ -54,7 +55,7 @@ def import_sheets(
 ) -> None:
     named = dict(map(_column, columns))
     space, files = context.on_disk(loop_name)
-    entries = {}
+    entries: dict[str, Entry] = {}
     for name, data in map(context.read_argument, paths):
         table = sheet.read(name, data, named)
         rows = Rows(name, table, space.config, date_order)
