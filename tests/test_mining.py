@@ -13,9 +13,12 @@ from hillclimb.harness.phrases import SUBSTRINGS, WORDS, Matching
 from hillclimb.proof.stats import ALPHA, by_luck
 from hillclimb.ranker.cases import Case, Exploring, Mined, Pick, Refusal
 from hillclimb.ranker.mining import mine
+from hillclimb.ranker.mining.corpus import Corpus
 from hillclimb.ranker.mining.drift import is_drifting
 from hillclimb.ranker.mining.forecast import Forecast
+from hillclimb.ranker.mining.index import Index
 from hillclimb.ranker.mining.prose import clauses_of
+from hillclimb.ranker.mining.terms import terms_of
 from hillclimb.ranker.mining.vocabulary import vocabulary
 from hillclimb.ranker.reasons import vouched_phrase
 from hillclimb.types import Keyword
@@ -170,15 +173,53 @@ def test_large_data_is_searched_in_a_sample_and_counted_in_full() -> None:
     ]
 
 
-def test_drift_is_a_change_in_the_mix_of_buckets() -> None:
-    assert not is_drifting(made_up((300, "", "spam"), (300, "", None)))
-    assert is_drifting([*made_up((200, "", "spam"), (100, "", None)), *made_up((100, "", "spam"), (200, "", None))])
+def drifts(cases: Sequence[Case]) -> bool:
+    corpus = Corpus(cases, WORDS)
+    return is_drifting(Index(corpus, terms_of(corpus, vocabulary(cases, min_uses=3, literal=False), min_cases=3)))
+
+
+def test_drift_is_a_change_in_the_mix_of_buckets_or_of_words() -> None:
+    assert not drifts(made_up((300, "", "spam"), (300, "", None)))
+    assert drifts([*made_up((200, "", "spam"), (100, "", None)), *made_up((100, "", "spam"), (200, "", None))])
+    assert drifts([case for topic in ("rain", "snow") for case in made_up((150, topic, "spam"), (150, topic, None))])
+
+
+def test_under_drift_a_newcomers_name_is_no_keyword() -> None:
+    older = made_up((100, "crash", "bug"), (200, "", None))
+    newer = made_up((200, "crash", "bug"), (120, "acme", "feature"), (280, "", None), seed=1)
+    assert labels(mined([*older, *newer])) == ["crash -> bug"]
+
+
+@pytest.mark.parametrize("small", [True, False])
+@pytest.mark.parametrize(
+    ("wanted", "other", "expected"),
+    [
+        ("\n### Browser version", "\n### Summary", []),
+        ("\n- [x] I signed the agreement", "", []),
+        ("\nType: Defect", "\nType: Idea\nNo defect here", ["type: defect -> bug"]),
+        ("\nType: <b>Defect</b>", "\nType: <b>Idea</b>\nNo defect here", ["type: <b>defect</b> -> bug"]),
+    ],
+)
+def test_a_forms_answer_is_a_keyword_and_its_heading_is_not(
+    wanted: str, other: str, expected: list[str], small: bool
+) -> None:
+    assert labels(mined(made_up((100, wanted, "bug"), (200, other, None)), small=small)) == expected
+
+
+def test_a_heading_that_names_the_bucket_shows_which_form_was_chosen() -> None:
+    cases = made_up((100, "\n### Describe the outage", "outage"), (200, "\n### Describe the idea", None))
+    assert labels(mined(cases)) == ["outage -> outage"]
+
+
+def test_a_phrase_does_not_end_in_a_stray_word_for_the_sake_of_one_case() -> None:
+    cases = made_up((80, "refund to", "billing"), (1, "refund", None), (200, "to", None), (60, "to", "billing"))
+    assert labels(mined(cases)) == ["refund -> billing"]
 
 
 def test_spare_precision_admits_a_proposal_just_under_the_floor() -> None:
     assert Forecast(right=89, moved=100).value(0.9, spare=0) == 0
     assert Forecast(right=89, moved=100).value(0.9, spare=20) > 70
-    assert Forecast(right=80, moved=100).value(0.9, spare=1000) == 0
+    assert Forecast(right=78, moved=100).value(0.9, spare=1000) == 0
 
 
 @pytest.mark.parametrize("small", [True, False])
@@ -188,14 +229,14 @@ def test_next_to_no_cases_yield_nothing(cases: list[Case], small: bool) -> None:
 
 
 def test_phrases_come_from_prose_only() -> None:
-    text = "### Steps\n<!-- fill\nthis in -->It won't load | see https://a.example/path on 2026-01-02 in ABC-12 too"
-    cases = [Case("a", "Top-up fails", text, None), *(Case(str(n), "", "### Steps\nnone", None) for n in range(5))]
-    assert next(clauses_of(cases)) == ["Top-up fails", "It won't load", "see", "https", "on", "in", "too"]
+    text = "<!-- fill\nthis in -->It won't load | see https://a.example/path on 2026-01-02 in ABC-12 too"
+    clauses = clauses_of(Case("a", "Top-up fails", text, None))
+    assert clauses == ["Top-up fails", "It won't load", "see", "https", "on", "in", "too"]
 
 
 def test_phrases_stay_within_a_clause() -> None:
     cases = [Case(str(n), "", "It broke. Again", None) for n in range(2)]
-    assert vocabulary(cases, min_cases=2, literal=False) == ["again", "broke", "it", "it broke"]
+    assert vocabulary(cases, min_uses=2, literal=False) == ["again", "broke", "it", "it broke"]
 
 
 def test_the_result_does_not_depend_on_the_hash_seed() -> None:

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from hillclimb.harness.phrases import Matching
 from hillclimb.proof.stats import ALPHA, at_most
 from hillclimb.ranker.cases import Exploring, Mined
-from hillclimb.ranker.mining.candidates import MIN_RIGHT, terms_of
 from hillclimb.ranker.mining.certain import beats_chance, count_tried, credited, flawless, take_certain
 from hillclimb.ranker.mining.corpus import Corpus, thinned
 from hillclimb.ranker.mining.refusals import broad_words, refusals_of, unproven_phrases
 from hillclimb.ranker.mining.selection import Selection
+from hillclimb.ranker.mining.terms import MIN_RIGHT, terms_of
 from hillclimb.ranker.mining.vocabulary import vocabulary
 from hillclimb.ranker.mining.vouching import reasons_of, take_vouched
 from hillclimb.types import Keyword
 
 __all__ = ["mine"]
 
+_CASES_PER_USE = 700  # a phrase rarer than this is seldom worth a keyword, and most phrases are
 _HIGHEST_FLOOR = 0.99  # no record promises more, so a higher floor is aimed at as if it were this
 
 
@@ -44,7 +45,7 @@ def _mine_everything(selection: Selection) -> Mined:
     reasons = reasons_of(corpus)
     take_vouched(selection, reasons, min_precision=1)
 
-    terms = terms_of(corpus, vocabulary(corpus.cases, min_cases=2, literal=corpus.is_literal), min_cases=2)
+    terms = terms_of(corpus, vocabulary(corpus.cases, min_uses=2, literal=corpus.is_literal), min_cases=2)
     tried, candidates = count_tried(corpus, terms), flawless(corpus, terms)
     take_certain(selection, candidates, tried)
 
@@ -64,7 +65,8 @@ def _mine_for_test(selection: Selection, floor: float, spare: float) -> Mined:
     cases = thinned(corpus.cases, max_cases=20_000, max_characters=4_000_000)
     sample = corpus if cases is corpus.cases else Corpus(cases, corpus.matching)
     sources = thinned([case for case in cases if case.want is not None], max_cases=8_000, max_characters=1_500_000)
-    terms = terms_of(sample, vocabulary(sources, min_cases=MIN_RIGHT, literal=corpus.is_literal), min_cases=MIN_RIGHT)
+    least = min(max(MIN_RIGHT, len(sources) // _CASES_PER_USE), 2 * MIN_RIGHT)
+    terms = terms_of(sample, vocabulary(sources, min_uses=least, literal=corpus.is_literal), min_cases=least)
     scale = len(corpus.cases) / len(cases)
     found = promising(selection.continued_on(sample), terms, min(floor, _HIGHEST_FLOOR), spare=spare, scale=scale)
     broad = broad_words(sample, terms, floor)

@@ -1,69 +1,55 @@
-"""Learns how much of a keyword's apparent precision survives on later cases.
+"""Learns how much of a keyword's apparent precision survives on other cases.
 
 The best of thousands of candidates owe part of their record to luck, and how much depends on the data: little where
-words decide the bucket, nearly all where they do not. So the search is rehearsed on the older cases, and a logistic
-regression learns from the newer ones what a record is worth.
+words decide the bucket, nearly all where they do not. So the search is rehearsed on part of the cases, and a logistic
+regression learns from the rest what a record is worth.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hillclimb.ranker.mining.corpus import Candidate, Corpus
+from hillclimb.ranker.mining.candidates import Candidates
+from hillclimb.ranker.mining.table import Floats
 
-Floats = NDArray[np.float64]
+# The weights before any evidence, in the order of `_features`. A record counts, at about half its face value.
+_PRIOR = np.array([0.0, 0.5, 0.2, -0.2, 0.0, -0.1, 0.0, 0.4, 0.2, -0.5, 0.0])
+_PRIOR_STRENGTH = 5.0
+_NEWTON_STEPS = 8
+_LONG_RECORD = 30
 
-# The weights before any evidence, in the order of `_features`: a record counts, at half its face value.
-_PRIOR = np.array([0.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0])
-_PRIOR_STRENGTH = 1.0
-_NEWTON_STEPS = 15
+_MAX_TRUST = 0.5
+_SPARE_FOR_MAX_TRUST = 10
 
 
 class Calibration:
-    def __init__(self, corpus: Corpus, rehearsed: Sequence[Candidate], older: int) -> None:
-        """`rehearsed` are candidates that were found on the set `older` alone."""
-        self._corpus = corpus
-        self._weights = _PRIOR
-        if rehearsed:
-            features = _features(self.traits(rehearsed), *scores(corpus, rehearsed, older))
-            right, moved = scores(corpus, rehearsed, corpus.everything & ~older) * _independence(rehearsed, older)
-            self._weights = _fit(features, right, moved)
+    def __init__(self, rehearsals: Sequence[Candidates], *, spare: float) -> None:
+        """Each rehearsal is judged on the cases that it was not found among."""
+        features = np.vstack([_features(found, *found.scores(found.among)) for found in rehearsals])
+        right, moved = np.hstack([found.scores(~found.among) * _independence(found) for found in rehearsals])
+        self._weights = _fit(features, right, moved)
+        # Earlier passes took the keywords that held up on every part of the cases, so a rehearsal on what they left
+        # is too gloomy. The better those did on held-out cases, the nearer to face value a record is taken.
+        self._trust = _MAX_TRUST * min(max(spare / _SPARE_FOR_MAX_TRUST, 0), 1)
 
-    def traits(self, candidates: Sequence[Candidate]) -> Floats:
-        """What is known of each besides its record: its form, and how common its bucket is."""
-        shares = {bucket: self._corpus.share(bucket) for bucket in self._corpus.wanting}
-        largest = max(shares.values(), default=1)
-        forms = [(len(k.phrases) > 1, " " in k.phrases[0], k.field is not None) for k, _ in candidates]
-        return np.column_stack(
-            [np.reshape(forms, (-1, 3)), np.log([shares[k.bucket] / largest for k, _ in candidates])]
-        )
-
-    def precision(self, traits: Floats, right: Floats, moved: Floats) -> Floats:
+    def precision(self, found: Candidates, right: Floats, moved: Floats) -> Floats:
         """The precision to expect of each on new cases."""
-        return _sigmoid(_features(traits, right, moved) @ self._weights)
+        rehearsed = _sigmoid(_features(found, right, moved) @ self._weights)
+        return np.asarray(rehearsed + self._trust * np.maximum((right + 0.5) / (moved + 1) - rehearsed, 0))
 
 
-def scores(corpus: Corpus, candidates: Sequence[Candidate], among: int) -> Floats:
-    """Two rows: each candidate's right moves among those cases, and all its moves."""
-    return np.array([corpus.score(candidate, among) for candidate in candidates], dtype=np.float64).reshape(-1, 2).T
-
-
-def _features(traits: Floats, right: Floats, moved: Floats) -> Floats:
+def _features(found: Candidates, right: Floats, moved: Floats) -> Floats:
     wrong = moved - right
-    odds, rarity, errors = np.log((right + 0.5) / (wrong + 0.5)), 4 / np.sqrt(right + 1), 10 * wrong / (moved + 1e-9)
-    return np.column_stack([np.ones(len(right)), odds, rarity, errors, traits])
+    odds, length = np.log((right + 0.5) / (wrong + 0.5)), moved / (moved + _LONG_RECORD)
+    rarity, errors = 4 / np.sqrt(right + 1), 10 * wrong / np.maximum(moved, 1)
+    return np.column_stack([np.ones(len(right)), odds, odds * length, rarity, errors, found.traits])
 
 
-def _independence(candidates: Sequence[Candidate], among: int) -> Floats:
-    """Weights that keep a hundred variants of one keyword from counting as a hundred witnesses.
-
-    The more two candidates overlap, the likelier they are to end at the same case.
-    """
-    last_cases = [(candidate.hits & among).bit_length() for candidate in candidates]
-    sharing = Counter(last_cases)
-    return np.array([sharing[case] ** -0.5 for case in last_cases])
+def _independence(found: Candidates) -> Floats:
+    """Weights that keep a hundred variants of one keyword from counting as a hundred witnesses."""
+    hits = found.hits.where(~found.among[found.hits.columns])
+    sharing = np.bincount(hits.columns)[hits.columns]
+    return np.bincount(hits.rows, sharing**-0.5, hits.height) / np.maximum(hits.lengths, 1)
 
 
 def _fit(features: Floats, right: Floats, moved: Floats) -> Floats:

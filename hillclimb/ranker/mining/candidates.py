@@ -1,101 +1,115 @@
-"""Pairs phrases with the buckets that they point to."""
+"""Pairs phrases, alone or two together, with the buckets that they point to."""
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from heapq import nlargest
-from typing import NamedTuple
+import numpy as np
 
-from hillclimb.proof.stats import at_least
-from hillclimb.ranker.mining.corpus import Candidate, Corpus, Field
+from hillclimb.ranker.mining.corpus import Candidate
+from hillclimb.ranker.mining.index import Index
+from hillclimb.ranker.mining.style import Style
+from hillclimb.ranker.mining.table import Floats, Ints, Mask, largest
+from hillclimb.ranker.mining.terms import MIN_RIGHT
 from hillclimb.types import Keyword
 
-MIN_RIGHT = 3
+_MAX_CANDIDATES = 3000
 _ANCHORS = 20
 _PARTNERS = 80
+_MAX_ERRORS_KEPT = 0.6
+_MIN_PAIR_RIGHT = 6
 _MIN_ODDS_RATIO = 1.3
-_MAX_NARROWING_LUCK = 0.03  # that a blind subset of the better phrase's cases is as precise as the conjunction
+_MIN_NARROWING = 1.7  # standard errors by which a pair must be more precise than the better of its phrases
 
 
-class Term(NamedTuple):
-    """A phrase in a field, and the cases that have it: as a list of their numbers, and as a set."""
+class Candidates:
+    """The broadest keywords that reach `min_precision` on the cases `among`, judged by those alone.
 
-    phrase: str
-    field: Field
-    numbers: list[int]
-    hits: int
+    Each is two terms and a bucket. A keyword of one phrase has the same term twice.
+    """
 
-    def leading_to(self, bucket: str) -> Candidate:
-        return Candidate(Keyword(bucket, (self.phrase,), self.field), self.hits)
+    def __init__(self, index: Index, style: Style, among: Mask, min_precision: float) -> None:
+        self._index, self.among = index, among
+        search = _Search(index, style, among, min_precision)
+        found = np.hstack([search.leading_to(bucket) for bucket in range(len(index.buckets))])
+        firsts, seconds, _, right, moved = found
+        merit = (right - min_precision * moved) / (1 + (firsts != seconds))
+        self.firsts, self.seconds, self.buckets = found[:3, np.sort(largest(merit, _MAX_CANDIDATES))]
+        self.is_pair = self.firsts != self.seconds
+        self.hits = index.cases_of_both(self.firsts, self.seconds)
+        self._is_right = index.wants[self.hits.columns] == self.buckets[self.hits.rows]  # for each entry of `hits`
 
+        terms = np.array([self.firsts, self.seconds])
+        self.echoes = np.mean([style.echoes(row, self.buckets) for row in terms], axis=0)
+        # What is known of each besides its record: its form, and how common its bucket is.
+        self.traits = np.column_stack(
+            [
+                self.is_pair,
+                style.extra_words[self.firsts] > 0,
+                index.in_title[self.firsts],
+                self.echoes,
+                np.log(style.handicap[terms]).mean(axis=0),
+                np.log(index.shares[self.buckets] / index.shares[:-1].max()),
+            ]
+        )
 
-class _Lead(NamedTuple):
-    """How well a term points to one bucket."""
+    def scores(self, among: Mask) -> Floats:
+        """Two rows: each one's right moves among those cases, and all its moves."""
+        entries = np.flatnonzero(among[self.hits.columns])
+        rows = self.hits.rows[entries]
+        return np.array(
+            [np.bincount(r, minlength=self.hits.height) for r in (rows[self._is_right[entries]], rows)], float
+        )
 
-    term: Term
-    right: int
-    precision: float
-
-
-def terms_of(corpus: Corpus, phrases: Sequence[str], *, min_cases: int) -> list[Term]:
-    """The terms that match `min_cases` or more. Of those that match the very same cases only the first is kept."""
-    has_both = not corpus.is_literal and any(case.title and case.text for case in corpus.cases)
-    fields: list[Field] = [None, "title"] if has_both else [None]
-    terms: dict[int, Term] = {}
-    for field in fields:
-        for phrase, numbers in corpus.occurrences(phrases, field).items():
-            if len(numbers) >= min_cases:
-                hits = corpus.set_of(numbers)
-                terms.setdefault(hits, Term(phrase, field, numbers, hits))
-    return list(terms.values())
-
-
-def candidates_of(corpus: Corpus, terms: Sequence[Term], *, oldest: int, min_precision: float) -> list[Candidate]:
-    """Phrases, then conjunctions, that reach `min_precision` on the `oldest` so many cases, judged by those alone."""
-    leads = _leads(corpus, terms, oldest)
-    found = [
-        lead.term.leading_to(bucket) for bucket in leads for lead in leads[bucket] if lead.precision >= min_precision
-    ]
-    if not corpus.is_literal:
-        for bucket in leads:
-            found += _conjunctions(corpus, bucket, leads[bucket], (1 << oldest) - 1, min_precision)
-    return found
-
-
-def _leads(corpus: Corpus, terms: Sequence[Term], oldest: int) -> dict[str, list[_Lead]]:
-    """For each bucket, the terms that are more common in it than outside."""
-    wants = [case.want for case in corpus.cases[:oldest]]
-    sizes = Counter(wants)
-    leads = defaultdict(list)
-    for term in terms:
-        moved = bisect_left(term.numbers, oldest)
-        for bucket, right in Counter(map(wants.__getitem__, term.numbers[:moved])).items():
-            if right >= MIN_RIGHT and bucket is not None and right * oldest > moved * sizes[bucket]:
-                leads[bucket].append(_Lead(term, right, right / moved))
-    return leads
+    def __getitem__(self, number: int) -> Candidate:
+        index = self._index
+        first, second = index.terms[self.firsts[number]], index.terms[self.seconds[number]]
+        phrases = (first.phrase,) if first is second else (first.phrase, second.phrase)
+        keyword = Keyword(index.buckets[self.buckets[number]], phrases, first.field)
+        return Candidate(keyword, index.corpus.set_of(self.hits.row(number).tolist()))
 
 
-def _conjunctions(
-    corpus: Corpus, bucket: str, leads: list[_Lead], among: int, min_precision: float
-) -> Iterator[Candidate]:
-    """Each of a bucket's most telling terms, narrowed by a second so that it errs at most half as often."""
-    wanted, share = corpus.wanting[bucket] & among, corpus.share(bucket)
-    # A word that says little by itself would narrow by accident, and puzzle a reviewer.
-    telling = _MIN_ODDS_RATIO * share / (1 - share + _MIN_ODDS_RATIO * share)
-    broad = [lead for lead in leads if telling <= lead.precision < 1]
-    anchors = nlargest(_ANCHORS, broad, key=lambda lead: lead.right * (lead.precision - share))
-    partners = nlargest(_PARTNERS, broad, key=lambda lead: lead.right * max(lead.precision - share, 0) ** 0.3)
-    seen = set()
-    for anchor in anchors:
-        first, first_right = anchor.term, anchor.term.hits & wanted
-        for partner in partners:
-            second = partner.term
-            if first.field != second.field or (right := (first_right & second.hits).bit_count()) < MIN_RIGHT:
-                continue
-            hits = first.hits & second.hits
-            moved, alone = (hits & among).bit_count(), max(anchor.precision, partner.precision)
-            if right < max(min_precision, (1 + alone) / 2) * moved or hits in seen:
-                continue
-            if at_least(right, moved, alone) <= _MAX_NARROWING_LUCK:
-                seen.add(hits)
-                yield Candidate(Keyword(bucket, (first.phrase, second.phrase), first.field), hits)
+class _Search:
+    def __init__(self, index: Index, style: Style, among: Mask, min_precision: float) -> None:
+        self._index, self._style, self._among, self._min_precision = index, style, among, min_precision
+        self._moved = index.counts(among)
+        # A long text holds so many pairs and turns of phrase that the precise ones are mostly accidents.
+        is_brief = index.in_title | (not index.is_wordy)
+        self._may_pair = is_brief & ~style.is_empty & ~index.is_printed
+        self._may_stand = ~style.is_empty & (is_brief | ~style.is_ragged)
+
+    def leading_to(self, bucket: int) -> Ints:
+        """A column for each keyword: its two terms, the bucket, its right moves and all its moves."""
+        wanted = self._among & (self._index.wants == bucket)
+        right, share = self._index.counts(wanted), wanted.sum() / max(self._among.sum(), 1)
+        leads = np.flatnonzero(right >= MIN_RIGHT)
+        precision = right[leads] / self._moved[leads]
+        alone = leads[(precision >= self._min_precision) & (precision > share) & self._may_stand[leads]]
+        # A form's own words are debris, unless they show that the author chose the form for this very bucket.
+        alone = alone[~self._index.is_printed[alone] | self._style.echoes(alone, np.full(len(alone), bucket))]
+        found = np.array([alone, alone, right[alone], self._moved[alone]])
+        if not self._index.corpus.is_literal:
+            # A word that says little by itself would narrow by accident, and puzzle a reviewer.
+            telling = precision >= _MIN_ODDS_RATIO * share / (1 - share + _MIN_ODDS_RATIO * share)
+            broad = leads[telling & (precision < 1) & (right[leads] >= _MIN_PAIR_RIGHT) & self._may_pair[leads]]
+            found = np.hstack([found, self._pairs(broad, right, wanted, share)])
+        return np.vstack([found[:2], np.full(found.shape[1], bucket), found[2:]])
+
+    def _pairs(self, broad: Ints, right: Ints, wanted: Mask, share: float) -> Ints:
+        """Each of a bucket's most telling terms, narrowed by a second so that it errs much less often."""
+        index = self._index
+        lift = np.maximum(right[broad] / self._moved[broad] - share, 0)
+        partners = broad[largest(right[broad] * lift**0.3, _PARTNERS)]
+        precision = right[partners] / self._moved[partners]
+        order = largest(right[partners] * (precision - share))
+        partners, precision = partners[order], precision[order]
+
+        hits = index.cases_of.take(partners)
+        hits = hits.where(wanted[hits.columns])
+        has = np.zeros((len(partners), np.count_nonzero(wanted)), np.float32)
+        has[hits.rows, np.cumsum(wanted)[hits.columns] - 1] = 1
+        together = np.triu(has[:_ANCHORS] @ has.T, 1).astype(np.intp)
+        same_field = index.in_title[partners[:_ANCHORS], None] == index.in_title[partners]
+        a, b = np.nonzero((together >= _MIN_PAIR_RIGHT) & same_field)
+
+        both, moved = together[a, b], index.count_both(partners[a], partners[b], self._among)
+        alone = np.maximum(precision[a], precision[b])
+        is_precise = both >= np.maximum(self._min_precision, 1 - _MAX_ERRORS_KEPT * (1 - alone)) * moved
+        is_narrower = both - alone * moved >= _MIN_NARROWING * np.sqrt(moved * alone * (1 - alone))
+        return np.array([partners[a], partners[b], both, moved])[:, is_precise & is_narrower]

@@ -7,9 +7,9 @@ from itertools import accumulate
 
 from hillclimb.proof.stats import ALPHA, by_luck
 from hillclimb.ranker.cases import Pick
-from hillclimb.ranker.mining.candidates import Term
 from hillclimb.ranker.mining.corpus import Candidate, Corpus
 from hillclimb.ranker.mining.selection import Selection
+from hillclimb.ranker.mining.terms import Term
 
 
 def count_tried(corpus: Corpus, terms: Sequence[Term]) -> int:
@@ -36,11 +36,12 @@ def count_tried(corpus: Corpus, terms: Sequence[Term]) -> int:
 
 def flawless(corpus: Corpus, terms: Sequence[Term]) -> list[Candidate]:
     """The terms whose cases all belong in one bucket."""
-    buckets = ((term, corpus.cases[term.numbers[0]].want) for term in terms)
+    wants = [case.want for case in corpus.cases]
+    buckets = ((term, wants[term.numbers[0]]) for term in terms if not term.is_printed)
     return [
-        term.leading_to(bucket)
+        term.leading_to(bucket, corpus)
         for term, bucket in buckets
-        if bucket is not None and not term.hits & ~corpus.wanting[bucket]
+        if bucket is not None and all(wants[number] == bucket for number in term.numbers)
     ]
 
 

@@ -1,7 +1,7 @@
 """The cases, prepared for counting. A set of cases is an integer whose bit `n` stands for case `n`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
 from operator import and_
 from typing import Literal, NamedTuple
@@ -44,19 +44,23 @@ class Corpus:
             bits[number >> 3] |= 1 << (number & 7)
         return int.from_bytes(bits, "little")
 
-    def occurrences(self, phrases: Iterable[str], field: Field) -> dict[str, list[int]]:
-        """For each phrase, the numbers of the cases that have it, in order."""
+    def search_for(self, phrases: Iterable[str]) -> Callable[[Iterable[str]], dict[str, list[int]]]:
+        """A function that gives, for each phrase, the numbers of the haystacks that have it, in order."""
         needles = {phrase: self.matching.needle(phrase) for phrase in phrases}
         finder = Finder(filter(None, needles.values()))
-        found: list[list[int]] = [[] for _ in finder.numbers]
-        for number, haystack in enumerate(self._haystacks_of(field) if found else ()):
-            for needle in finder.find(haystack):
-                found[needle].append(number)
-        return {phrase: found[finder.numbers[needle]] if needle else [] for phrase, needle in needles.items()}
+
+        def search(haystacks: Iterable[str]) -> dict[str, list[int]]:
+            found: list[list[int]] = [[] for _ in finder.numbers]
+            for number, haystack in enumerate(haystacks if found else ()):
+                for needle in finder.find(haystack):
+                    found[needle].append(number)
+            return {phrase: found[finder.numbers[needle]] if needle else [] for phrase, needle in needles.items()}
+
+        return search
 
     def match(self, keywords: Sequence[Keyword]) -> list[Candidate]:
         found = {
-            field: self.occurrences((p for k in keywords if k.field == field for p in k.phrases), field)
+            field: self.search_for(p for k in keywords if k.field == field for p in k.phrases)(self.haystacks(field))
             for field in {keyword.field for keyword in keywords}
         }
         return [
@@ -77,7 +81,7 @@ class Corpus:
     def share(self, bucket: str) -> float:
         return self.wanting[bucket].bit_count() / len(self.cases)
 
-    def _haystacks_of(self, field: Field) -> list[str]:
+    def haystacks(self, field: Field) -> list[str]:
         if field not in self._haystacks:
             texts = (getattr(case, field) if field else self._whole(case) for case in self.cases)
             self._haystacks[field] = list(map(self.matching.haystack, texts))

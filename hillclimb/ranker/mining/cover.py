@@ -5,23 +5,24 @@ from copy import copy
 
 import numpy as np
 
-from hillclimb.proof.stats import at_most, by_luck
-from hillclimb.ranker.mining.calibration import Calibration, scores
-from hillclimb.ranker.mining.candidates import MIN_RIGHT, Term, candidates_of
+from hillclimb.ranker.mining.calibration import Calibration
+from hillclimb.ranker.mining.candidates import Candidates
 from hillclimb.ranker.mining.corpus import Candidate
 from hillclimb.ranker.mining.drift import is_drifting
 from hillclimb.ranker.mining.forecast import Forecast
+from hillclimb.ranker.mining.index import Index
 from hillclimb.ranker.mining.selection import Selection
+from hillclimb.ranker.mining.soundness import Soundness
+from hillclimb.ranker.mining.style import Style
+from hillclimb.ranker.mining.table import largest
+from hillclimb.ranker.mining.terms import MIN_RIGHT, Term
 
-_REHEARSAL_SHARE = 2 / 3
-_SHORTLIST = 400  # only so many of the best are counted again after each pick
-_MAX_FLUKES = 0.5  # how many of all the terms may be expected to do as well as a keyword by luck alone
-_MAX_DECAY = 0.05  # a keyword is fading if, at the floor, its newer cases would be this bad less often than this
+_FEW_CASES = 3000  # with fewer, one rehearsal is too noisy, and three are cheap
 
 # Error rates, as multiples of the rate that the floor allows.
-_SEEN_ERRORS = 1.3  # the most that a keyword may show on the exploring cases
-_REHEARSED_ERRORS = 2.0  # wider, so that the calibration sees both sides of that limit
-_BREAK_EVENS = (4.0, 2.5, 1.5, 0.8)  # where a keyword stops being worth having, from bold to wary
+_SEEN_ERRORS = 2.5  # the most that a keyword may show on the cases left to it
+_SEARCHED_ERRORS = 3.0  # wider, since an earlier keyword may take its wrong cases away
+_BREAK_EVENS = (5.0, 3.0, 2.0, 1.4, 1.0)  # where a keyword stops being worth having, from bold to wary
 
 
 def promising(start: Selection, terms: Sequence[Term], floor: float, *, spare: float, scale: float) -> list[Candidate]:
@@ -29,11 +30,15 @@ def promising(start: Selection, terms: Sequence[Term], floor: float, *, spare: f
 
     Each case of its corpus stands for `scale` exploring cases.
     """
-    cover = _Cover(start, terms, floor)
+    if not terms or not start.corpus.wanting:
+        return []
+    index = Index(start.corpus, terms)
+    drifting = is_drifting(index)
+    cover = _Cover(start, index, floor, spare, drifting=drifting)
     best: list[Candidate] = []
     best_value = 0.0
     # A keyword that leans on the others' precision is the first to fail when its bucket grows rare.
-    for break_even in _BREAK_EVENS[-1:] if is_drifting(start.corpus.cases) else _BREAK_EVENS:
+    for break_even in _BREAK_EVENS[-1:] if drifting else _BREAK_EVENS:
         for picks, forecast in cover.grow(break_even * (1 - floor), scale):
             if (value := forecast.value(floor, spare)) > best_value:
                 best, best_value = picks, value
@@ -41,55 +46,41 @@ def promising(start: Selection, terms: Sequence[Term], floor: float, *, spare: f
 
 
 class _Cover:
-    def __init__(self, start: Selection, terms: Sequence[Term], floor: float) -> None:
-        corpus = start.corpus
-        self._start = start
-        self._floor = floor
-        self._min_precision = 1 - _SEEN_ERRORS * (1 - floor)
-        self._max_luck = _MAX_FLUKES / max(len(terms), 1)
+    def __init__(self, start: Selection, index: Index, floor: float, spare: float, *, drifting: bool) -> None:
+        self._start, self._floor = start, floor
+        self._open = np.array([bit == "1" for bit in reversed(f"{start.open:0{index.size}b}")])
 
-        oldest = int(len(corpus.cases) * _REHEARSAL_SHARE)
-        self._older = (1 << oldest) - 1
-        rehearsed = candidates_of(corpus, terms, oldest=oldest, min_precision=1 - _REHEARSED_ERRORS * (1 - floor))
-        self._calibration = Calibration(corpus, rehearsed, self._older)
+        style, min_precision = Style(index), 1 - _SEARCHED_ERRORS * (1 - floor)
+        self._found = found = Candidates(index, style, np.ones(index.size, bool), min_precision)
+        self._costs = style.handicap[found.firsts] + found.is_pair * style.handicap[found.seconds]
+        self._soundness = Soundness(index, found, floor, spare, drifting=drifting)
 
-        found = candidates_of(corpus, terms, oldest=len(corpus.cases), min_precision=self._min_precision)
-        self._candidates = [candidate for candidate in found if start.admits(candidate)]
-        self._traits = self._calibration.traits(self._candidates)
-        self._costs = np.array([len(candidate.keyword.phrases) for candidate in self._candidates])
-        self._scores = scores(corpus, self._candidates, start.open)
+        left_out = (0, 1, 2) if index.size < _FEW_CASES and not drifting else (2,)
+        rehearsals = [Candidates(index, style, index.thirds != third, min_precision) for third in left_out]
+        self._calibration = Calibration(rehearsals, spare=0 if drifting else spare)
 
     def grow(self, break_even: float, scale: float) -> Iterator[tuple[list[Candidate], Forecast]]:
         """Ever longer lists, each adding the keyword worth most per phrase. One that errs at `break_even` has none."""
-        selection, forecast = copy(self._start), Forecast()
+        found, selection, left = self._found, copy(self._start), self._open.copy()
         picks: list[Candidate] = []
-        live = everyone = np.arange(len(self._candidates))
-        right, moved = self._scores
+        forecast = Forecast()
+        right, moved = found.scores(left)
+        untried = np.ones(len(right), bool)
         while True:
-            precision = self._calibration.precision(self._traits[live], right, moved)
-            worth = moved * (break_even - (1 - precision)) / self._costs[live]
-            eligible = np.flatnonzero((worth > 0) & (right >= MIN_RIGHT) & (right >= self._min_precision * moved))
-            ranking = eligible[np.argsort(-worth[eligible], kind="stable")]
-            best = next((n for n in ranking if self._is_sound(selection, self._candidates[live[n]])), None)
-            if best is not None:
-                picks = [*picks, self._candidates[live[best]]]
-                forecast = forecast.adding(moved[best] * scale, precision[best])
-                yield picks, forecast
-                selection.take(picks[-1])
-                live = live[np.sort(ranking[:_SHORTLIST])]
-            elif live is not everyone and selection.room:  # the shortlist has run dry
-                live = everyone
+            precision = self._calibration.precision(found, right, moved)
+            worth = moved * (break_even - (1 - precision)) / self._costs
+            is_precise = (right >= MIN_RIGHT) & (moved - right <= _SEEN_ERRORS * (1 - self._floor) * moved)
+            eligible = np.flatnonzero(untried & is_precise & (worth > 0) & (1 + found.is_pair <= selection.room))
+            for best in eligible[largest(worth[eligible])]:
+                untried[best] = False
+                if self._soundness.holds(best, left) and selection.admits(candidate := found[best]):
+                    break
             else:
                 return
-            right, moved = scores(selection.corpus, [self._candidates[n] for n in live], selection.open)
+            picks, forecast = [*picks, candidate], forecast.adding(moved[best] * scale, precision[best])
+            yield picks, forecast
 
-    def _is_sound(self, selection: Selection, candidate: Candidate) -> bool:
-        """Whether it is still in use and right on the newer cases, and beats chance on those left open."""
-        if not selection.admits(candidate):
-            return False
-        corpus, left = selection.corpus, selection.open
-        right, moved = corpus.score(candidate, left & ~self._older)
-        if not right or at_most(right, moved, self._floor) < _MAX_DECAY:
-            return False
-        wanted = (corpus.wanting[candidate.keyword.bucket] & left).bit_count()
-        return by_luck(*corpus.score(candidate, left), wanted, left.bit_count()) <= self._max_luck
+            selection.take(candidate)
+            before = left.copy()
+            left[found.hits.row(best)] = False
+            right, moved = (right, moved) - found.scores(before & ~left)

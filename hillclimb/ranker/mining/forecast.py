@@ -8,14 +8,15 @@ from hillclimb.proof.stats import ALPHA
 
 _HELD_OUT_PER_EXPLORING = 0.5
 _CALIBRATION_ERROR = 0.015  # how far off an expected precision may be, however many cases it rests on
-_SPARE_SPENT = 0.75  # the rest is kept, since the earlier record had its share of luck too
-_MAX_ERRORS = 1.8  # times the rate that the floor allows, however much is spare
-_MIN_CHANCE = 0.5
+_SPARE_SPENT = 0.9  # the rest is kept, since the earlier record had its share of luck too
+_MAX_ERRORS = 2.0  # times the rate that the floor allows, however much is spare
+_MIN_CHANCE = 0.35
+_MIN_FIRST_CHANCE = 0.6
 
 # Each chance discounts a proposal's value with a power. A failure ends the climb, while what a wary proposal leaves
-# can go in the next. The pool is at risk early, with all the climb to lose; the other test late, with little.
-_POOL_CAUTION = 12.0
-_OWN_CAUTION = 0.5
+# can go in the next. The first proposal has all the climb to lose, and nothing spare to fall back on.
+_FIRST_CAUTION = 12.0
+_CAUTION = 1.5
 
 _NORMAL = NormalDist()
 
@@ -35,9 +36,10 @@ class Forecast(NamedTuple):
         pool_meets_floor = self._chance(floor, leeway=spare * _SPARE_SPENT)
         not_clearly_under = self._chance(floor, leeway=tolerated)
         errs_too_often = self.moved - self.right > _MAX_ERRORS * (1 - floor) * self.moved
-        if errs_too_often or min(pool_meets_floor, not_clearly_under) < _MIN_CHANCE:
+        pool_caution, min_chance = (_CAUTION, _MIN_CHANCE) if spare > 0 else (_FIRST_CAUTION, _MIN_FIRST_CHANCE)
+        if errs_too_often or min(pool_meets_floor, not_clearly_under) < min_chance:
             return 0.0
-        return float(self.right * pool_meets_floor**_POOL_CAUTION * not_clearly_under**_OWN_CAUTION)
+        return float(self.right * pool_meets_floor**pool_caution * not_clearly_under**_CAUTION)
 
     def _chance(self, floor: float, leeway: float) -> float:
         """The chance that the held-out right moves fall short of the floor by `leeway` at most."""

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from hillclimb.harness.phrases import is_unspaced
 from hillclimb.proof.stats import ALPHA
 from hillclimb.ranker.cases import Refusal
-from hillclimb.ranker.mining.candidates import Term
 from hillclimb.ranker.mining.corpus import Candidate, Corpus
 from hillclimb.ranker.mining.selection import Selection
+from hillclimb.ranker.mining.terms import Term
 
 _MAX_REFUSALS = 8
 _MAX_UNPROVEN = 3
@@ -29,7 +29,7 @@ def refusals_of(
 
 def broad_words(corpus: Corpus, terms: Sequence[Term], bar: float) -> list[Candidate]:
     """Whole words under the precision `bar` that say most about a bucket, most telling first."""
-    words = [term for term in terms if term.field is None and _is_content_word(term.phrase)]
+    words = [term for term in terms if term.field is None and not term.is_printed and _is_content_word(term.phrase)]
     ranked = []
     for term in sorted(words, key=lambda term: -len(term.numbers))[:_WORDS_WEIGHED]:
         wants = [corpus.cases[number].want for number in term.numbers]
@@ -39,7 +39,7 @@ def broad_words(corpus: Corpus, terms: Sequence[Term], bar: float) -> list[Candi
         if bucket and right >= max(2, moved / 2) and right / moved < bar:
             lift = (right / moved - corpus.share(bucket)) / (1 - corpus.share(bucket))
             if lift >= _MIN_LIFT:
-                ranked.append((right * lift**2, term.leading_to(bucket)))
+                ranked.append((right * lift**2, term.leading_to(bucket, corpus)))
     best = [word for _, word in sorted(ranked, key=lambda entry: -entry[0])[: 4 * _MAX_REFUSALS]]
     return list(_distinct(word for word in best if corpus.luck(word, corpus.everything) <= ALPHA))[:_MAX_REFUSALS]
 

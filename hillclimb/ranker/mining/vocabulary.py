@@ -8,7 +8,9 @@ from hillclimb.harness.phrases import is_unspaced
 from hillclimb.ranker.cases import Case
 from hillclimb.ranker.mining.prose import clauses_of
 
+_END = "\n"  # of a clause
 _MAX_WORDS = 3
+_MAX_STEMMED_WORDS = 2
 _MAX_UNSPACED_WORDS = 6  # there a word is one character
 _MIN_STEM = 3
 _MIN_FRAGMENT = 5  # a shorter stem is hard to read unless it is a word
@@ -17,21 +19,31 @@ _MAX_BRANCH_SHARE = 0.85  # a stray `suppose` is no reason to cut `support` shor
 _MAX_PHRASES = 20_000
 
 
-def vocabulary(cases: Sequence[Case], *, min_cases: int, literal: bool) -> list[str]:
-    """The phrases in the prose of `min_cases` or more, plainest first. Literal ones keep their case and are whole."""
-    counts: Counter[str] = Counter()
-    for clauses in clauses_of(cases):
-        counts.update({phrase for clause in clauses for phrase in _phrases(clause if literal else clause.lower())})
+def vocabulary(cases: Sequence[Case], *, min_uses: int, literal: bool) -> list[str]:
+    """The phrases used `min_uses` times in prose, plainest first. Literal ones keep their case and are whole."""
+    spaced: list[str] = []
+    unspaced: list[str] = []
+    for case in cases:
+        for clause in set(clauses_of(case)):
+            if clause.isascii() or not any(map(is_unspaced, clause)):
+                spaced += (clause if literal else clause.lower()).split(" ")
+                spaced.append(_END)
+            else:
+                unspaced += _pieces(clause if literal else clause.lower())
+                unspaced.append(_END)
+    counts = _runs(spaced, " ", _MAX_WORDS, min_uses)
+    for run, count in _runs(unspaced, "", _MAX_UNSPACED_WORDS, min_uses).items():
+        counts[run.strip()] += count
     if not literal:
         counts.update(_stems(counts))
-    common = [phrase for phrase, count in counts.items() if count >= min_cases and _is_readable(phrase)]
+    common = [phrase for phrase, count in counts.items() if count >= min_uses and _is_readable(phrase)]
     common.sort(key=lambda phrase: (-counts[phrase], phrase))
     return sorted(common[:_MAX_PHRASES], key=_plainness)
 
 
 def _plainness(phrase: str) -> tuple[bool, int, int]:
     """Orders phrases that match the same cases: whole words before stems, and few words before many."""
-    if any(map(is_unspaced, phrase)):  # the shortest is as likely as not a piece of a word
+    if not phrase.isascii() and any(map(is_unspaced, phrase)):  # the shortest is as likely as not a piece of a word
         return False, 0, abs(len(phrase) - 4)
     return phrase.endswith("*"), phrase.count(" "), -len(phrase)
 
@@ -40,17 +52,13 @@ def _is_readable(phrase: str) -> bool:
     return len(phrase) > 1 or is_unspaced(phrase)
 
 
-def _phrases(clause: str) -> list[str]:
-    if clause.isascii() or not any(map(is_unspaced, clause)):
-        return _runs(clause.split(" "), " ", _MAX_WORDS)
-    return [run.strip() for run in _runs(list(_pieces(clause)), "", _MAX_UNSPACED_WORDS)]
-
-
-def _runs(words: list[str], gap: str, longest: int) -> list[str]:
-    runs, latest = list(words), words
-    for length in range(1, longest):
-        latest = [f"{run}{gap}{word}" for run, word in zip(latest, words[length:], strict=False)]
-        runs += latest
+def _runs(words: list[str], gap: str, longest: int, min_uses: int) -> Counter[str]:
+    """Counts runs of words. Rare ones are kept only up to two words, since their stems may be common."""
+    runs: Counter[str] = Counter()
+    for length in range(1, longest + 1):
+        counts = Counter(zip(*(words[start:] for start in range(length)), strict=False))
+        least = 1 if gap and length <= _MAX_STEMMED_WORDS else min_uses
+        runs.update({gap.join(run): count for run, count in counts.items() if count >= least and _END not in run})
     return runs
 
 

@@ -1,0 +1,52 @@
+"""The terms and the verdicts as arrays, in which terms, cases and buckets are numbers."""
+
+from collections.abc import Sequence
+from statistics import median
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hillclimb.ranker.mining.corpus import Corpus
+from hillclimb.ranker.mining.table import Ints, Mask, Table
+from hillclimb.ranker.mining.terms import Term
+
+_MAX_SHORT_TEXT = 200  # characters
+
+
+class Index:
+    def __init__(self, corpus: Corpus, terms: Sequence[Term]) -> None:
+        self.corpus, self.terms, self.size = corpus, terms, len(corpus.cases)
+        self.buckets = list(corpus.wanting)
+        numbers: dict[str | None, int] = {bucket: n for n, bucket in enumerate([*self.buckets, None])}
+        self.wants = np.array([numbers[case.want] for case in corpus.cases])  # past the last bucket: it stays
+        self.shares = np.bincount(self.wants, minlength=len(numbers)) / self.size
+        self.thirds = np.arange(self.size) * 3 // self.size  # of time, from 0 for the oldest
+        self.in_title = np.array([term.field is not None for term in terms])
+        self.is_printed = np.array([term.is_printed for term in terms])
+        self.is_wordy = median(len(case.text) for case in corpus.cases) > _MAX_SHORT_TEXT
+        self.cases_of = Table.of([term.numbers for term in terms])
+        self.terms_of = self.cases_of.transposed(self.size)
+
+        self._bits = np.zeros((len(terms), self.size // 64 + 1), np.uint64)
+        cases = self.cases_of.columns
+        np.add.at(self._bits.ravel(), self.cases_of.rows * self._bits.shape[1] + cases // 64, _bit(cases))
+
+    def counts(self, cases: Mask) -> Ints:
+        """For each term, how many of those cases have it."""
+        return np.bincount(self.terms_of.take(np.flatnonzero(cases)).columns, minlength=len(self.terms))
+
+    def count_both(self, firsts: Ints, seconds: Ints, among: Mask) -> Ints:
+        """For each pair of terms, how many of the cases `among` have both."""
+        packed = np.packbits(among, bitorder="little").tobytes().ljust(self._bits[0].nbytes, b"\0")
+        both = self._bits[firsts] & self._bits[seconds] & np.frombuffer(packed, "<u8")
+        return np.asarray(np.bitwise_count(both).sum(axis=1, dtype=np.intp))
+
+    def cases_of_both(self, firsts: Ints, seconds: Ints) -> Table:
+        """For each pair of terms, the cases that have both."""
+        is_rarer = self.cases_of.lengths[firsts] <= self.cases_of.lengths[seconds]
+        rarer, other = self.cases_of.take(np.where(is_rarer, firsts, seconds)), np.where(is_rarer, seconds, firsts)
+        return rarer.where(self._bits[other[rarer.rows], rarer.columns // 64] & _bit(rarer.columns) != 0)
+
+
+def _bit(cases: Ints) -> NDArray[np.uint64]:
+    return np.uint64(1) << (cases % 64).astype(np.uint64)

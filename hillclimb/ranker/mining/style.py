@@ -1,0 +1,59 @@
+"""Judges how a phrase reads to a reviewer, with no list of words."""
+
+import numpy as np
+
+from hillclimb.harness.phrases import WORDS
+from hillclimb.ranker.mining.index import Index
+from hillclimb.ranker.mining.table import Ints, Mask
+
+_ROOT_LETTERS = 5  # words that begin alike this far count as the same
+_MAX_FUNCTION_LETTERS = 4
+_MIN_FUNCTION_SHARE = 0.02
+_MAX_FUNCTION_INFORMATION = 0.08  # as a share of all there is to know about a case's bucket
+
+# A keyword with a blemish must be worth this much more than a plain one, to be taken instead.
+_STRAY_END = 1.25
+_STRAY_START = 1.1
+_STEM = 1.04
+_EXTRA_WORD = 1.02
+
+
+class Style:
+    """Each array has a value for each term."""
+
+    def __init__(self, index: Index) -> None:
+        function_words = _function_words(index)
+        phrases = [term.phrase.lower().split(" ") for term in index.terms]
+        is_stem = np.array([words[-1].endswith("*") for words in phrases])
+        stray_start = np.array([words[0] in function_words for words in phrases])
+        stray_end = np.array([words[-1].rstrip("*") in function_words for words in phrases])
+        self.extra_words = np.array([len(words) - 1 for words in phrases])
+        self.is_ragged = stray_end | (stray_start & (self.extra_words < 2))  # `failure in`, `i run`
+        self.is_empty = stray_start & stray_end  # `when i`
+        self.handicap = (
+            _STRAY_END**stray_end * _STRAY_START**stray_start * _STEM**is_stem * _EXTRA_WORD**self.extra_words
+        )
+
+        self._roots = [{word.rstrip("*")[:_ROOT_LETTERS] for word in words} for words in phrases]
+        names = (set(WORDS.haystack(bucket).split()) - function_words for bucket in index.buckets)
+        self._name_roots = [{word[:_ROOT_LETTERS] for word in name} for name in names]
+
+    def echoes(self, terms: Ints, buckets: Ints) -> Mask:
+        """For each term, whether it has a word of its bucket's name."""
+        pairs = zip(terms.tolist(), buckets.tolist(), strict=True)
+        return np.array([not self._roots[term].isdisjoint(self._name_roots[bucket]) for term, bucket in pairs], bool)
+
+
+def _function_words(index: Index) -> set[str]:
+    """The words that are short and common, and say next to nothing about the bucket in any field."""
+    known = index.shares > 0
+    entropy = -index.shares[known] @ np.log(index.shares[known])
+    common: set[str] = set()
+    telling: set[str] = set()
+    for number in np.flatnonzero(index.cases_of.lengths >= _MIN_FUNCTION_SHARE * index.size).tolist():
+        term = index.terms[number]
+        if len(term.phrase) <= _MAX_FUNCTION_LETTERS and not set(term.phrase) & set(" *"):
+            mix = np.bincount(index.wants[index.cases_of.row(number)], minlength=len(known)) / len(term.numbers)
+            information = mix[mix > 0] @ np.log(mix[mix > 0] / index.shares[mix > 0])
+            (telling if information > _MAX_FUNCTION_INFORMATION * entropy else common).add(term.phrase.lower())
+    return common - telling
