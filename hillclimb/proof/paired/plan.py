@@ -16,10 +16,10 @@ FIRST_CHECKPOINT = 10  # pairs
 EARLY_SHARE = 0.04
 
 # Later tests see mostly the same data, so their shares may sum to more than 1 (Pocock's boundary). These are for
-# one to six tests, at an alpha of 0.04 or more, where they overlap least: normal differences that are all rerun
+# one to eight tests, at an alpha of 0.04 or more, where they overlap least: normal differences that are all rerun
 # noise. At 0.001 the same shares spend up to 30% too much, for which LOOKS leaves room.
-LATE_ROUNDS = (1, 1.5, 2, 2.5, 3)
-LATE_SHARES = (0.5, 0.43, 0.35, 0.32, 0.29, 0.26)
+LATE_ROUNDS = (1, 1.25, 1.5, 1.75, 2, 2.5, 3)
+LATE_SHARES = (0.5, 0.46, 0.41, 0.37, 0.325, 0.3, 0.265, 0.235)
 LAST_WEIGHT = 2  # the last test has the most data, and no second chance
 
 
