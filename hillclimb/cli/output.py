@@ -9,10 +9,11 @@ import click
 from hillclimb.cli import progress
 from hillclimb.text import one_line, printable, printable_json
 
+_BROKEN_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
+
 
 def say(text: str = "") -> None:
-    progress.erase()
-    click.echo(printable(text))
+    _write(f"{printable(text)}\n")
 
 
 def note(text: str) -> None:
@@ -26,23 +27,27 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def headline(subject: str, state: str, colour: str) -> None:
-    progress.erase()
-    styled = click.style(one_line(state), fg=colour, bold=True)
-    click.echo(f"{one_line(subject)}: {styled}", color=False if os.environ.get("NO_COLOR") else None)
+    _write(f"{one_line(subject)}: {styled(one_line(state), fg=colour, bold=True)}\n")
+
+
+def styled(text: str, *, fg: str | None = None, bold: bool = False, dim: bool = False) -> str:
+    """Text that is already printable, in a style if stdout is a terminal that wants one."""
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return click.style(text, fg=fg, bold=bold or None, dim=dim or None)
 
 
 def emit(*values: object) -> None:
     """One line of JSON for each value."""
     import msgspec
 
-    progress.erase()
-    sys.stdout.write(printable_json(msgspec.json.Encoder().encode_lines(values).decode()))
+    _write(printable_json(msgspec.json.Encoder().encode_lines(values).decode()))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Columns for a person; tab-separated lines, uncut, for a pipe."""
     if not sys.stdout.isatty():
-        sys.stdout.writelines("\t".join(map(one_line, row)) + "\n" for row in (header, *rows))
+        _write("".join("\t".join(map(one_line, row)) + "\n" for row in (header, *rows)))
         return
     from rich import box
     from rich.console import Console
@@ -52,6 +57,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     columns = Table(*(Column(name, overflow="fold") for name in header), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         columns.add_row(*(Text(one_line(cell, 400)) for cell in row))
+    progress.erase()
     Console().print(columns)
 
 
@@ -59,7 +65,17 @@ def markdown(text: str) -> None:
     if not sys.stdout.isatty():
         say(text.rstrip("\n"))
         return
-    from rich.console import Console
-    from rich.markdown import Markdown
+    from hillclimb.cli import markup
 
-    Console().print(Markdown(printable(text), hyperlinks=False))
+    progress.erase()
+    markup.render(printable(text))
+
+
+def _write(text: str) -> None:
+    progress.erase()
+    try:
+        click.echo(text, nl=False)
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python flushes once more at exit, and must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_BROKEN_PIPE)

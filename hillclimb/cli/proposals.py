@@ -4,17 +4,17 @@ import sys
 
 import click
 
-from hillclimb.cli import options
+from hillclimb.cli import completion, options
 from hillclimb.cli.output import emit, headline, markdown, note, say
 from hillclimb.errors import InputError
 
 
 @click.command()
-@click.argument("wanted", metavar="[ID]", required=False)
+@click.argument("wanted", metavar="[ID]", required=False, shell_complete=completion.proposal_ids)
 @options.loops
 @options.json
 def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
-    """Read a proposal, by default the newest that awaits review."""
+    """Read a proposal and its diff, by default the newest that awaits review."""
     from hillclimb.cli import context
     from hillclimb.publish import catalogue
 
@@ -33,7 +33,7 @@ def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("wanted", metavar="[ID]", required=False)
+@click.argument("wanted", metavar="[ID]", required=False, shell_complete=completion.proposal_ids)
 @options.loops
 @click.option("--rerun", is_flag=True, help="Also measure again, to check that the results are true.")
 @options.json
@@ -57,7 +57,7 @@ def verify(wanted: str | None, loop_name: str | None, rerun: bool, as_json: bool
 
 
 @click.command()
-@click.argument("wanted", metavar="ID")
+@click.argument("wanted", metavar="ID", shell_complete=completion.proposal_ids)
 @options.loops
 @click.option("--because", "--reason", "reason", metavar="TEXT", default="", help="Why, for the ledger.")
 @options.shared

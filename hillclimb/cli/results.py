@@ -28,7 +28,7 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
         for finding in result.findings[: 0 if proposal else _FINDINGS]:
             if finding.summary not in result.reason:
                 say(f"  finding: {finding.summary}")
-        standings(result.standings)
+        standings(result.standings, loop=result.loop)
         if result.spent.eval_runs or result.spent.model_calls:
             amounts = zip(msgspec.structs.astuple(result.spent), ("eval run", "model call", "token"), strict=True)
             say(f"  spent: {', '.join(count(amount, unit) for amount, unit in amounts if amount)}")
@@ -42,7 +42,7 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
             markdown(proposal.record.rpartition("\n---\n")[0])  # the footer is about a branch, and there is none
 
 
-def standings(entries: Sequence[Standing], most: int | None = None) -> None:
+def standings(entries: Sequence[Standing], most: int | None = None, *, loop: str | None = None) -> None:
     """What needs attention first."""
     ordered = sorted(entries, key=lambda entry: _STATES.index(entry.state))
     for entry in ordered[:most]:
@@ -59,7 +59,8 @@ def standings(entries: Sequence[Standing], most: int | None = None) -> None:
         left = Counter(entry.state for entry in ordered[most:])
         say(f"  And {', '.join(f'{number:,} {state}' for state, number in left.items())}; --json lists them all.")
     if most is None and (sample := [one_line(item) for entry in ordered for item in entry.review]):
-        say(f"\n  Silence confirms nothing. Review this random sample with `hillclimb override`: {', '.join(sample)}")
+        command = f"hillclimb review{f' --loop {loop}' if loop else ''} --sample {len(sample)}"
+        say(f"\n  Silence confirms nothing. Judge a random sample with `{command}`: {', '.join(sample)}")
 
 
 def _as_json(result: Result) -> dict[str, Any]:

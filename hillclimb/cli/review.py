@@ -1,5 +1,65 @@
 """`review`."""
 
+import sys
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from hillclimb.cli import options
+from hillclimb.cli.output import emit, say, warn
+from hillclimb.errors import InputError
+from hillclimb.text import count
+
+
+@click.command(short_help="Judge items one after another, with one key each.")
+@options.loop
+@click.option(
+    "--sample",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Review a random sample of what the ranker closed, as an audit needs.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Ask nothing, and print the items in order as JSON Lines.")
+def review(loop_name: str | None, sample: int | None, as_json: bool) -> None:
+    """Judge unjudged items, those that would teach most first.
+
+    Each verdict is written at once, for you to commit, so you can stop at any time.
+
+    \b
+      hillclimb review
+      hillclimb review --sample 10
+    """
+    from hillclimb.cli import context
+    from hillclimb.cli.sitting import Sitting
+    from hillclimb.ranker import teaching
+    from hillclimb.traces import verdicts
+
+    if not (as_json or (sys.stdin.isatty() and sys.stdout.isatty())):
+        fix = "List the items with `hillclimb review --json`, and judge each with `hillclimb override ID BUCKET`."
+        raise InputError("review", "there is no terminal to read keys from", fix)
+    space, files = context.on_disk(loop_name)
+    warn(space.warnings())
+    if sample:
+        drawn = teaching.sample(space)[:sample]
+        questions, total = iter(drawn), len(drawn)
+    else:
+        questions, total = teaching.questions(space), sum(not item.human for item in space.traces.items)
+    if as_json:
+        for it in questions:
+            item = {"id": it.item.id, "title": it.item.title, "text": it.item.text}
+            emit(item | {"bucket": it.verdict.bucket, "rule": it.verdict.rule, "why": it.why})
+        return
+    if not total:
+        where = "that the ranker closed" if sample else f"in {', '.join(space.config.traces)}"
+        say(f"Nothing to review: no item {where} lacks a verdict.")
+        return
+    sitting = Sitting(space, files, questions, total)
+    try:
+        sitting.run()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        then = f"Commit {verdicts.folder(space.config.name)}, then run `hillclimb {'audit' if sample else 'pass'}`."
+        say(f"\nSaved {count(sitting.saved, 'verdict')}. {then}" if sitting.saved else "\nNo verdict was saved.")
+
+
+COMMANDS = (review,)

@@ -1,0 +1,36 @@
+"""What the shell offers on Tab. Where the repository cannot be read it offers nothing, and prints no error."""
+
+import re
+
+import click
+
+from hillclimb.errors import AbortError, InputError
+
+
+def loop_names(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from pathlib import Path
+
+    from hillclimb.base import read_config
+    from hillclimb.services.files import WorkTree
+    from hillclimb.services.git import Repo
+
+    try:
+        names = read_config(WorkTree(Repo.discover(Path.cwd()).root)).loops
+    except (InputError, AbortError):
+        return []
+    return [name for name in names if name.startswith(start)]
+
+
+def proposal_ids(command: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from hillclimb.cli import context
+    from hillclimb.harness.change import ID
+    from hillclimb.ledger.store import Ledger
+    from hillclimb.publish import catalogue
+
+    try:
+        base = context.head()
+        offers = catalogue.everything(base, Ledger(base.repo).history, command.params.get("loop_name"))
+    except (InputError, AbortError):
+        return []
+    # These land on a command line, and anyone who can push can write to the ledger.
+    return [offer.id for offer in reversed(offers) if offer.id.startswith(start) and re.fullmatch(ID, offer.id)]

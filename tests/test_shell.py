@@ -1,0 +1,47 @@
+"""Manners on a terminal, in a pipe and on Tab."""
+
+import contextlib
+import os
+import subprocess
+
+from click.shell_completion import ShellComplete
+
+from hillclimb.cli import main
+from tests.evals import agent_files
+from tests.support import CONFIG
+from tests.terminal import COMMAND, Terminal
+
+
+def completions(folder, *words):
+    with contextlib.chdir(folder):
+        found = ShellComplete(main, {}, "hillclimb", "_HILLCLIMB_COMPLETE").get_completions([*words[:-1]], words[-1])
+    return [it.value for it in found]
+
+
+def test_show_unfolds_a_long_diff_on_a_terminal(make):
+    project = make(agent_files() | {CONFIG: "loops:\n  agent:\n    traces: traces/*.json\n    harness: [prompt.md]\n"})
+    lines = [f"Step {n}." for n in range(20)] + ["</details>", "word " * 30 + "last"]
+    project.propose("try", "--patch", project.patch({"prompt.md": "\n".join(lines) + "\n"}), "--propose")
+    assert "<summary>The patch</summary>" in project.run("show").stdout
+    with Terminal(project, "show") as terminal:
+        assert terminal.status() == 0
+    for part in ("The patch:", "\x1b[31m-Solve the task.", "\x1b[32m+Step 19.", "+</details>", "last"):
+        assert part in terminal.text
+    assert "<summary>" not in terminal.text
+
+
+def test_a_closed_pipe_ends_quietly(gaplog):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, "bucket", "--json"], cwd=gaplog.root, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_tab_offers_loops_and_proposals_and_outside_a_repository_nothing(gaplog, tmp_path):
+    proposal = gaplog.propose()["id"]
+    assert completions(gaplog.root, "review", "--loop", "ga") == ["gaplog"]
+    for command in ("show", "verify", "decline"):
+        assert completions(gaplog.root, command, proposal[:2]) == [proposal]
+    assert completions(gaplog.root, "show", "z") == []
+    assert completions(tmp_path, "show", "") == completions(tmp_path, "pass", "--loop", "") == []
