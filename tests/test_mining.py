@@ -218,8 +218,8 @@ def test_a_phrase_does_not_end_in_a_stray_word_for_the_sake_of_one_case() -> Non
 
 def test_spare_precision_admits_a_proposal_just_under_the_floor() -> None:
     assert Forecast(right=89, moved=100).value(0.9, spare=0) == 0
-    assert Forecast(right=89, moved=100).value(0.9, spare=20) > 70
-    assert Forecast(right=78, moved=100).value(0.9, spare=1000) == 0
+    assert Forecast(right=89, moved=100).value(0.9, spare=20) > 60
+    assert Forecast(right=74, moved=100).value(0.9, spare=1000) == 0
 
 
 @pytest.mark.parametrize("small", [True, False])

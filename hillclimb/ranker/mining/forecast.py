@@ -9,8 +9,9 @@ from hillclimb.proof.stats import ALPHA
 _HELD_OUT_PER_EXPLORING = 0.5
 _CALIBRATION_ERROR = 0.015  # how far off an expected precision may be, however many cases it rests on
 _SPARE_SPENT = 0.9  # the rest is kept, since the earlier record had its share of luck too
-_MAX_ERRORS = 2.0  # times the rate that the floor allows, however much is spare
-_MIN_CHANCE = 0.35
+_MAX_ERRORS = 2.4  # times the rate that the floor allows, however much is spare
+_FEW_MOVES = 8  # with so few, the held-out moves are as likely as not too few to beat chance
+_MIN_CHANCE = 0.25
 _MIN_FIRST_CHANCE = 0.6
 
 # Each chance discounts a proposal's value with a power. A failure ends the climb, while what a wary proposal leaves
@@ -39,7 +40,8 @@ class Forecast(NamedTuple):
         pool_caution, min_chance = (_CAUTION, _MIN_CHANCE) if spare > 0 else (_FIRST_CAUTION, _MIN_FIRST_CHANCE)
         if errs_too_often or min(pool_meets_floor, not_clearly_under) < min_chance:
             return 0.0
-        return float(self.right * pool_meets_floor**pool_caution * not_clearly_under**_CAUTION)
+        beats_chance = self.moved / (self.moved + _FEW_MOVES)
+        return float(self.right * pool_meets_floor**pool_caution * (not_clearly_under * beats_chance) ** _CAUTION)
 
     def _chance(self, floor: float, leeway: float) -> float:
         """The chance that the held-out right moves fall short of the floor by `leeway` at most."""

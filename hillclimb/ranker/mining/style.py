@@ -14,6 +14,7 @@ _MAX_FUNCTION_INFORMATION = 0.08  # as a share of all there is to know about a c
 # A keyword with a blemish must be worth this much more than a plain one, to be taken instead.
 _STRAY_END = 1.25
 _STRAY_START = 1.1
+_LONE_CHARACTER = 1.2  # in a script without spaces it is usually a piece of a word
 _STEM = 1.04
 _EXTRA_WORD = 1.02
 
@@ -30,9 +31,8 @@ class Style:
         self.extra_words = np.array([len(words) - 1 for words in phrases])
         self.is_ragged = stray_end | (stray_start & (self.extra_words < 2))  # `failure in`, `i run`
         self.is_empty = stray_start & stray_end  # `when i`
-        self.handicap = (
-            _STRAY_END**stray_end * _STRAY_START**stray_start * _STEM**is_stem * _EXTRA_WORD**self.extra_words
-        )
+        self.handicap = _STRAY_END**stray_end * _STRAY_START**stray_start * _EXTRA_WORD**self.extra_words
+        self.handicap *= _STEM**is_stem * _LONE_CHARACTER ** np.array([len(term.phrase) == 1 for term in index.terms])
 
         self._roots = [{word.rstrip("*")[:_ROOT_LETTERS] for word in words} for words in phrases]
         names = (set(WORDS.haystack(bucket).split()) - function_words for bucket in index.buckets)
