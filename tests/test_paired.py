@@ -100,7 +100,7 @@ def test_clear_harm_stops_early() -> None:
 def test_the_grade_depends_on_the_look(alpha: float, grade: str) -> None:
     ruling = rule(80, fixes(8), alpha=alpha)
     assert ruling.grade == grade
-    assert ruling.p_value == pytest.approx(0.5**8 / (0.96 * 0.32))
+    assert ruling.p_value == pytest.approx(0.5**8 / (0.96 * 0.3))
     assert ruling.estimate
     assert (ruling.estimate.before, ruling.estimate.after) == pytest.approx((0.9, 1))
 
@@ -112,8 +112,8 @@ def test_it_does_not_settle_for_replayed_while_proven_is_within_reach() -> None:
 
 def test_reruns_do_not_turn_a_few_tasks_into_proof() -> None:
     ruling = rule(80, fixes(3))
-    assert (ruling.why, len(ruling.pairs)) == ("undecided", 120)
-    assert ruling.tasks_needed == 199
+    assert (ruling.why, len(ruling.pairs)) == ("undecided", 100)
+    assert ruling.tasks_needed == 203
 
 
 @pytest.mark.parametrize("tasks", [20, 80])
@@ -187,8 +187,8 @@ def test_a_crashing_parent_is_no_gain_and_a_crashing_change_is_no_harm() -> None
 
 
 def test_the_outlook_improves_with_more_tasks_and_less_noise() -> None:
-    assert outlook(bar_for(80)) == Outlook(most_runs=400, can_succeed=True, detectable_gain=0.114)
-    assert outlook(bar_for(80), noise=0).detectable_gain == 0.084
+    assert outlook(bar_for(80)) == Outlook(most_runs=400, can_succeed=True, detectable_gain=0.116)
+    assert outlook(bar_for(80), noise=0).detectable_gain == 0.086
     assert outlook(bar_for(160, max_runs=800)).detectable_gain == 0.069
 
 

@@ -116,5 +116,8 @@ def _next(recorded: Traces) -> tuple[str, ...]:
     if recorded.problem:
         return ("Correct the traces, or `traces` and `select`, until `hillclimb bucket` lists your items.",)
     if not recorded.files:
-        return ("Record a run with `hillclimb rank ITEMS.jsonl --record`, and correct it with `hillclimb override`.",)
+        return (
+            "Record a run with `hillclimb rank ITEMS.jsonl --record`, and correct it with `hillclimb review`.",
+            "Or start from what people have labelled already: `hillclimb import github`, or `import FILE.csv`.",
+        )
     return ("Check that `hillclimb bucket` lists your unsorted items, with their text.",)

@@ -1,0 +1,50 @@
+"""The manual says what the product does."""
+
+import re
+
+import msgspec
+import pytest
+
+from hillclimb.config import settings
+from tests import reference
+from tests.support import CHECKOUT
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text() == reference.page(), "Run `python -m tests.reference`."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_setting_is_documented():
+    manual = "".join(
+        (CHECKOUT / "docs" / name).read_text() for name in ("configuration.md", "model.md", "importing.md")
+    )
+    keys = {field.encode_name for kind in settings.Settings.__subclasses__() for field in msgspec.structs.fields(kind)}
+    assert sorted(key for key in keys - {"places"} if not re.search(rf"\b{key}\b", manual)) == []
+
+
+def test_the_readme_shows_a_real_proposal(gaplog):
+    record = " ".join(gaplog.file_of(gaplog.propose(), "record.md").split())
+    quoted = [
+        line[2:].removeprefix("**Send").removesuffix("action**")
+        for line in PAGES[0].read_text().splitlines()
+        if line.startswith("> ")
+    ]
+    assert len(quoted) > 8
+    assert [line for line in quoted if " ".join(line.split()) not in record] == []
