@@ -19,18 +19,19 @@ _NEWTON_STEPS = 8
 _LONG_RECORD = 30
 
 _MAX_TRUST = 0.5
+_MAX_TRUST_ON_FEW = 0.8  # few cases leave a rehearsal still less to learn from
 _SPARE_FOR_MAX_TRUST = 10
 
 
 class Calibration:
-    def __init__(self, rehearsals: Sequence[Candidates], *, spare: float) -> None:
+    def __init__(self, rehearsals: Sequence[Candidates], *, spare: float, few: bool) -> None:
         """Each rehearsal is judged on the cases that it was not found among."""
         features = np.vstack([_features(found, *found.scores(found.among)) for found in rehearsals])
         right, moved = np.hstack([found.scores(~found.among) * _independence(found) for found in rehearsals])
         self._weights = _fit(features, right, moved)
         # Earlier passes took the keywords that held up on every part of the cases, so a rehearsal on what they left
         # is too gloomy. The better those did on held-out cases, the nearer to face value a record is taken.
-        self._trust = _MAX_TRUST * min(max(spare / _SPARE_FOR_MAX_TRUST, 0), 1)
+        self._trust = (_MAX_TRUST_ON_FEW if few else _MAX_TRUST) * min(max(spare / _SPARE_FOR_MAX_TRUST, 0), 1)
 
     def precision(self, found: Candidates, right: Floats, moved: Floats) -> Floats:
         """The precision to expect of each on new cases."""

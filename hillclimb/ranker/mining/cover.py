@@ -55,9 +55,10 @@ class _Cover:
         self._costs = style.handicap[found.firsts] + found.is_pair * style.handicap[found.seconds]
         self._soundness = Soundness(index, found, floor, spare, drifting=drifting)
 
-        left_out = (0, 1, 2) if index.size < _FEW_CASES and not drifting else (2,)
+        few = index.size < _FEW_CASES
+        left_out = (0, 1, 2) if few and not drifting else (2,)
         rehearsals = [Candidates(index, style, index.thirds != third, min_precision) for third in left_out]
-        self._calibration = Calibration(rehearsals, spare=0 if drifting else spare)
+        self._calibration = Calibration(rehearsals, spare=0 if drifting else spare, few=few)
 
     def grow(self, break_even: float, scale: float) -> Iterator[tuple[list[Candidate], Forecast]]:
         """Ever longer lists, each adding the keyword worth most per phrase. One that errs at `break_even` has none."""
