@@ -10,9 +10,8 @@ PAGE = CHECKOUT / "docs/reference.md"
 
 def page():
     root = click.Context(main, info_name="hillclimb", terminal_width=110, max_content_width=110)
-    parts = [
-        "# Command reference\n\nGenerated from `--help` by `python -m tests.reference`. [Commands](commands.md) is the overview."
-    ]
+    source = "Generated from `--help` by `python -m tests.reference`. [Commands](commands.md) is the overview."
+    parts = ["# Command reference", source]
     for name in main.list_commands(root):
         command = main.get_command(root, name)
         text = command.get_help(click.Context(command, info_name=name, parent=root))

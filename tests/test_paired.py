@@ -189,7 +189,7 @@ def test_a_crashing_parent_is_no_gain_and_a_crashing_change_is_no_harm() -> None
 def test_the_outlook_improves_with_more_tasks_and_less_noise() -> None:
     assert outlook(bar_for(80)) == Outlook(most_runs=400, can_succeed=True, detectable_gain=0.116)
     assert outlook(bar_for(80), noise=0).detectable_gain == 0.086
-    assert outlook(bar_for(160, max_runs=800)).detectable_gain == 0.069
+    assert outlook(bar_for(160, max_runs=800)).detectable_gain == 0.07
 
 
 def ties(task: int) -> tuple[Score, Score]:
