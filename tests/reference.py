@@ -9,7 +9,8 @@ PAGE = CHECKOUT / "docs/reference.md"
 
 
 def page():
-    root = click.Context(main, info_name="hillclimb", terminal_width=110, max_content_width=110)
+    settings = main.context_settings | {"terminal_width": 110, "max_content_width": 110}
+    root = click.Context(main, info_name="hillclimb", **settings)
     source = "Generated from `--help` by `python -m tests.reference`. [Commands](commands.md) is the overview."
     parts = ["# Command reference", source]
     for name in main.list_commands(root):

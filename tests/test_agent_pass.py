@@ -280,6 +280,7 @@ def test_an_edit_that_breaks_the_eval_is_rejected_and_remembered(start):
         assert project.one("pass")["spent"]["eval_runs"] == 0
 
 
+@pytest.mark.slow
 def test_an_edit_that_a_person_already_proved_is_proposed_with_no_new_run(start):
     with scripted(edit()) as server:
         project = start(server, example())

@@ -83,6 +83,7 @@ def test_a_decision_is_not_taken_twice_but_a_new_judge_is_a_new_decision(make, t
     assert result["spent"]["eval_runs"] == len(tally()) - first["spent"]["eval_runs"] > 0
 
 
+@pytest.mark.slow
 def test_looks_use_up_proven_and_fresh_tasks_renew_it(make):
     project = make(agent_files(30))
     for number in range(len(LOOKS)):

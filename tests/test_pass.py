@@ -212,17 +212,14 @@ def test_unknown_kinds_of_event_are_skipped_and_a_damaged_one_aborts(gaplog):
 
 
 def test_a_change_to_a_module_that_the_ranker_imports_is_new_evidence(make):
-    files = sample_files(python=True)
-    source = "from words import DEFECTS\n" + files["rankers/triage.py"].replace(
-        "('regression', 'stack trace')", "DEFECTS"
-    )
-    project = make(
-        files | {"rankers/triage.py": source, "rankers/words.py": "DEFECTS = ('regression', 'stack trace')\n"}
-    )
+    files, first_test = sample_files(python=True), "    if any(k in text for k in ('new token'"
+    excuses = f"    if any(k in text for k in EXCUSES):\n        return 'no-action', 'excused'\n{first_test}"
+    source = "from words import EXCUSES\n" + files["rankers/triage.py"].replace(first_test, excuses)
+    project = make(files | {"rankers/triage.py": source, "rankers/words.py": "EXCUSES = ('by design',)\n"})
     first = project.propose()
-    project.commit({"rankers/words.py": "DEFECTS = ('regression', 'stack trace', 'intentional', 'fixed in')\n"})
+    project.commit({"rankers/words.py": "EXCUSES = ('intentional', 'fixed in')\n"})
     result = project.one("pass")
-    assert first["branch"] not in project.branches()
+    assert (result["outcome"], project.branches()) == ("nothing-found", [])
     assert f"Proposal {first['id']} was withdrawn: its harness has changed" in result["reason"]
 
 

@@ -29,7 +29,7 @@ from hillclimb.ranker.readiness import readiness
 from hillclimb.ranker.replay import replay
 from hillclimb.ranker.results import Idea, Replay, Standard
 from hillclimb.ranker.search import search
-from hillclimb.ranker.standard import earlier_moves, last_spending, set_standard
+from hillclimb.ranker.standard import earlier_moves, last_spending, set_standard, spare_precision
 from hillclimb.ranker.workspace import Workspace
 from hillclimb.services.files import is_data
 from hillclimb.traces import verdicts
@@ -95,7 +95,7 @@ class RankerLoop:
             floor=self.config.min_precision,
             max_keywords=self.config.max_keywords,
             barred=[keyword for gist in barred for keyword in (*gist.keywords, *gist.retired)],
-            spare=earlier.right - self.config.min_precision * earlier.moved,
+            spare=spare_precision(earlier, self.config.min_precision),
         )
         try:
             idea, mined = search(board, miner)

@@ -6,6 +6,7 @@ claim is proven stays at 5%. The budget returns once half of the held-out cases 
 """
 
 from collections.abc import Sequence
+from math import sqrt
 
 import msgspec
 
@@ -29,6 +30,12 @@ def set_standard(config: RankerConfig, replay: Replay, merged: Sequence[Receipt]
 
 def earlier_moves(config: RankerConfig, merged: Sequence[Receipt]) -> Tally:
     return sum((_held_out_moves(receipt, config) for receipt in merged if receipt.loop == config.name), Tally())
+
+
+def spare_precision(earlier: Tally, floor: float) -> float:
+    """The right moves that merged changes made beyond the floor, less a standard error, since some were luck."""
+    above = earlier.right - floor * earlier.moved
+    return max(min(above, 1), above - sqrt(earlier.moved * floor * (1 - floor)))
 
 
 def last_spending(looks: Sequence[Looked]) -> Looked | None:

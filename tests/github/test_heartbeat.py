@@ -22,6 +22,7 @@ def test_thirty_heartbeats_open_one_pull_request(hub):
     assert len(hub.events("outcome")) == 30
 
 
+@pytest.mark.slow
 def test_eight_passes_at_once_open_one_pull_request(hub):
     hub.start(sample_files())
     clones = [hub.clone(depth=1) for _ in range(8)]

@@ -23,6 +23,7 @@ def run(job, clone, **env):
     return subprocess.run(["bash", "-c", command], cwd=clone.root, env=env, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_shards_and_a_merge_decide_as_one_machine_does(hub, tally, tmp_path):
     hub.start(agent_files(settings="max_runs: 160")).commit({"prompt.md": PROMPT + "Always check.\n"}, "idea")
     env = {"BRANCH": "idea", "RUNNER_TEMP": str(tmp_path)}

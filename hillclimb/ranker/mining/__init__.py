@@ -31,7 +31,7 @@ def mine(
 ) -> Mined:
     """Keywords for new last rules, of at most `max_keywords` phrases in all, and none much like a `barred` one.
 
-    `spare` is how far the loop's merged changes were above the floor on held-out cases: `right - floor * moved`.
+    `spare` is how far the loop's merged changes were above the floor on held-out cases, in right moves.
     """
     corpus = Corpus(exploring.cases, matching)
     if not corpus.wanting:
