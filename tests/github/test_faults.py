@@ -9,6 +9,8 @@ import pytest
 from tests.github.hub import Hub
 from tests.support import sample_files
 
+pytestmark = pytest.mark.slow
+
 ALREADY_EXISTS = [{"resource": "PullRequest", "code": "custom", "message": "A pull request already exists for acme:x."}]
 
 

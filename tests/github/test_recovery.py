@@ -10,6 +10,8 @@ import pytest
 from tests.github.changes import EDITED, FIXED
 from tests.support import CONFIG, sample_files
 
+pytestmark = pytest.mark.slow
+
 
 def is_write(request):
     return request.is_write
@@ -81,19 +83,16 @@ def assert_is_offered(hub):
     assert pull.sha in [event["commit"] for event in hub.events("offer")], "the bot will take its commit for a person's"
 
 
-@pytest.mark.slow
 def test_an_opening_is_finished(deaths):
     for hub in deaths():
         assert_is_offered(hub)
 
 
-@pytest.mark.slow
 def test_a_refresh_is_finished(deaths):
     for hub in deaths(EDITED):
         assert_is_offered(hub)
 
 
-@pytest.mark.slow
 def test_a_withdrawal_is_finished_and_never_becomes_a_refusal(deaths):
     for hub in deaths(FIXED):
         assert (hub.pull.state, len(hub.pull.comments)) == ("closed", 1)

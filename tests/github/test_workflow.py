@@ -10,6 +10,8 @@ from hillclimb.adopt import workflow
 from tests.github.runner import Run
 from tests.support import CHECKOUT, RANKER, Project, sample_files
 
+pytestmark = pytest.mark.slow
+
 OURS = (CHECKOUT / workflow.PATH).read_text()
 ACTION = {"action.yml": (CHECKOUT / "action.yml").read_text()}
 TICKET, BUNDLE = "hillclimb-ticket", "hillclimb-bundle"
