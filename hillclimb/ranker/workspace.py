@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property, partial
+from operator import attrgetter
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
@@ -81,7 +82,9 @@ class Workspace:
     @cached_property
     def buckets(self) -> set[str]:
         """Every bucket that the ranker, the loop or a person has named."""
-        seen = {name for item in self.traces.items for name in (item.bucket, item.human) if name}
+        seen = {
+            name for field in ("bucket", "human") for name in set(map(attrgetter(field), self.traces.items)) if name
+        }
         return {self.config.catch_all} | self.ranker.buckets() | seen
 
     @cached_property
@@ -92,4 +95,6 @@ class Workspace:
     def replay(self, ranker: RankerFile) -> list[Verdict]:
         answers = ranker.sort(self.traces.items)
         spelled = {name: canonical(name, self.buckets) for name in {answer.bucket for answer in answers} - self.buckets}
+        if not spelled:
+            return answers
         return [Verdict(spelled[a.bucket], a.rule) if a.bucket in spelled else a for a in answers]
