@@ -90,7 +90,7 @@ def _rubric(place: str, rubric: str, files: Files, frozen: Sequence[str]) -> str
 def copies(tasks: Tasks) -> int:
     """How many tasks have some text, and are the same as an earlier one apart from the id."""
     rest = [{**task, "id": None} for task in tasks.values()]
-    worded = [digest(task) for task in rest if any(" " in text for text in _strings(task))]
+    worded = [digest(task) for task in rest if any(" " in text for text in strings(task))]
     return len(worded) - len(set(worded))
 
 
@@ -103,14 +103,14 @@ def held_out(tasks: Tasks, before: Explored) -> set[str]:
     recorded = Explored(hashes=tuple(split.stable_hash(name) for name in ids if "run" in tasks[name]))
     (sides,) = split.splits(ids, [None] * len(ids), before | recorded)
     ordered = sorted(range(len(ids)), key=lambda n: n in sides.held_out)
-    texts = (WORDS.haystack(" ".join(_strings({**tasks[ids[n]], "id": None, "run": None}))) for n in ordered)
+    texts = (WORDS.haystack(" ".join(strings({**tasks[ids[n]], "id": None, "run": None}))) for n in ordered)
     groups = twins.group(text if len(text.split()) >= _TWIN_WORDS else "" for text in texts)
     return {ids[n] for n, group in zip(ordered, groups, strict=True) if group >= len(ids) - len(sides.held_out)}
 
 
-def _strings(value: object) -> Iterator[str]:
+def strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
+            yield from strings(inner)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hillclimb.agent.eval.tasks import Tasks
+from hillclimb.agent.eval.tasks import Tasks, strings
 from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.agent.interview import Interview
 from hillclimb.redaction import redact
@@ -80,6 +80,4 @@ class Screen:
 
 def texts(value: object) -> list[str]:
     """Every string in a task, with its spacing evened out."""
-    if isinstance(value, dict | list):
-        return [text for inner in (value.values() if isinstance(value, dict) else value) for text in texts(inner)]
-    return [" ".join(value.split())] if isinstance(value, str) else []
+    return [" ".join(text.split()) for text in strings(value)]
