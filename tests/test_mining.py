@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from hillclimb.harness.phrases import SUBSTRINGS, WORDS, Matching
@@ -17,7 +18,9 @@ from hillclimb.ranker.mining.corpus import Corpus
 from hillclimb.ranker.mining.drift import is_drifting
 from hillclimb.ranker.mining.forecast import Forecast
 from hillclimb.ranker.mining.index import Index
+from hillclimb.ranker.mining.opinion import Opinions
 from hillclimb.ranker.mining.prose import clauses_of
+from hillclimb.ranker.mining.selection import Selection
 from hillclimb.ranker.mining.terms import terms_of
 from hillclimb.ranker.mining.vocabulary import vocabulary
 from hillclimb.ranker.reasons import vouched_phrase
@@ -174,8 +177,7 @@ def test_large_data_is_searched_in_a_sample_and_counted_in_full() -> None:
 
 
 def drifts(cases: Sequence[Case]) -> bool:
-    corpus = Corpus(cases, WORDS)
-    return is_drifting(Index(corpus, terms_of(corpus, vocabulary(cases, min_uses=3, literal=False), min_cases=3)))
+    return is_drifting(index_of(cases))
 
 
 def test_drift_is_a_change_in_the_mix_of_buckets_or_of_words() -> None:
@@ -217,9 +219,69 @@ def test_a_phrase_does_not_end_in_a_stray_word_for_the_sake_of_one_case() -> Non
 
 
 def test_spare_precision_admits_a_proposal_just_under_the_floor() -> None:
-    assert Forecast(right=89, moved=100).value(0.9, spare=0) == 0
-    assert Forecast(right=89, moved=100).value(0.9, spare=20) > 60
-    assert Forecast(right=74, moved=100).value(0.9, spare=1000) == 0
+    assert Forecast(right=89, moved=100, blind=30).chance(0.9, spare=0) < 0.5
+    assert Forecast(right=89, moved=100, blind=30).chance(0.9, spare=20) > 0.8
+    assert Forecast(right=74, moved=100, blind=30).chance(0.9, spare=1000) == 0
+
+
+def test_a_few_moves_to_a_common_bucket_are_unlikely_to_beat_chance() -> None:
+    assert Forecast(right=3, moved=3, blind=1.5).chance(0.9, spare=5) < 0.5
+    assert Forecast(right=3, moved=3, blind=0.03).chance(0.9, spare=5) > 0.8
+
+
+def test_a_keyword_keeps_its_place_behind_the_one_that_takes_its_wrong_cases() -> None:
+    cases = made_up(
+        (120, "invoice", "billing"), (90, "password, charge", "login"), (60, "charge", "billing"), (200, "", None)
+    )
+    cases += made_up((20, "password", "login"))
+    corpus = Corpus(cases, WORDS)
+    selection = Selection(corpus, 20, ())
+    keywords = [Keyword("billing", ("invoice",)), Keyword("login", ("password",)), Keyword("billing", ("charge",))]
+    for candidate in corpus.match(keywords):
+        selection.take(candidate)
+    assert [pick.keyword for pick, _ in selection.in_rule_order()] == keywords
+
+
+def index_of(cases: Sequence[Case]) -> Index:
+    corpus = Corpus(cases, WORDS)
+    return Index(corpus, terms_of(corpus, vocabulary(cases, min_uses=3, literal=False), min_cases=3))
+
+
+def test_the_second_opinion_on_a_case_does_not_know_its_verdict() -> None:
+    cases = [*made_up((40, "refund", "billing"), (60, "", None)), Case("odd", "", "refund", None)]
+    index = index_of(cases)
+    chances = Opinions(index).among(np.ones(index.size, bool))
+    assert chances[-1, index.buckets.index("billing")] > 0.9
+
+
+def test_a_rehearsals_opinions_do_not_depend_on_the_cases_that_judge_it() -> None:
+    cases = made_up((40, "refund", "billing"), (60, "", None))
+    flipped = [*cases[:70], *(Case(case.id, "", case.text, None if case.want else "billing") for case in cases[70:])]
+    first, second = (Opinions(index_of(version)).among(np.arange(100) < 70) for version in (cases, flipped))
+    assert (first == second).all()
+
+
+def test_a_domains_ending_is_spelled_with_its_dot() -> None:
+    cases = made_up(*((20, f"see {name}.info", "spam") for name in FILLER[:5]), (200, "see", None))
+    assert labels(mined(cases)) == [".info -> spam"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "word", "halves"),
+    [
+        (
+            ["共有ライブラリです", "この共有ライブラリは", "ライブラリの説明"],
+            "共有ライブラリ",
+            ["有ライブラリ", "ライブ"],
+        ),
+        (["请修改密码吧", "我的密码错了"], "密码", ["密", "码"]),
+        (["ลืมรหัส", "ขอรหัสใหม่"], "รหัส", ["ัส", "หัส"]),
+    ],
+)
+def test_half_a_word_is_no_phrase_in_a_script_without_spaces(texts, word, halves) -> None:
+    phrases = vocabulary([Case(str(n), "", text, "x") for n, text in enumerate(texts * 3)], min_uses=3, literal=False)
+    assert word in phrases
+    assert not set(halves) & set(phrases)
 
 
 @pytest.mark.parametrize("small", [True, False])

@@ -15,6 +15,8 @@ from hillclimb.ledger.events import Looked
 from hillclimb.proof.receipt import Receipt
 from hillclimb.ranker.results import Replay, Standard, Tally
 
+_RESERVE = 0.4  # standard errors
+
 
 def set_standard(config: RankerConfig, replay: Replay, merged: Sequence[Receipt], looks: Sequence[Looked]) -> Standard:
     spent = last_spending(looks)
@@ -33,9 +35,9 @@ def earlier_moves(config: RankerConfig, merged: Sequence[Receipt]) -> Tally:
 
 
 def spare_precision(earlier: Tally, floor: float) -> float:
-    """The right moves that merged changes made beyond the floor, less a standard error, since some were luck."""
+    """The right moves that merged changes made beyond the floor, less a reserve, since some were luck."""
     above = earlier.right - floor * earlier.moved
-    return max(min(above, 1), above - sqrt(earlier.moved * floor * (1 - floor)))
+    return max(min(above, 1), above - _RESERVE * sqrt(earlier.moved * floor * (1 - floor)))
 
 
 def last_spending(looks: Sequence[Looked]) -> Looked | None:

@@ -9,6 +9,7 @@ from hillclimb.ranker.mining.certain import beats_chance, count_tried, credited,
 from hillclimb.ranker.mining.corpus import Corpus, thinned
 from hillclimb.ranker.mining.refusals import broad_words, refusals_of, unproven_phrases
 from hillclimb.ranker.mining.selection import Selection
+from hillclimb.ranker.mining.spelling import respelled
 from hillclimb.ranker.mining.terms import MIN_RIGHT, terms_of
 from hillclimb.ranker.mining.vocabulary import vocabulary
 from hillclimb.ranker.mining.vouching import reasons_of, take_vouched
@@ -55,7 +56,7 @@ def _mine_everything(selection: Selection) -> Mined:
 
 
 def _mine_for_test(selection: Selection, floor: float, spare: float) -> Mined:
-    from hillclimb.ranker.mining.cover import promising  # imports NumPy, which small data can do without
+    from hillclimb.ranker.mining.plan import promising  # imports NumPy, which small data can do without
 
     corpus = selection.corpus
     reasons = reasons_of(corpus)
@@ -76,6 +77,6 @@ def _mine_for_test(selection: Selection, floor: float, spare: float) -> Mined:
 
     for candidate in found:
         if selection.admits(candidate) and at_most(*corpus.score(candidate, selection.open), floor) >= ALPHA:
-            selection.take(candidate)
+            selection.take(respelled(corpus, candidate))
     picks = tuple(pick for pick, _ in selection.in_rule_order())
     return Mined(picks, refusals_of(corpus, reasons, broad, (), floor), tried=max(1, len(terms) * len(corpus.wanting)))

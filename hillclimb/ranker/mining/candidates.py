@@ -4,12 +4,13 @@ import numpy as np
 
 from hillclimb.ranker.mining.corpus import Candidate
 from hillclimb.ranker.mining.index import Index
+from hillclimb.ranker.mining.opinion import Opinions
 from hillclimb.ranker.mining.style import Style
 from hillclimb.ranker.mining.table import Floats, Ints, Mask, largest
 from hillclimb.ranker.mining.terms import MIN_RIGHT
 from hillclimb.types import Keyword
 
-_MAX_CANDIDATES = 3000
+_MAX_CANDIDATES = 6000
 _ANCHORS = 20
 _PARTNERS = 80
 _MAX_ERRORS_KEPT = 0.6
@@ -24,7 +25,7 @@ class Candidates:
     Each is two terms and a bucket. A keyword of one phrase has the same term twice.
     """
 
-    def __init__(self, index: Index, style: Style, among: Mask, min_precision: float) -> None:
+    def __init__(self, index: Index, style: Style, opinions: Opinions, among: Mask, min_precision: float) -> None:
         self._index, self.among = index, among
         search = _Search(index, style, among, min_precision)
         found = np.hstack([search.leading_to(bucket) for bucket in range(len(index.buckets))])
@@ -33,7 +34,9 @@ class Candidates:
         self.firsts, self.seconds, self.buckets = found[:3, np.sort(largest(merit, _MAX_CANDIDATES))]
         self.is_pair = self.firsts != self.seconds
         self.hits = index.cases_of_both(self.firsts, self.seconds)
-        self._is_right = index.wants[self.hits.columns] == self.buckets[self.hits.rows]  # for each entry of `hits`
+        self._matching = self.hits.transposed(index.size)
+        self._chances = opinions.among(among)
+        self.has_opinion = self._chances is not None
 
         terms = np.array([self.firsts, self.seconds])
         self.echoes = np.mean([style.echoes(row, self.buckets) for row in terms], axis=0)
@@ -41,7 +44,6 @@ class Candidates:
         self.traits = np.column_stack(
             [
                 self.is_pair,
-                style.extra_words[self.firsts] > 0,
                 index.in_title[self.firsts],
                 self.echoes,
                 np.log(style.handicap[terms]).mean(axis=0),
@@ -50,12 +52,16 @@ class Candidates:
         )
 
     def scores(self, among: Mask) -> Floats:
-        """Two rows: each one's right moves among those cases, and all its moves."""
-        entries = np.flatnonzero(among[self.hits.columns])
-        rows = self.hits.rows[entries]
-        return np.array(
-            [np.bincount(r, minlength=self.hits.height) for r in (rows[self._is_right[entries]], rows)], float
-        )
+        return self.scores_on(np.flatnonzero(among))
+
+    def scores_on(self, cases: Ints) -> Floats:
+        """Four rows: each one's right moves among those cases, its moves, and their summed opinions and lengths."""
+        matches = self._matching.take(cases)
+        moved, movers = cases[matches.rows], matches.columns
+        buckets = self.buckets[movers]
+        support = np.zeros(len(moved)) if self._chances is None else self._chances[moved, buckets]
+        summed = (self._index.wants[moved] == buckets, None, support, self._index.lengths[moved])
+        return np.array([np.bincount(movers, values, self.hits.height) for values in summed], float)
 
     def __getitem__(self, number: int) -> Candidate:
         index = self._index

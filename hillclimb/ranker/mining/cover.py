@@ -1,87 +1,93 @@
-"""Chooses keywords for a held-out test: a greedy cover, by what each is expected to do on new cases."""
+"""A greedy cover of the cases, by what each keyword is expected to do on new ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
 from hillclimb.ranker.mining.calibration import Calibration
 from hillclimb.ranker.mining.candidates import Candidates
 from hillclimb.ranker.mining.corpus import Candidate
-from hillclimb.ranker.mining.drift import is_drifting
 from hillclimb.ranker.mining.forecast import Forecast
 from hillclimb.ranker.mining.index import Index
+from hillclimb.ranker.mining.opinion import Opinions
 from hillclimb.ranker.mining.selection import Selection
 from hillclimb.ranker.mining.soundness import Soundness
 from hillclimb.ranker.mining.style import Style
-from hillclimb.ranker.mining.table import largest
-from hillclimb.ranker.mining.terms import MIN_RIGHT, Term
+from hillclimb.ranker.mining.table import Floats, largest
+from hillclimb.ranker.mining.terms import MIN_RIGHT
 
 _FEW_CASES = 3000  # with fewer, one rehearsal is too noisy, and three are cheap
+_PRINTED_COST = 1.5  # a form's heading is the last resort
 
 # Error rates, as multiples of the rate that the floor allows.
 _SEEN_ERRORS = 2.5  # the most that a keyword may show on the cases left to it
-_SEARCHED_ERRORS = 3.0  # wider, since an earlier keyword may take its wrong cases away
-_BREAK_EVENS = (5.0, 3.0, 2.0, 1.4, 1.0)  # where a keyword stops being worth having, from bold to wary
+_SEARCHED_ERRORS = 4.5  # wider, since an earlier keyword may take its wrong cases away
 
 
-def promising(start: Selection, terms: Sequence[Term], floor: float, *, spare: float, scale: float) -> list[Candidate]:
-    """The keywords to add to `start` that best trade right moves against the risk of failing the test.
+class Temper(NamedTuple):
+    """What a cover looks for in its next keyword."""
 
-    Each case of its corpus stands for `scale` exploring cases.
-    """
-    if not terms or not start.corpus.wanting:
-        return []
-    index = Index(start.corpus, terms)
-    drifting = is_drifting(index)
-    cover = _Cover(start, index, floor, spare, drifting=drifting)
-    best: list[Candidate] = []
-    best_value = 0.0
-    # A keyword that leans on the others' precision is the first to fail when its bucket grows rare.
-    for break_even in _BREAK_EVENS[-1:] if drifting else _BREAK_EVENS:
-        for picks, forecast in cover.grow(break_even * (1 - floor), scale):
-            if (value := forecast.value(floor, spare)) > best_value:
-                best, best_value = picks, value
-    return best
+    break_even: float  # the errors at which one stops being worth having, as a multiple of what the floor allows
+    broadest_first: bool  # otherwise the surest
 
 
-class _Cover:
+class Step(NamedTuple):
+    candidate: Candidate
+    phrases: int  # spent so far
+    forecast: Forecast  # for all the keywords so far
+
+
+class Cover:
     def __init__(self, start: Selection, index: Index, floor: float, spare: float, *, drifting: bool) -> None:
-        self._start, self._floor = start, floor
+        self._start, self._index, self._floor = start, index, floor
         self._open = np.array([bit == "1" for bit in reversed(f"{start.open:0{index.size}b}")])
 
-        style, min_precision = Style(index), 1 - _SEARCHED_ERRORS * (1 - floor)
-        self._found = found = Candidates(index, style, np.ones(index.size, bool), min_precision)
+        style, opinions, min_precision = Style(index), Opinions(index), 1 - _SEARCHED_ERRORS * (1 - floor)
+        self._found = found = Candidates(index, style, opinions, np.ones(index.size, bool), min_precision)
         self._costs = style.handicap[found.firsts] + found.is_pair * style.handicap[found.seconds]
+        self._costs[index.is_printed[found.firsts]] *= _PRINTED_COST
         self._soundness = Soundness(index, found, floor, spare, drifting=drifting)
 
         few = index.size < _FEW_CASES
         left_out = (0, 1, 2) if few and not drifting else (2,)
-        rehearsals = [Candidates(index, style, index.thirds != third, min_precision) for third in left_out]
-        self._calibration = Calibration(rehearsals, spare=0 if drifting else spare, few=few)
+        rehearsals = [Candidates(index, style, opinions, index.thirds != third, min_precision) for third in left_out]
+        self._calibration = Calibration(rehearsals, spare=0 if drifting else spare, sparse=few and not index.is_wordy)
+        self._scores = found.scores(self._open)
 
-    def grow(self, break_even: float, scale: float) -> Iterator[tuple[list[Candidate], Forecast]]:
-        """Ever longer lists, each adding the keyword worth most per phrase. One that errs at `break_even` has none."""
-        found, selection, left = self._found, copy(self._start), self._open.copy()
-        picks: list[Candidate] = []
-        forecast = Forecast()
-        right, moved = found.scores(left)
-        untried = np.ones(len(right), bool)
+    def grow(self, temper: Temper, room: int, scale: float) -> Iterator[Step]:
+        """Keyword after keyword, up to `room` phrases. Each case stands for `scale` exploring cases."""
+        found, selection, left, scores = self._found, copy(self._start), self._open.copy(), self._scores.copy()
+        selection.room, forecast = room, Forecast()
+        precision = self._calibration.precision(found, scores)
+        untried = np.ones(found.hits.height, bool)
         while True:
-            precision = self._calibration.precision(found, right, moved)
-            worth = moved * (break_even - (1 - precision)) / self._costs
+            right, moved = scores[:2]
+            worth = self._worth(temper, moved, precision)
             is_precise = (right >= MIN_RIGHT) & (moved - right <= _SEEN_ERRORS * (1 - self._floor) * moved)
-            eligible = np.flatnonzero(untried & is_precise & (worth > 0) & (1 + found.is_pair <= selection.room))
+            eligible = np.flatnonzero(untried & is_precise & (worth > 0))
             for best in eligible[largest(worth[eligible])]:
                 untried[best] = False
                 if self._soundness.holds(best, left) and selection.admits(candidate := found[best]):
                     break
             else:
                 return
-            picks, forecast = [*picks, candidate], forecast.adding(moved[best] * scale, precision[best])
-            yield picks, forecast
-
             selection.take(candidate)
-            before = left.copy()
-            left[found.hits.row(best)] = False
-            right, moved = (right, moved) - found.scores(before & ~left)
+            forecast = forecast.adding(moved[best] * scale, precision[best], self._index.shares[found.buckets[best]])
+            yield Step(candidate, room - selection.room, forecast)
+            if not selection.room:
+                return
+
+            taken = found.hits.row(best)
+            lost = found.scores_on(taken[left[taken]])
+            left[taken] = False
+            scores -= lost
+            changed = np.flatnonzero(lost[1])
+            precision[changed] = self._calibration.precision(found, scores, changed)
+
+    def _worth(self, temper: Temper, moved: Floats, precision: Floats) -> Floats:
+        margin = temper.break_even * (1 - self._floor) - (1 - precision)
+        if temper.broadest_first:
+            return np.asarray(margin * moved / self._costs)
+        return np.asarray(margin * moved / (moved + 2) / self._costs**0.2)  # size and cost settle only close calls

@@ -1,4 +1,4 @@
-"""What a set of keywords is expected to do on the held-out cases, and what that makes it worth."""
+"""What a set of keywords is expected to do on the held-out cases, and how likely it is to pass there."""
 
 from math import sqrt
 from statistics import NormalDist
@@ -7,44 +7,40 @@ from typing import NamedTuple
 from hillclimb.proof.stats import ALPHA
 
 _HELD_OUT_PER_EXPLORING = 0.5
-_CALIBRATION_ERROR = 0.015  # how far off an expected precision may be, however many cases it rests on
-_SPARE_SPENT = 0.9  # the rest is kept, since the earlier record had its share of luck too
+_CALIBRATION_ERROR = 0.018  # how far off an expected precision may be, however many cases it rests on
+_SCATTER = 1.3  # over a binomial's variance, since each keyword's own precision is uncertain too
+_LUCKY_MOVES = 1.5  # a keyword is also chosen for happening to match many
 _MAX_ERRORS = 2.4  # times the rate that the floor allows, however much is spare
-_FEW_MOVES = 8  # with so few, the held-out moves are as likely as not too few to beat chance
-_MIN_CHANCE = 0.25
-_MIN_FIRST_CHANCE = 0.6
-
-# Each chance discounts a proposal's value with a power. A failure ends the climb, while what a wary proposal leaves
-# can go in the next. The first proposal has all the climb to lose, and nothing spare to fall back on.
-_FIRST_CAUTION = 12.0
-_CAUTION = 1.5
 
 _NORMAL = NormalDist()
+_Z = _NORMAL.inv_cdf(1 - ALPHA)
 
 
 class Forecast(NamedTuple):
-    """Expected moves, in as many cases as the exploring side has."""
+    """Expected counts on the held-out side."""
 
     right: float = 0.0
     moved: float = 0.0
+    blind: float = 0.0  # the right moves that as many blind ones would make
 
-    def adding(self, moved: float, precision: float) -> "Forecast":
-        return Forecast(self.right + moved * precision, self.moved + moved)
+    def adding(self, moved: float, precision: float, share: float) -> "Forecast":
+        """With a keyword that moves so many exploring cases, to a bucket that has this share of them."""
+        moved = (moved - _LUCKY_MOVES) * _HELD_OUT_PER_EXPLORING
+        return Forecast(self.right + moved * precision, self.moved + moved, self.blind + moved * share)
 
-    def value(self, floor: float, spare: float) -> float:
-        """The right moves, discounted by the risk of failing the test; nothing if that risk is too great."""
-        tolerated = _NORMAL.inv_cdf(1 - ALPHA) * sqrt(self.moved * _HELD_OUT_PER_EXPLORING * floor * (1 - floor))
-        pool_meets_floor = self._chance(floor, leeway=spare * _SPARE_SPENT)
-        not_clearly_under = self._chance(floor, leeway=tolerated)
-        errs_too_often = self.moved - self.right > _MAX_ERRORS * (1 - floor) * self.moved
-        pool_caution, min_chance = (_CAUTION, _MIN_CHANCE) if spare > 0 else (_FIRST_CAUTION, _MIN_FIRST_CHANCE)
-        if errs_too_often or min(pool_meets_floor, not_clearly_under) < min_chance:
+    def surplus(self, floor: float) -> float:
+        return self.right - floor * self.moved
+
+    def chance(self, floor: float, spare: float) -> float:
+        """The chance that it meets the floor pooled with `spare`, is not clearly under it, and beats blind moves."""
+        wrong = self.moved - self.right
+        if wrong > _MAX_ERRORS * (1 - floor) * self.moved:
             return 0.0
-        beats_chance = self.moved / (self.moved + _FEW_MOVES)
-        return float(self.right * pool_meets_floor**pool_caution * (not_clearly_under * beats_chance) ** _CAUTION)
+        spread = sqrt(_SCATTER * wrong * self.right / self.moved + (self.moved * _CALIBRATION_ERROR) ** 2) + 1e-9
+        tolerated = _Z * sqrt(self.moved * floor * (1 - floor))
+        is_precise = _NORMAL.cdf((self.surplus(floor) + min(spare, tolerated)) / spread)
 
-    def _chance(self, floor: float, leeway: float) -> float:
-        """The chance that the held-out right moves fall short of the floor by `leeway` at most."""
-        moved, precision = self.moved * _HELD_OUT_PER_EXPLORING, self.right / self.moved
-        spread = sqrt(moved * precision * (1 - precision) + (moved * _CALIBRATION_ERROR) ** 2)
-        return _NORMAL.cdf((moved * (precision - floor) + leeway) / spread)
+        share = self.blind / self.moved
+        needed = self.blind + _Z * sqrt(self.blind * (1 - share)) + 0.5
+        is_no_fluke = _NORMAL.cdf((self.right - needed) / sqrt(self.right * (1 - share) ** 2 + wrong * share**2 + 1e-9))
+        return is_precise * is_no_fluke

@@ -27,6 +27,9 @@ class Index:
         self.cases_of = Table.of([term.numbers for term in terms])
         self.terms_of = self.cases_of.transposed(self.size)
 
+        lengths = np.log(self.terms_of.lengths + 1)
+        self.lengths = lengths - lengths.mean()  # of each case, against the usual
+
         self._bits = np.zeros((len(terms), self.size // 64 + 1), np.uint64)
         cases = self.cases_of.columns
         np.add.at(self._bits.ravel(), self.cases_of.rows * self._bits.shape[1] + cases // 64, _bit(cases))

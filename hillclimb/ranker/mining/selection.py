@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from hillclimb.ranker.cases import Pick
-from hillclimb.ranker.mining.corpus import Candidate, Corpus, Field
+from hillclimb.ranker.mining.corpus import Candidate, Corpus
 from hillclimb.types import Keyword
 
 
@@ -46,7 +46,18 @@ class Selection:
         self.open &= ~candidate.hits
 
     def in_rule_order(self) -> Iterator[tuple[Pick, Candidate]]:
-        rules: dict[tuple[str, Field], list[tuple[Pick, Candidate]]] = defaultdict(list)
-        for pick, candidate in self._taken:
-            rules[pick.keyword.bucket, pick.keyword.field].append((pick, candidate))
-        return chain.from_iterable(rules.values())
+        """A keyword joins its bucket's earlier rule, unless it would then take a case from a rule in between."""
+        rules: list[list[tuple[Pick, Candidate]]] = []
+        for taken in self._taken:
+            keyword, hits = taken[1]
+            for rule in reversed(rules):
+                leader = rule[0][1].keyword
+                if (leader.bucket, leader.field) == (keyword.bucket, keyword.field):
+                    rule.append(taken)
+                    break
+                if leader.bucket != keyword.bucket and any(hits & other.hits for _, other in rule):
+                    rules.append([taken])
+                    break
+            else:
+                rules.append([taken])
+        return chain.from_iterable(rules)

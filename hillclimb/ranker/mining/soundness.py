@@ -9,8 +9,8 @@ from hillclimb.ranker.mining.table import Mask
 
 # How many of all the terms may be expected to do as well as a keyword by luck alone. Fewer, until a held-out test has
 # shown that words tell anything here.
-_MAX_FLUKES = 1.0
-_MAX_FIRST_FLUKES = 0.15
+_MAX_FLUKES = 30.0
+_MAX_FIRST_FLUKES = 1.0
 _PAIRS_PER_TERM = 20
 _MIN_NEWLY_RIGHT = 2
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hillclimb.harness.phrases import WORDS
+from hillclimb.harness.phrases import WORDS, is_unspaced
 from hillclimb.ranker.mining.index import Index
 from hillclimb.ranker.mining.table import Ints, Mask
 
@@ -26,8 +26,8 @@ class Style:
         function_words = _function_words(index)
         phrases = [term.phrase.lower().split(" ") for term in index.terms]
         is_stem = np.array([words[-1].endswith("*") for words in phrases])
-        stray_start = np.array([words[0] in function_words for words in phrases])
-        stray_end = np.array([words[-1].rstrip("*") in function_words for words in phrases])
+        stray_start = np.array([_edge(words[0], 0) in function_words for words in phrases])
+        stray_end = np.array([_edge(words[-1].rstrip("*"), -1) in function_words for words in phrases])
         self.extra_words = np.array([len(words) - 1 for words in phrases])
         self.is_ragged = stray_end | (stray_start & (self.extra_words < 2))  # `failure in`, `i run`
         self.is_empty = stray_start & stray_end  # `when i`
@@ -42,6 +42,11 @@ class Style:
         """For each term, whether it has a word of its bucket's name."""
         pairs = zip(terms.tolist(), buckets.tolist(), strict=True)
         return np.array([not self._roots[term].isdisjoint(self._name_roots[bucket]) for term, bucket in pairs], bool)
+
+
+def _edge(word: str, end: int) -> str:
+    """In a script without spaces, a function word is one character at the end of a phrase."""
+    return word[end] if not word.isascii() and is_unspaced(word[end]) else word
 
 
 def _function_words(index: Index) -> set[str]:

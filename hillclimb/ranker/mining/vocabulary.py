@@ -1,17 +1,15 @@
 """The phrases worth counting: short runs of words, and stems, that several cases share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Mapping, Sequence
 
 from hillclimb.harness.phrases import is_unspaced
 from hillclimb.ranker.cases import Case
 from hillclimb.ranker.mining.prose import clauses_of
+from hillclimb.ranker.mining.unspaced import END, phrases_in, pieces_of
 
-_END = "\n"  # of a clause
 _MAX_WORDS = 3
 _MAX_STEMMED_WORDS = 2
-_MAX_UNSPACED_WORDS = 6  # there a word is one character
 _MIN_STEM = 3
 _MIN_FRAGMENT = 5  # a shorter stem is hard to read unless it is a word
 _MAX_ENDING = 4
@@ -27,13 +25,12 @@ def vocabulary(cases: Sequence[Case], *, min_uses: int, literal: bool) -> list[s
         for clause in set(clauses_of(case)):
             if clause.isascii() or not any(map(is_unspaced, clause)):
                 spaced += (clause if literal else clause.lower()).split(" ")
-                spaced.append(_END)
+                spaced.append(END)
             else:
-                unspaced += _pieces(clause if literal else clause.lower())
-                unspaced.append(_END)
-    counts = _runs(spaced, " ", _MAX_WORDS, min_uses)
-    for run, count in _runs(unspaced, "", _MAX_UNSPACED_WORDS, min_uses).items():
-        counts[run.strip()] += count
+                unspaced += pieces_of(clause if literal else clause.lower())
+                unspaced.append(END)
+    counts = _runs(spaced, min_uses)
+    counts.update(phrases_in(unspaced, min_uses))
     if not literal:
         counts.update(_stems(counts))
     common = [phrase for phrase, count in counts.items() if count >= min_uses and _is_readable(phrase)]
@@ -43,8 +40,8 @@ def vocabulary(cases: Sequence[Case], *, min_uses: int, literal: bool) -> list[s
 
 def _plainness(phrase: str) -> tuple[bool, int, int]:
     """Orders phrases that match the same cases: whole words before stems, and few words before many."""
-    if not phrase.isascii() and any(map(is_unspaced, phrase)):  # the shortest is as likely as not a piece of a word
-        return False, 0, abs(len(phrase) - 4)
+    if not phrase.isascii() and any(map(is_unspaced, phrase)):  # a lone character is seldom a word
+        return False, len(phrase) == 1, len(phrase)
     return phrase.endswith("*"), phrase.count(" "), -len(phrase)
 
 
@@ -52,24 +49,14 @@ def _is_readable(phrase: str) -> bool:
     return len(phrase) > 1 or is_unspaced(phrase)
 
 
-def _runs(words: list[str], gap: str, longest: int, min_uses: int) -> Counter[str]:
+def _runs(words: list[str], min_uses: int) -> Counter[str]:
     """Counts runs of words. Rare ones are kept only up to two words, since their stems may be common."""
     runs: Counter[str] = Counter()
-    for length in range(1, longest + 1):
+    for length in range(1, _MAX_WORDS + 1):
         counts = Counter(zip(*(words[start:] for start in range(length)), strict=False))
-        least = 1 if gap and length <= _MAX_STEMMED_WORDS else min_uses
-        runs.update({gap.join(run): count for run, count in counts.items() if count >= least and _END not in run})
+        least = 1 if length <= _MAX_STEMMED_WORDS else min_uses
+        runs.update({" ".join(run): count for run, count in counts.items() if count >= least and END not in run})
     return runs
-
-
-def _pieces(clause: str) -> Iterator[str]:
-    """The words of a clause that mixes scripts, each with the space before it if there is one."""
-    for chunk in clause.split(" "):
-        gap = " "
-        for unspaced, characters in groupby(chunk, is_unspaced):
-            for word in characters if unspaced else ["".join(characters)]:
-                yield gap + word
-                gap = ""
 
 
 def _stems(counts: Counter[str]) -> dict[str, int]:
