@@ -10,6 +10,7 @@ import msgspec
 from hillclimb.base import Base
 from hillclimb.harness.change import Change
 from hillclimb.harness.ranker_file import NotUnderstoodError
+from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Proof, Stop, typed
 from hillclimb.proof.receipt import Receipt
 from hillclimb.publish.record import Record
@@ -21,11 +22,6 @@ from hillclimb.ranker.audit.watch import Watch, watch
 from hillclimb.ranker.workspace import Workspace
 from hillclimb.text import count
 from hillclimb.types import GRADES, Finding, Gist, Standing
-
-
-def is_upkeep(results: dict[str, Any]) -> bool:
-    """Whether these are the results of an audit or a consolidation, and not of a gain."""
-    return "kind" in results
 
 
 class Upkeep:
@@ -75,7 +71,7 @@ class Upkeep:
             reason += f" To call one idle takes {grade.ENOUGH_ITEMS} distinct items, and there are {results.distinct}."
         return Stop("nothing-found", reason)
 
-    def contradiction(self, receipt: Receipt) -> str | None:
+    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
         then = _read(receipt.results)
         if isinstance(then, Consolidation):
             now = self._consolidate_again(then)
@@ -88,11 +84,14 @@ class Upkeep:
                 return "new verdicts say that the narrower keyword is not good enough"
         return None
 
-    def prove_again(self, receipt: Receipt) -> Proof | None:
+    def prove_again(self, receipt: Receipt, change: Change | None, history: History) -> Proof | None:
         now = self._measure_again(_read(receipt.results))
         return self._proof(now) if now else None
 
-    def judge(self, fields: dict[str, Any], change: Change) -> Judgement:
+    def judge(self, proof: Proof, history: History) -> Judgement:
+        return self._judge(proof.results, proof.change)
+
+    def _judge(self, fields: dict[str, Any], change: Change) -> Judgement:
         results, standard = _read(fields), msgspec.to_builtins(Standard(self._floor))
         try:
             is_measured = self._change(results) == change
@@ -108,9 +107,9 @@ class Upkeep:
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
         if typed(receipt.standard, Standard).floor != self._floor:
             return Decision("aborted", "Its standard is not the one that the base's configuration sets.")
-        return self.judge(receipt.results, change).decision
+        return self._judge(receipt.results, change).decision
 
-    def rerun(self, receipt: Receipt) -> tuple[bool, str]:
+    def rerun(self, receipt: Receipt, change: Change) -> tuple[bool, str]:
         then = _read(receipt.results)
         if not (now := self._measure_again(then)):
             return False, "the recorded items give no ground for this change"
