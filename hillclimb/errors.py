@@ -1,7 +1,6 @@
 """The two ways in which hillclimb stops on purpose."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class InputError(Exception):
@@ -21,6 +20,8 @@ class AbortError(Exception):
 
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """The fix for a name that is not among the known ones."""
+    from difflib import get_close_matches  # every command imports this module, and few need that one
+
     names = sorted(known)
     if nearest := get_close_matches(wrong, names, n=1):
         return f"Did you mean `{nearest[0]}`?"

@@ -5,32 +5,35 @@ import io
 import signal
 import sys
 import threading
+from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 import click
 
-from hillclimb.cli import (
-    doctor,
-    findings,
-    init,
-    interview,
-    items,
-    lessons,
-    passing,
-    progress,
-    proposals,
-    report,
-    review,
-    runs,
-    state,
-    trying,
-)
+from hillclimb.cli import progress
 from hillclimb.cli.output import note
 from hillclimb.errors import AbortError, InputError
 from hillclimb.version import __version__
 
+# Each has a tuple of `COMMANDS`. They are imported in this order until the one that was asked for turns up.
+_MODULES = (
+    *("passing", "items", "trying", "state", "proposals", "findings", "runs"),
+    *("lessons", "review", "report", "interview", "init", "doctor"),
+)
+
 
 class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(command.name or "" for command in _commands())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for command in _commands():
+            self.add_command(command)  # click suggests the nearest of these for a name that it does not find
+            if command.name == cmd_name:
+                return command
+        return None
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # JSON is UTF-8 under any locale
@@ -55,29 +58,12 @@ class _Program(click.Group):
             ctx.exit(1)
 
 
-@click.group(
-    cls=_Program,
-    commands=[
-        command
-        for module in (
-            init,
-            doctor,
-            passing,
-            trying,
-            items,
-            runs,
-            findings,
-            interview,
-            lessons,
-            proposals,
-            report,
-            review,
-            state,
-        )
-        for command in module.COMMANDS
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+def _commands() -> Iterator[click.Command]:
+    for name in _MODULES:
+        yield from import_module(f"hillclimb.cli.{name}").COMMANDS
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="hillclimb")
 def main() -> None:
     """Find where a loop's harness is weakest, prove one small change, and propose it for a person to merge.

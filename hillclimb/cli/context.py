@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hillclimb.base import Base, read_config
+from hillclimb.decoding import MAX_BYTES
+from hillclimb.errors import InputError
 from hillclimb.services.files import WorkTree, read_file
 from hillclimb.services.git import Repo
 from hillclimb.types import Proposer
@@ -50,4 +52,9 @@ def on_disk(loop_name: str | None) -> tuple[Workspace, WorkTree]:
 
 def read_argument(file: Path) -> tuple[str, bytes]:
     """A file named on the command line, and what to call it in messages."""
-    return ("stdin", sys.stdin.buffer.read()) if str(file) == "-" else (str(file), read_file(file, str(file)))
+    if str(file) != "-":
+        return str(file), read_file(file, str(file))
+    data = sys.stdin.buffer.read(MAX_BYTES + 1)  # a pipe may have no end
+    if len(data) > MAX_BYTES:
+        raise InputError("stdin", f"the input is over the limit of {MAX_BYTES >> 20} MiB", "Send it in several parts.")
+    return "stdin", data

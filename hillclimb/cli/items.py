@@ -1,13 +1,14 @@
 """`bucket`, `override` and `rank`, which work on the files as they are on disk."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from hillclimb.cli import options
-from hillclimb.cli.output import emit, note, say, table, warn
+from hillclimb.cli.output import emit, emit_all, note, say, table, warn
 from hillclimb.errors import InputError, suggest
 from hillclimb.text import count, one_line
 
@@ -52,7 +53,7 @@ def bucket(
             raise click.UsageError(f"--ask is for items that the current ranker leaves in {catch_all}.")
         _suggest(space, ask, program, as_json)
         return
-    rows: list[dict[str, Any]] = [
+    rows = (
         {
             **item.fields,
             "id": item.id,
@@ -66,13 +67,13 @@ def bucket(
         }
         for item, verdict in zip(items, verdicts, strict=True)
         if verdict.bucket == wanted
-    ]
+    )
     if program is not None or as_json:
         _print_data(rows, program, as_json)
     else:
-        cells = ([row["id"], row["human"] or "", row["title"], row["text"]] for row in rows)
+        cells = [[str(row[key] or "") for key in ("id", "human", "title", "text")] for row in rows]
         table(["id", "person's verdict", "title", "text"], cells)
-        where = f"{count(len(rows), 'item')} of {len(items):,} in {wanted}."
+        where = f"{count(len(cells), 'item')} of {len(items):,} in {wanted}."
         note(where if items else f"No item is recorded in {', '.join(space.config.traces)}.")
 
 
@@ -117,12 +118,13 @@ def _suggest(space: "Workspace", most: int, program: str | None, as_json: bool) 
         raise asked.failure
 
 
-def _print_data(rows: list[dict[str, Any]], program: str | None, as_json: bool) -> None:
+def _print_data(rows: Iterable[dict[str, Any]], program: str | None, as_json: bool) -> None:
+    if program is None:
+        emit_all(rows)
+        return
     from hillclimb.services import jq
 
-    if program is None:
-        emit(*rows)
-        return
+    rows = list(rows)
     for outputs in jq.run(program, rows, place="--jq", names=[f"item {row['id']}" for row in rows]):
         for value in outputs:
             (say if isinstance(value, str) and not as_json else emit)(value)
@@ -195,7 +197,7 @@ def rank(file: Path, loop_name: str | None, record: bool, run: str | None) -> No
         note(f"Recorded {count(len(items), 'item')} ({', '.join(f'{n:,} {name}' for name, n in sizes)}). Commit {path}")
     if not items:
         note("There are no items to sort.")
-    emit(*({"id": i.id, "bucket": v.bucket, "rule": v.rule} for i, v in zip(items, verdicts, strict=True)))
+    emit_all({"id": i.id, "bucket": v.bucket, "rule": v.rule} for i, v in zip(items, verdicts, strict=True))
 
 
 COMMANDS = (bucket, override, rank)

@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import click
 
 from hillclimb.cli import progress
 from hillclimb.text import one_line, printable, printable_json
 
+_BATCH = 200
 _BROKEN_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 
 
@@ -39,9 +41,16 @@ def styled(text: str, *, fg: str | None = None, bold: bool = False, dim: bool = 
 
 def emit(*values: object) -> None:
     """One line of JSON for each value."""
+    emit_all(values)
+
+
+def emit_all(values: Iterable[object]) -> None:
+    """The same for a great many, a batch at a time so that they are never all in memory."""
     import msgspec
 
-    _write(printable_json(msgspec.json.Encoder().encode_lines(values).decode()))
+    encoder, remaining = msgspec.json.Encoder(), iter(values)
+    while batch := list(islice(remaining, _BATCH)):
+        _write(printable_json(encoder.encode_lines(batch).decode()))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -74,7 +83,7 @@ def markdown(text: str) -> None:
 def _write(text: str) -> None:
     progress.erase()
     try:
-        click.echo(text, nl=False)
+        click.echo(text, nl=False, color=True)  # there is nothing to strip: `styled` has decided
     except BrokenPipeError:
         # The reader has had enough, as `head` does. Python flushes once more at exit, and must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -123,7 +123,7 @@ def _nests_too_deeply(text: str) -> bool:
     """Measured on the brackets of valid JSON, which is many times faster than walking its values."""
     if len(text) <= 2 * MAX_DEPTH:
         return False
-    unescaped = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"")
+    unescaped = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"") if "\\" in text else text.encode()
     structure = unescaped.translate(_SQUARE_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
     brackets = b"".join(structure.split(b'"')[::2])  # those outside strings
     for _ in range(MAX_DEPTH):

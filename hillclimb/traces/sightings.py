@@ -1,6 +1,8 @@
 """Check each recorded appearance of an item, and merge the appearances of one id."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -57,7 +59,8 @@ def _plain(batch: Batch, at: str | None) -> list[Item] | None:
         rows = msgspec.convert(batch.items, list[_Plain])
     except msgspec.ValidationError:
         return None
-    if not all(row.id.strip() and row.bucket.strip() and (row.human is None or row.human.strip()) for row in rows):
+    names = {*map(attrgetter("bucket"), rows), *map(attrgetter("human"), rows)} - {None}
+    if not all(map(str.strip, chain(names, map(attrgetter("id"), rows)))):
         return None
     return [
         Item(
@@ -108,9 +111,12 @@ def respell(sightings: list[Item], spelling: dict[str, str]) -> list[Item]:
     return [respelled(item) if item.bucket in changes or item.human in changes else item for item in sightings]
 
 
-def merge(sightings: Iterable[Item]) -> dict[str, Item]:
+def merge(sightings: Sequence[Item]) -> dict[str, Item]:
     """One item for each id, in the order first met. Among sightings of the same date, the last one wins."""
-    items: dict[str, Item] = {}
+    items = {sighting.id: sighting for sighting in sightings}
+    if len(items) == len(sightings):
+        return items
+    items.clear()
     repeated: dict[str, list[Item]] = {}
     for sighting in sightings:
         first = items.setdefault(sighting.id, sighting)
