@@ -242,6 +242,11 @@ def test_a_keyword_keeps_its_place_behind_the_one_that_takes_its_wrong_cases() -
     assert [pick.keyword for pick, _ in selection.in_rule_order()] == keywords
 
 
+def test_a_keyword_is_left_out_when_a_later_one_takes_all_its_cases() -> None:
+    cases = made_up((200, "check out", "spam"), (40, "out, check", "spam"), (90, "check", None), (90, "out", None))
+    assert [sorted(pick.keyword.phrases) for pick in mined(cases).picks] == [["check", "out"]]
+
+
 def index_of(cases: Sequence[Case]) -> Index:
     corpus = Corpus(cases, WORDS)
     return Index(corpus, terms_of(corpus, vocabulary(cases, min_uses=3, literal=False), min_cases=3))

@@ -31,7 +31,19 @@ def promising(start: Selection, terms: Sequence[Term], floor: float, *, spare: f
     plans = (list(cover.grow(temper, 2 * start.room, scale)) for temper in (_WARY if drifting else _TEMPERS))
     openings = (opening for plan in plans for opening in _openings(plan, start.room, floor, max(spare, 0)))
     _, steps = max(openings, key=lambda opening: opening[0], default=(0, []))
-    return [step.candidate for step in steps]
+    return _without_redundant([step.candidate for step in steps])
+
+
+def _without_redundant(candidates: list[Candidate]) -> list[Candidate]:
+    """A broader keyword takes the place of a narrower one before it, if no other bucket's keyword loses by that."""
+    kept: list[Candidate] = []
+    for candidate in candidates:
+        bucket, hits = candidate.keyword.bucket, candidate.hits
+        narrower = [n for n, it in enumerate(kept) if it.keyword.bucket == bucket and it.hits & hits == it.hits]
+        if narrower and not any(it.keyword.bucket != bucket and it.hits & hits for it in kept[narrower[0] :]):
+            kept = [it for n, it in enumerate(kept) if n not in narrower]
+        kept.append(candidate)
+    return kept
 
 
 def _openings(plan: list[Step], room: int, floor: float, spare: float) -> Iterator[tuple[float, list[Step]]]:
