@@ -91,3 +91,9 @@ def test_wrong_usage(gaplog, command, message):
     before = gaplog.fingerprint()
     assert message in gaplog.run(*command, status=2).stderr
     assert gaplog.fingerprint() == before
+
+
+def test_endless_standard_input_is_refused_at_the_limit(gaplog, monkeypatch):
+    monkeypatch.setattr("hillclimb.cli.context.MAX_BYTES", 2**20)
+    result = gaplog.run("rank", "-", stdin=" " * (2**20 + 1), status=2)
+    assert "stdin: the input is over the limit of 1 MiB" in result.stderr

@@ -19,6 +19,7 @@ from hillclimb.ranker.mining.drift import is_drifting
 from hillclimb.ranker.mining.forecast import Forecast
 from hillclimb.ranker.mining.index import Index
 from hillclimb.ranker.mining.opinion import Opinions
+from hillclimb.ranker.mining.plan import without_redundant
 from hillclimb.ranker.mining.prose import clauses_of
 from hillclimb.ranker.mining.selection import Selection
 from hillclimb.ranker.mining.terms import terms_of
@@ -243,8 +244,17 @@ def test_a_keyword_keeps_its_place_behind_the_one_that_takes_its_wrong_cases() -
 
 
 def test_a_keyword_is_left_out_when_a_later_one_takes_all_its_cases() -> None:
-    cases = made_up((200, "check out", "spam"), (40, "out, check", "spam"), (90, "check", None), (90, "out", None))
-    assert [sorted(pick.keyword.phrases) for pick in mined(cases).picks] == [["check", "out"]]
+    cases = made_up((60, "todo now", "debt"), (60, "todo", "debt"), (9, "todo, soon", "plan"), (200, "now", None))
+    narrow, rival, broad = Corpus(cases, WORDS).match(
+        [Keyword("debt", ("todo now",)), Keyword("plan", ("soon",)), Keyword("debt", ("todo",))]
+    )
+    assert without_redundant([narrow, broad]) == [broad]
+    assert without_redundant([rival, narrow, broad]) == [rival, broad]
+
+
+def test_words_that_only_come_together_are_one_keyword() -> None:
+    cases = made_up((60, "please refund me", "billing"), (200, "me", None))
+    assert labels(mined(cases)) == ["please refund -> billing"]
 
 
 def index_of(cases: Sequence[Case]) -> Index:

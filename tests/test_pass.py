@@ -226,3 +226,10 @@ def test_a_change_to_a_module_that_the_ranker_imports_is_new_evidence(make):
 def test_a_fresh_clone_holds_for_a_proposal_that_it_fetched(gaplog, tmp_path):
     gaplog.propose()
     assert gaplog.clone(tmp_path / "clone").one("pass")["outcome"] == "held"
+
+
+def test_a_proposal_for_several_buckets_opens_with_all_that_people_closed(make):
+    items = tickets(450, {"refund": ("billing", 1), "crash": ("bug", 1)})
+    closed = sum(item["human"] != "open" for item in items)
+    result = make(ticket_files(items)).one("pass")
+    assert result["reason"].startswith(f"{closed} of 450 open items were closed by a person, into 2 buckets.")

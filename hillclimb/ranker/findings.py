@@ -8,6 +8,7 @@ from hillclimb.harness.phrases import WORDS
 from hillclimb.loop import Survey
 from hillclimb.ranker.cases import Mined
 from hillclimb.ranker.workspace import Workspace
+from hillclimb.text import count
 from hillclimb.types import Finding, Item
 
 _FINDINGS, _CASES = 10, 5
@@ -38,6 +39,19 @@ def survey(space: Workspace, favour: Collection[tuple[str, str]] = ()) -> Survey
             summary = f"{share} closed by a person as {wanted}; no rule leads there"
         findings.append(Finding(summary, len(ids), tuple(ids[:_CASES])))
     return Survey(sum(map(len, wrong.values())), tuple(findings))
+
+
+def headline(space: Workspace, found: Survey, routes: Collection[tuple[str, str]]) -> str:
+    """What a change along these routes sets out to mend. Where there are several, no one finding speaks for it."""
+    catch_all = space.config.catch_all
+    if not found.findings:
+        return "No recorded verdict disagreed with the ranker"
+    if len(routes) <= 1 or any(source != catch_all for source, _ in routes):
+        return found.findings[0].summary
+    chosen = [i.human for i, v in zip(space.traces.items, space.verdicts, strict=True) if v.bucket == catch_all]
+    closed = [bucket for bucket in chosen if bucket not in (None, catch_all)]
+    buckets = count(len(set(closed)), "bucket")
+    return f"{len(closed):,} of {len(chosen):,} {catch_all} items were closed by a person, into {buckets}"
 
 
 def why_nothing(space: Workspace, mined: Mined) -> str:

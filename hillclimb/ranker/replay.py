@@ -37,7 +37,8 @@ def replay(board: Board, changed: RankerFile, idea: Idea, *, spent_on: str) -> R
         _row(board, bucket, pick, positions, tested, cases)
         for (bucket, pick), positions in _attribute(board, idea.picks, moved, after).items()
     ]
-    survey = findings.survey(board.space, favour={(before[n], after[n]) for n in moved})
+    routes = {(before[n], after[n]) for n in moved}
+    survey = findings.survey(board.space, favour=routes)
     sizes_before, sizes_after = Counter(before), Counter(after)
     still_missed = [item for n, item in enumerate(items) if item.human and item.human != after[n] == before[n]]
     targets = {row.bucket for row in rows}
@@ -52,7 +53,7 @@ def replay(board: Board, changed: RankerFile, idea: Idea, *, spent_on: str) -> R
         newest=max((items[n].at or "" for n in held_out), default=""),
         fresh=sum((items[n].at or "") > spent_on for n in held_out),
         shortfall=board.shortfall,
-        finding=survey.findings[0].summary if survey.findings else "No recorded verdict disagreed with the ranker",
+        finding=findings.headline(board.space, survey, routes),
         missed=survey.residual,
         unjudged=sum(not item.human and before[n] != after[n] for n, item in enumerate(items)),
         moved=sum(old != new for old, new in zip(before, after, strict=True)),

@@ -31,10 +31,10 @@ def promising(start: Selection, terms: Sequence[Term], floor: float, *, spare: f
     plans = (list(cover.grow(temper, 2 * start.room, scale)) for temper in (_WARY if drifting else _TEMPERS))
     openings = (opening for plan in plans for opening in _openings(plan, start.room, floor, max(spare, 0)))
     _, steps = max(openings, key=lambda opening: opening[0], default=(0, []))
-    return _without_redundant([step.candidate for step in steps])
+    return without_redundant([step.candidate for step in steps])
 
 
-def _without_redundant(candidates: list[Candidate]) -> list[Candidate]:
+def without_redundant(candidates: list[Candidate]) -> list[Candidate]:
     """A broader keyword takes the place of a narrower one before it, if no other bucket's keyword loses by that."""
     kept: list[Candidate] = []
     for candidate in candidates:

@@ -26,7 +26,10 @@ class Term(NamedTuple):
 
 
 def terms_of(corpus: Corpus, phrases: Sequence[str], *, min_cases: int) -> list[Term]:
-    """The terms that match `min_cases` or more. Of those that match the very same cases only the first is kept."""
+    """The terms that match `min_cases` or more, and only the first of those that match the very same cases.
+
+    Words that only ever come together give way to their phrase, since the cases cannot tell which of them matters.
+    """
     has_both = not corpus.is_literal and any(case.title and case.text for case in corpus.cases)
     fields: list[Field] = [None, "title"] if has_both else [None]
     forms = forms_of(corpus.cases)
@@ -40,8 +43,16 @@ def terms_of(corpus: Corpus, phrases: Sequence[str], *, min_cases: int) -> list[
 
     terms: dict[tuple[int, ...], Term] = {}
     for field in fields:
-        for phrase, found in search(corpus.haystacks(field)).items():
-            if len(found) >= min_cases and (numbers := tuple(found)) not in terms:
+        cases_of = search(corpus.haystacks(field))
+        for phrase, found in cases_of.items():
+            if len(found) < min_cases:
+                continue
+            known = terms.get(numbers := tuple(found))
+            if not known or (known.field == field and _joins_equals(phrase, cases_of)):
                 is_printed = not field and printed.get(phrase, 0) > _MAX_FORM_SHARE * len(numbers)
                 terms[numbers] = Term(phrase, field, numbers, is_printed)
     return list(terms.values())
+
+
+def _joins_equals(phrase: str, cases_of: dict[str, list[int]]) -> bool:
+    return " " in phrase and all(cases_of.get(word) == cases_of[phrase] for word in phrase.split(" "))
