@@ -2,27 +2,28 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 from msgspec.structs import replace
 
 from hillclimb import config as configuration
 from hillclimb import globs
-from hillclimb.agent import judging, record
 from hillclimb.agent.controls import controls
+from hillclimb.agent.edit import Edit
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.shards import Sharding
 from hillclimb.agent.eval.tasks import copies
-from hillclimb.agent.lessons import consolidate, retirement
-from hillclimb.agent.lessons.audit import Audit, describe
+from hillclimb.agent.lessons.audit import Audit
+from hillclimb.agent.lessons.consolidation import Consolidation
+from hillclimb.agent.lessons.retirement import Retirement
 from hillclimb.agent.proposing import Proposing, best_of, proof_of
 from hillclimb.agent.proving import Gate
 from hillclimb.agent.readiness import can_decide
-from hillclimb.agent.results import Candidate, Results, Standard, Test, kind_of
+from hillclimb.agent.results import Candidate, Results, kind_of
 from hillclimb.agent.study import Study
 from hillclimb.base import Base
 from hillclimb.config import AgentConfig
-from hillclimb.decoding import decode
-from hillclimb.errors import AbortError, InputError
+from hillclimb.errors import InputError
 from hillclimb.gates.readiness import Readiness, enough_runs, traces_committed, unread
 from hillclimb.harness.change import Change
 from hillclimb.ledger.history import History
@@ -32,6 +33,8 @@ from hillclimb.publish.record import Record
 from hillclimb.purse import Purse
 from hillclimb.services.files import is_data
 from hillclimb.types import Check, Finding, Spend, Standing, digest
+
+_NO_HISTORY = History(())  # a receipt is checked with no ledger
 
 
 class AgentLoop:
@@ -72,10 +75,7 @@ class AgentLoop:
 
     def survey(self) -> Survey:
         survey, refuted = self.study.survey(), self.audit.with_verdict("harms")
-        harms = (
-            Finding(f"The lesson at {it.entry.place} does harm. {describe(self.audit.trials[it.id])}", 1)
-            for it in refuted
-        )
+        harms = (Finding(self.audit.harm_of(lesson), 1) for lesson in refuted)
         return Survey(survey.residual, (*harms, *survey.findings), len(refuted))
 
     def standings(self, history: History) -> list[Standing]:
@@ -94,62 +94,34 @@ class AgentLoop:
         return best_of([self._by_person(*change) for change in changes.items()], self._eval(history), purse)
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
-        results = typed(receipt.results, Results)
-        if results.withheld and not retirement.propose(self.audit, only=results.withheld):
-            return "the runs no longer refute the lesson"
-        if not judging.evidence_holds(self.study, results):
-            return "the runs that it quotes are gone from the traces"
-        return None
+        return self._read(receipt.results).contradiction()
 
     def prove_again(
         self, receipt: Receipt, change: Change | None, history: History, purse: Purse
     ) -> Proof | Stop | None:
-        then, gate = typed(receipt.results, Results), self._gate(history)
-        if then.withheld:
-            return retirement.propose(self.audit, only=then.withheld)
-        if change is None or not judging.evidence_holds(self.study, then) or not self._accounts_for(change, then):
-            return None
-        measured = gate.measure(change, _test_again(gate, then), purse, claim=then.claim) if gate else None
-        found = proof_of(Candidate("", change, then.kind, receipt.proposer), measured, purse, then)
-        writing = replace(receipt.spent, eval_runs=0)  # what the edit cost when it was written
-        return replace(found, spent=found.spent + writing) if isinstance(found, Proof) else found
+        return self._read(receipt.results, history).prove_again(receipt, change, purse)
 
     def judge(self, proof: Proof, history: History) -> Judgement:
-        results = typed(proof.results, Results)
-        if results.withheld:
-            return retirement.judge(self.audit, proof.change, results.withheld)
-        if not self._accounts_for(proof.change, results):
-            raise AbortError("The account of the entries does not fit the change.")
-        judgement = judging.judge(self.study, self._gate(history), proof.change, results)
-        if results.fates:
-            return replace(judgement, title=consolidate.title(min(proof.change.files), results.fates))
-        return judgement
+        return self._read(proof.results, history).judge(proof.change)
 
     def record(self, receipt: Receipt) -> Record:
-        results = typed(receipt.results, Results)
-        if results.withheld:
-            return retirement.record(typed(receipt.standard, retirement.Refutation))
-        written = record.write(*_read(receipt), receipt.grade, receipt.spent)
-        account = {"Every entry": consolidate.account(results.fates)} if results.fates else {}
-        return replace(written, sections=account | written.sections)
+        return self._read(receipt.results).record(receipt)
 
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
-        results = typed(receipt.results, Results)
-        if results.withheld:
-            again = retirement.judge(self.audit, change, results.withheld)
-            is_same = digest(again.standard) == digest(receipt.standard) or not again.decision.grade
-            return again.decision if is_same else Decision("aborted", "The base's runs give other figures.")
-        if not self._accounts_for(change, results):
-            return Decision("aborted", "Its account of the entries does not fit the change.")
-        return judging.recheck(self.study, self._gate(History(())), change, *_read(receipt))
+        return self._read(receipt.results).recheck(receipt, change)
 
     def rerun(self, receipt: Receipt, change: Change, purse: Purse) -> tuple[bool, str]:
-        if typed(receipt.results, Results).withheld:
-            return bool(self.recheck(receipt, change).grade), "the two arms were counted again from the base's runs"
-        return judging.rerun(self._gate(History(())), change, *_read(receipt), purse)
+        return self._read(receipt.results).rerun(receipt, change, purse)
 
     def check_judge(self, history: History, purse: Purse) -> Iterator[Check]:
         return controls(self._eval(history), dict(self.base.tree.read_all(self._harness_files)), purse)
+
+    def _read(self, fields: dict[str, Any], history: History = _NO_HISTORY) -> Edit | Retirement:
+        """The kind of proposal that these results are of."""
+        results = typed(fields, Results)
+        if results.withheld:
+            return Retirement(self.audit, results.withheld)
+        return (Consolidation if results.fates else Edit)(self.study, self._gate(history), results)
 
     def _copies(self) -> list[str]:
         """Only a warning, since an id may be a pointer to what really differs."""
@@ -159,13 +131,6 @@ class AgentLoop:
 
     def _by_person(self, name: str, change: Change) -> Candidate:
         return Candidate(name, change, kind_of(change, self.base.tree))
-
-    def _accounts_for(self, change: Change, results: Results) -> bool:
-        if not results.fates:
-            return True
-        (path, data), *others = change.files.items()
-        old, new = self.study.harness.get(path, ""), decode(path, data or b"")
-        return not others and consolidate.fits(path, old, new, results.fates)
 
     def _gate(self, history: History) -> Gate | None:
         return Gate(self._judge, history) if self._judge else None
@@ -183,14 +148,3 @@ class AgentLoop:
     def _uncommitted(self) -> list[str]:
         read = (*self._cases, *self.config.evidence, *self.config.harness, configuration.PATH)
         return [path for path in self.base.uncommitted(read) if is_data(path) and "__pycache__" not in path]
-
-
-def _test_again(gate: Gate, then: Results) -> Test:
-    if then.claim != "gain" and not then.fates:  # ablation may have chosen it on all the tasks
-        return "explored"
-    was_chosen = then.pitch or then.fates or (then.eval and then.eval.test != "all")
-    return gate.test_for_chosen() if was_chosen else "all"
-
-
-def _read(receipt: Receipt) -> tuple[Results, Standard]:
-    return typed(receipt.results, Results), typed(receipt.standard, Standard)

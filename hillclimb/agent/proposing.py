@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hillclimb.agent import wording
-from hillclimb.agent.lessons import consolidate, retirement
+from hillclimb.agent.lessons import retirement, shorten
 from hillclimb.agent.lessons.audit import Audit
 from hillclimb.agent.propose.exploring import Exploring
 from hillclimb.agent.propose.proposer import CHARACTERS_PER_TOKEN, Proposer
@@ -88,17 +88,17 @@ class Proposing:
         if len(present := entries(path, harness.get(path, ""))) < 2:
             return Stop("nothing-found", f"{path or 'The harness'} has too few entries to shorten.")
         states = {it.subject: it.state for it in self.audit.standings(self.errand.history)}
-        groups: list[consolidate.Group] = []
+        groups: list[shorten.Group] = []
         if self.model:
             if stop := self._before_paying():
                 return stop
             room = CHARACTERS_PER_TOKEN * min(self.model.context_tokens, self.purse.left.tokens // 5)
             try:
                 model = Model(self.model, self.tree.repo, self.purse)
-                groups = consolidate.ask(model, present, states, self._exploring(), room).groups
+                groups = shorten.ask(model, present, states, self._exploring(), room).groups
             except OutOfBudgetError as error:
                 return Stop("held", str(error), "model-budget")
-        shorter = consolidate.shorten(path, harness[path], groups, states, across_sections=path == self.config.lessons)
+        shorter = shorten.shorten(path, harness[path], groups, states, across_sections=path == self.config.lessons)
         if shorter.text == harness[path]:
             more = "The model found nothing to merge." if self.model else "With a `model:`, like ones could be merged."
             return Stop("nothing-found", f"{path} has no exact duplicate. {more}")

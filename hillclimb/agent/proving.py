@@ -61,6 +61,11 @@ class Gate:
             return bar
         return replace(bar, alpha=looks.stake(self.history.looks_before(self.loop, f"{key}-{attempt}"), tasks))
 
+    def bar_of(self, change: Change, claim: Claim, measured: Measured) -> Bar:
+        """The bar under which these runs were made."""
+        bar = self.bar(self.key(change, claim), measured.test, measured.max_runs, measured.attempt, claim=claim)
+        return replace(bar, batch=measured.batch)
+
     def cannot_choose(self, purse: Purse) -> Stop | None:
         """Why no candidate could be proved with what is left after screening, if none could."""
         return self._cannot_start(

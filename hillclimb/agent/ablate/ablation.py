@@ -109,9 +109,7 @@ class _Ablation:
         return f"The budget covered only groups of entries. {self._advice()}" if is_coarse else ""
 
     def _retested(self, part: Part, claim: Claim, measured: Measured) -> Standing:
-        key = self.gate.key(part.removal, claim)
-        bar = self.gate.bar(key, measured.test, measured.max_runs, measured.attempt, claim=claim)
-        ruling = grade.rule(measured, replace(bar, batch=measured.batch))
+        ruling = grade.rule(measured, self.gate.bar_of(part.removal, claim, measured))
         return worth.retested(part, ruling, claim, self.settings.max_loss)
 
 

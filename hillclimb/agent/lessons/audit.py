@@ -65,6 +65,9 @@ class Audit:
     def with_verdict(self, verdict: str) -> list[Lesson]:
         return [it for it in self.lessons if it.id in self.trials and self.trials[it.id].result.verdict == verdict]
 
+    def harm_of(self, refuted: Lesson) -> str:
+        return f"The lesson at {refuted.entry.place} does harm. {describe(self.trials[refuted.id])}"
+
     def standings(self, history: History) -> list[Standing]:
         ablated = {it.subject: it for event in history.passes(self.config.name) for it in event.standings}
         return [self._standing(lesson, ablated.get(lesson.entry.text)) for lesson in self.lessons]

@@ -12,10 +12,12 @@ from hillclimb.agent.wording import points
 from hillclimb.decoding import encode_like
 from hillclimb.harness.change import Change
 from hillclimb.harness.entries import without
-from hillclimb.loop import Decision, Judgement, Proof
+from hillclimb.loop import Decision, Judgement, Proof, typed
+from hillclimb.proof.receipt import Receipt
 from hillclimb.publish.record import Record
+from hillclimb.purse import Purse
 from hillclimb.text import code, one_line, prose, table
-from hillclimb.types import Gist
+from hillclimb.types import Gist, digest
 
 
 class Refutation(Struct, frozen=True):
@@ -27,29 +29,50 @@ class Refutation(Struct, frozen=True):
     trial: Trial
 
 
-def propose(audit: Audit, barred: Sequence[Gist] = (), only: str | None = None) -> Proof | None:
-    tree = audit.base.tree
-    for lesson in audit.with_verdict("harms"):
-        change = _removal(audit, lesson)
-        if only in (None, lesson.id) and not any(change.gist(tree).resembles(gist) for gist in barred):
-            results = Results(kind=kind_of(change, tree), claim="harm", withheld=lesson.id)
-            return Proof(change, "audit", msgspec.to_builtins(results))
-    return None
+def propose(audit: Audit, barred: Sequence[Gist]) -> Proof | None:
+    proofs = (_proof(audit, lesson) for lesson in audit.with_verdict("harms"))
+    return next((it for it in proofs if not any(map(it.change.gist(audit.base.tree).resembles, barred))), None)
 
 
-def judge(audit: Audit, change: Change, lesson_id: str) -> Judgement:
-    lesson = next((lesson for lesson in audit.with_verdict("harms") if lesson.id == lesson_id), None)
-    if lesson is None or change != _removal(audit, lesson):
-        return Judgement(Decision("rejected", "The committed runs do not refute what this change removes."), "", {})
-    trial, text = audit.trials[lesson.id], one_line(lesson.entry.text, 50)
-    refutation = Refutation(lesson.entry.text, lesson.receipt.id, lesson.receipt.title, trial)
-    decision = Decision(
-        "proposed", f"The lesson at {lesson.entry.place} does harm. {describe(trial)}", "replayed", "harm"
-    )
-    return Judgement(decision, f"Retire the lesson: {text}", msgspec.to_builtins(refutation))
+class Retirement:
+    """The counterpart of `Edit` for a change whose case rests on the committed runs, which each method counts anew."""
+
+    def __init__(self, audit: Audit, lesson_id: str) -> None:
+        self.audit, self.lesson_id = audit, lesson_id
+
+    def contradiction(self) -> str | None:
+        return None if self._refuted() else "the runs no longer refute the lesson"
+
+    def prove_again(self, receipt: Receipt, change: Change | None, purse: Purse) -> Proof | None:
+        lesson = self._refuted()
+        return _proof(self.audit, lesson) if lesson else None
+
+    def judge(self, change: Change) -> Judgement:
+        lesson = self._refuted()
+        if lesson is None or change != _removal(self.audit, lesson):
+            return Judgement(Decision("rejected", "The committed runs do not refute what this change removes."), "", {})
+        decision = Decision("proposed", self.audit.harm_of(lesson), "replayed", "harm")
+        text, origin = lesson.entry.text, lesson.receipt
+        refutation = Refutation(text, origin.id, origin.title, self.audit.trials[lesson.id])
+        return Judgement(decision, f"Retire the lesson: {one_line(text, 50)}", msgspec.to_builtins(refutation))
+
+    def record(self, receipt: Receipt) -> Record:
+        return _record(typed(receipt.standard, Refutation))
+
+    def recheck(self, receipt: Receipt, change: Change) -> Decision:
+        again = self.judge(change)
+        if again.decision.grade and digest(again.standard) != digest(receipt.standard):
+            return Decision("aborted", "The base's runs give other figures.")
+        return again.decision
+
+    def rerun(self, receipt: Receipt, change: Change, purse: Purse) -> tuple[bool, str]:
+        return bool(self.recheck(receipt, change).grade), "the two arms were counted again from the base's runs"
+
+    def _refuted(self) -> Lesson | None:
+        return next((lesson for lesson in self.audit.with_verdict("harms") if lesson.id == self.lesson_id), None)
 
 
-def record(refutation: Refutation) -> Record:
+def _record(refutation: Refutation) -> Record:
     rows = [
         [
             prose(name),
@@ -72,6 +95,12 @@ def record(refutation: Refutation) -> Record:
         next_grade="`proven` needs an eval with held-out tasks.",
         sections={"The lesson": origin, "The two arms": table(["", "with it", "without it", "points"], rows)},
     )
+
+
+def _proof(audit: Audit, lesson: Lesson) -> Proof:
+    change = _removal(audit, lesson)
+    results = Results(kind=kind_of(change, audit.base.tree), claim="harm", withheld=lesson.id)
+    return Proof(change, "audit", msgspec.to_builtins(results))
 
 
 def _removal(audit: Audit, lesson: Lesson) -> Change:

@@ -1,6 +1,5 @@
-"""Propose a shorter lessons file, and account for every entry of the old one."""
+"""Write a shorter lessons file, noting the fate of every entry of the old one."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -14,9 +13,9 @@ from hillclimb.agent.results import Fate
 from hillclimb.harness.entries import Entry, entries, lines_of, without
 from hillclimb.redaction import redact
 from hillclimb.services.model import Model
-from hillclimb.text import code, folded, one_line, prose, table
+from hillclimb.text import one_line
 
-_RECENT_RUNS, _FINDINGS, _SHORT = 5, 8, 10
+_RECENT_RUNS, _FINDINGS = 5, 8
 _TASK = """\
 You look after a file of lessons for an AI agent, which has grown too long. Its entries are numbered below. Make it \
 shorter without losing what works, by listing groups of entries, each with one action:
@@ -89,31 +88,6 @@ def shorten(
             removed.append(entry)
     accounted = tuple(fates.get(n, Fate(entry.text, "kept")) for n, entry in enumerate(present))
     return Shorter(without("".join(lines), removed), accounted)
-
-
-def fits(path: str, old: str, new: str, fates: Sequence[Fate]) -> bool:
-    """Whether the account lists the old file's entries, and leads to exactly the new one's."""
-    led_to = {fate.entry if fate.fate == "kept" else fate.into for fate in fates} - {""}
-    return [f.entry for f in fates] == [e.text for e in entries(path, old)] and led_to == {
-        e.text for e in entries(path, new)
-    }
-
-
-def title(path: str, fates: Sequence[Fate]) -> str:
-    left = sum(fate.fate == "kept" for fate in fates) + len(
-        {it.into for it in fates if it.fate in ("merged", "settled")}
-    )
-    return f"Shorten {path} from {len(fates)} entries to {left}"
-
-
-def account(fates: Sequence[Fate]) -> str:
-    tally = ", ".join(f"{number:,} {fate}" for fate, number in Counter(it.fate for it in fates).most_common())
-    rows = [
-        [code(it.entry, 200), it.fate, code(it.into, 300) if it.into else "", prose(it.why)]
-        for it in sorted(fates, key=lambda it: it.fate == "kept")
-    ]
-    body = table(["entry", "fate", "now", "the model's reason, which is no evidence"], rows)
-    return f"{tally}.\n\n{body if len(rows) <= _SHORT else folded('Each entry', body)}"
 
 
 def _is_sound(group: Group, new: str, members: Sequence[Entry], states: Mapping[str, str]) -> bool:
