@@ -16,6 +16,7 @@ from tests.support import CONFIG, ticket_files, tickets
 PAGE = "hillclimb-report.html"
 MARKUP = "</script><!--<script><img src=x onerror=\"document.title='ran'\">"
 KEY = "ghp_" + "a1B2" * 9
+RULES = "rules:\n  - bucket: billing\n    any: [refund]\n"
 AGENT = """\
 loops:
   builder:
@@ -26,8 +27,8 @@ loops:
 """
 
 
-def page(project):
-    project.run("report")
+def page(project, *options):
+    project.run("report", *options)
     return project.read(PAGE)
 
 
@@ -79,6 +80,19 @@ def test_outside_text_is_redacted_and_stays_text(make):
     assert f"needle [redacted-key] {MARKUP}" in [row[3] for row in listing(source)["rows"]]
 
 
+def test_a_large_loop_keeps_the_newest_of_each_bucket_unless_all_are_asked_for(make, monkeypatch):
+    monkeypatch.setattr("hillclimb.report.listing._MOST_ROWS", 6)
+    monkeypatch.setattr("hillclimb.report.listing._MOST_CHARACTERS", 4000)
+    items = [item | {"text": "word " * 300} for item in tickets(20, {})]
+    items[0]["text"] = "refund"
+    project = make(ticket_files(items) | {"rules.yaml": RULES})
+    bounded = listing(page(project))
+    assert [row[0] for row in bounded["rows"]] == ["T-19", "T-18", "T-17", "T-16", "T-15", "T-0"]
+    assert (bounded["sizes"], bounded["total"], bounded["cut"]) == ([["open", 19], ["billing", 1]], 20, 500)
+    whole = listing(page(project, "--all"))
+    assert (len(whole["rows"]), whole["cut"]) == (20, None)
+
+
 def test_only_an_earlier_report_is_overwritten(gaplog):
     assert gaplog.json("report", "--output", "out/r.html")["path"] == "out/r.html"
     gaplog.run("report", "--output", "out/r.html")
@@ -95,7 +109,7 @@ def test_a_chart_picks_its_period_and_keeps_late_merges_in_view():
     drawn = chart("Share", {"All": [*cases, (None, True)]}, merges)
     assert (drawn.period, drawn.undated) == ("week", 1)
     assert [point.y for point in drawn.lines[0].points] == [0] + [100] * 9
-    assert [(round(mark.x), mark.label) for mark in drawn.marks] == [(50, "1"), (100, ""), (100, "2–3")]
+    assert [(list(map(round, mark.xs)), mark.label) for mark in drawn.marks] == [([50], "1"), ([100, 100], "2–3")]
 
 
 # The page's policy admits no script but its own, so this drives it from outside, in a frame as wide as a phone.
@@ -126,7 +140,8 @@ def test_in_a_browser_at_phone_width(make, tmp_path, scheme, background):
     browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if browser is None:
         pytest.skip("there is no Chromium on PATH")
-    project = make(ticket_files(unruly(tickets(99, {}))))
+    closed = {"id": "R", "text": "refund the needle script", "bucket": "billing"}
+    project = make(ticket_files(unruly([*tickets(98, {}), closed])) | {"rules.yaml": RULES})
     project.run("report")
     project.write({"driver.html": DRIVER})
     flags = [
@@ -138,9 +153,9 @@ def test_in_a_browser_at_phone_width(make, tmp_path, scheme, background):
     command = [browser, *flags, (project.root / "driver.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     assert json.loads(html.unescape(re.search("<pre>(.*)</pre>", dom)[1])) == {
-        "first": ["100 of 100 items, newest first.", 20],
-        "more": ["100 of 100 items, newest first.", 40],
-        "found": ["1 of 100 items, newest first.", 1],
+        "first": ["99 of 100 items, newest first.", 20],
+        "more": ["99 of 100 items, newest first.", 40],
+        "found": ['1 of 100 items, newest first. Choose "Every bucket" for 1 more.', 1],
         "text": f"needle [redacted-key] {MARKUP}",
         "images": 0,
         "overflow": 0,

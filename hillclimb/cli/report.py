@@ -19,8 +19,9 @@ from hillclimb.cli.output import emit, say, warn
     show_default=True,
     help="Where to write it. Only an earlier report is overwritten.",
 )
+@click.option("--all", "everything", is_flag=True, help="Make every item searchable, however large the page grows.")
 @options.json
-def report(loop_name: str | None, file: Path, as_json: bool) -> None:
+def report(loop_name: str | None, file: Path, everything: bool, as_json: bool) -> None:
     """Write one self-contained HTML page: trends, proposals and how they held up, findings, spend, and a search.
 
     It shows what is committed, with secrets redacted, and works offline.
@@ -31,7 +32,7 @@ def report(loop_name: str | None, file: Path, as_json: bool) -> None:
     reports.check_target(file)  # before the long part
     session = context.session()
     contents = reports.gather(session, loop_name)
-    reports.save(file, reports.render(contents))
+    reports.save(file, reports.render(contents, everything=everything))
     warn(session.warnings)
     if as_json:
         emit({"path": str(file), "loops": [loop.state.loop for loop in contents.loops]})

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 
 from msgspec import Struct
 
@@ -31,9 +32,9 @@ class Line(Struct, frozen=True):
 
 
 class Mark(Struct, frozen=True):
-    """A merge. Where several are close, the last one's label speaks for all."""
+    """A merge, or several that are too close for a label each."""
 
-    x: float
+    xs: list[float]
     label: str
 
 
@@ -53,11 +54,11 @@ class _Period(Struct, frozen=True):
 
 
 def _hour(moment: datetime) -> datetime:
-    return moment.replace(minute=0, second=0, microsecond=0)
+    return datetime(moment.year, moment.month, moment.day, moment.hour, tzinfo=moment.tzinfo)
 
 
 def _day(moment: datetime) -> datetime:
-    return _hour(moment).replace(hour=0)
+    return datetime(moment.year, moment.month, moment.day, tzinfo=moment.tzinfo)
 
 
 _PERIODS = (
@@ -75,14 +76,13 @@ def chart(title: str, series: Mapping[str, Sequence[Observation]], merges: Mappi
     series = {name: cases for name, cases in series.items() if cases}
     if not series:
         return None
-    longest = max(series.values(), key=len)
-    moments = [moment for moment, _ in longest if moment]
+    longest = max(series, key=lambda name: len(series[name]))
+    moments = [moment for moment, _ in series[longest] if moment]
     period = _period(moments)
     groups = {name: _grouped(cases, period) for name, cases in series.items()}
     # A point sits at the mean time of its period's cases, so that it falls on the right side of a merge.
     middles = {
-        start: sum(moment.timestamp() for moment, _ in cases) / len(cases)
-        for start, cases in _grouped(longest, period).items()
+        start: sum(moment.timestamp() for moment, _ in cases) / len(cases) for start, cases in groups[longest].items()
     }
     first, last = min(middles.values(), default=0), max(middles.values(), default=0)
 
@@ -102,13 +102,13 @@ def chart(title: str, series: Mapping[str, Sequence[Observation]], merges: Mappi
     ]
     places = [(x(middle), start.strftime(period.format)) for start, middle in middles.items()]
     marks = _marks({number: x(moment.timestamp()) for number, moment in merges.items()})
-    return Chart(title, period.name, lines, marks, _ticks(places), len(longest) - len(moments))
+    return Chart(title, period.name, lines, marks, _ticks(places), len(series[longest]) - len(moments))
 
 
 def _period(moments: Sequence[datetime]) -> _Period:
     """The shortest that does not give too many points. Hours are only for data that spans a few days."""
     most = min(_MOST_POINTS, max(_FEWEST_POINTS, len(moments) // _FEWEST_CASES))
-    hours = set(map(_hour, moments))
+    hours = set(map(_hour, set(moments)))
     is_brief = not hours or max(hours) - min(hours) < timedelta(days=2)
     periods = _PERIODS if is_brief else _PERIODS[1:]
     return next((period for period in periods if len(set(map(period.start, hours))) <= most), _PERIODS[-1])
@@ -116,9 +116,10 @@ def _period(moments: Sequence[datetime]) -> _Period:
 
 def _grouped(cases: Sequence[Observation], period: _Period) -> dict[datetime, list[tuple[datetime, bool]]]:
     groups: defaultdict[datetime, list[tuple[datetime, bool]]] = defaultdict(list)
+    start = cache(period.start)  # the cases of one run share their moment
     for moment, hit in cases:
         if moment:
-            groups[period.start(moment)].append((moment, hit))
+            groups[start(moment)].append((moment, hit))
     return dict(sorted(groups.items()))
 
 
@@ -137,8 +138,7 @@ def _marks(places: Mapping[int, float]) -> list[Mark]:
             clusters[-1].append(number)
         else:
             clusters.append([number])
-    marks = []
-    for *others, last in clusters:
-        marks += [Mark(places[number], "") for number in others]
-        marks.append(Mark(places[last], f"{others[0]}–{last}" if others else str(last)))
-    return marks
+    return [
+        Mark([places[number] for number in numbers], f"{numbers[0]}–{numbers[-1]}" if numbers[1:] else str(numbers[0]))
+        for numbers in clusters
+    ]

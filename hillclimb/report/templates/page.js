@@ -24,15 +24,17 @@ function preview(text) {
 
 function draw([id, bucket, title, text, note]) {
   const about = element("div", "quiet", element("span", "badge", bucket), " ", element("code", "", id), " ", note);
-  return element("li", "", about, element("strong", "", title), preview(text));
+  // With no text, the title is the whole item, and may be as long as one.
+  return element("li", "", about, ...(text ? [element("strong", "", title), preview(text)] : [preview(title)]));
 }
 
 function setUp(browser) {
-  const { noun, focus, sizes, cut, rows } = JSON.parse(browser.querySelector("script").textContent);
+  const { noun, grouping, focus, sizes, total, cut, rows } = JSON.parse(browser.querySelector("script").textContent);
   const [select, input, status, list, more] = ["select", "input", "[role=status]", "ul", ".more"].map((selector) =>
     browser.querySelector(selector),
   );
   const folded = []; // filled by the first search, so that the page opens quickly
+  const left = total - rows.length;
   let found = [];
 
   function showMore() {
@@ -44,10 +46,16 @@ function setUp(browser) {
     const bucket = select.value;
     const words = fold(input.value).split(/\s+/).filter(Boolean);
     const has = (index, word) => (folded[index] ??= fold(rows[index].join("\n"))).includes(word);
-    found = rows.filter((row, index) => (!bucket || row[1] === bucket) && words.every((word) => has(index, word)));
-    status.textContent =
-      `${number(found.length)} of ${number(rows.length)} ${noun}${rows.length === 1 ? "" : "s"}, newest first.` +
-      (cut ? ` Only the first ${number(cut)} characters of each are here.` : "");
+    const matching = rows.filter((_, index) => words.every((word) => has(index, word)));
+    found = matching.filter((row) => !bucket || row[1] === bucket);
+    const elsewhere = words.length ? matching.length - found.length : 0;
+    const sentences = [
+      `${number(found.length)} of ${number(rows.length)} ${noun}${rows.length === 1 ? "" : "s"}, newest first.`,
+      elsewhere && `Choose "Every ${grouping}" for ${number(elsewhere)} more.`,
+      left > 0 && `Older ones are left out (${number(left)}), which "hillclimb report --all" keeps.`,
+      cut && `Only the first ${number(cut)} characters of each are here.`,
+    ];
+    status.textContent = sentences.filter(Boolean).join(" ");
     list.replaceChildren();
     showMore();
   }
