@@ -30,15 +30,15 @@ class Document(Struct, frozen=True, gc=False):
         return path if self.line is None else f"{path}:{self.line}"
 
 
-def parse(path: str, data: bytes) -> list[Document]:
-    """Every JSON value in the file, of which there is at least one."""
+def parse(path: str, data: bytes, *, may_be_empty: bool = False) -> list[Document]:
+    """Every JSON value in the file."""
     check_size(path, len(data))
     text = decode(path, data)
     try:
         documents = _parse_quickly(text) or _parse_carefully(path, text)
     except RecursionError:
         raise _too_deep(path) from None
-    if not documents:
+    if not documents and not may_be_empty:
         raise InputError(path, "the file is empty", "Write it again, or delete it.")
     if _nests_too_deeply(text):
         raise _too_deep(path)

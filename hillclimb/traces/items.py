@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from hillclimb.decoding import decode
 from hillclimb.errors import InputError
 from hillclimb.traces import documents, fields, selection, shapes, sightings
 from hillclimb.traces import verdicts as verdict_files
@@ -75,9 +74,9 @@ def read(
 @_collector_paused()
 def read_unsorted(path: str, data: bytes, *, select: Select | None) -> list[Item]:
     """Items that are yet to be ranked, in file order. One without an id gets one from its content."""
-    if not decode(path, data).strip():
+    if not (found := documents.parse(path, data, may_be_empty=True)):
         return []
-    parsed = [(path, documents.parse(path, data))]
+    parsed = [(path, found)]
     if select and _are_plain_items(parsed):
         select = None
     batches = selection.batches(parsed, select)
