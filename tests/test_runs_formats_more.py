@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from hillclimb.traces.runs import atif, inspect_ai, langfuse, langsmith, mini_swe_agent, otel, swe_agent
-from hillclimb.traces.runs.dialects import Request, Result, Said, items
+from hillclimb.traces.runs.formats import atif, inspect_ai, langfuse, langsmith, mini_swe_agent, otel, swe_agent
 from hillclimb.traces.runs.run import Step
-from hillclimb.traces.runs.symptoms import tool_step
+from hillclimb.traces.runs.shared.chat import Request, Result, Said, items
+from hillclimb.traces.runs.shared.tool_errors import tool_step
 
 READERS = (atif, inspect_ai, langfuse, langsmith, mini_swe_agent, otel, swe_agent)
 SECOND = 1_767_225_600  # 2026-01-01

@@ -1,4 +1,14 @@
-"""Read agent runs from the files that people already have. One module a format, listed in `formats`."""
+"""Read agent runs from the files that people already have.
+
+run        the shape that every trace is read into
+formats/   one module for each other tool's format
+native     hillclimb's own format, which is also written
+shared/    what several formats need
+identity   gives each run an id of its own, once `merging` has joined parts and dropped copies
+sources    finds the files that a command names
+compact    redacts and clips a run for storing
+feedback   people's verdicts on runs
+"""
 
 from collections.abc import Iterable
 

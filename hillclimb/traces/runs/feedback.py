@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 from hillclimb.errors import InputError
 from hillclimb.text import one_line
 from hillclimb.traces import documents
-from hillclimb.traces.runs.run import Run
+from hillclimb.traces.runs.run import Outcome, Run
 from hillclimb.types import digest, timestamp
 
 _VERSION = 1
@@ -21,7 +20,7 @@ class Feedback(Struct, frozen=True, omit_defaults=True):
     v: int
     run: str
     at: str
-    outcome: Literal["pass", "fail"] | None = None
+    outcome: Outcome | None = None
     because: str | None = None
     task: str | None = None  # the eval task that was made from the run
 
@@ -31,7 +30,7 @@ def folder(loop: str) -> str:
 
 
 def new_file(
-    loop: str, run: str, at: datetime, *, outcome: Literal["pass", "fail"] | None, because: str | None, task: str | None
+    loop: str, run: str, at: datetime, *, outcome: Outcome | None, because: str | None, task: str | None
 ) -> tuple[str, bytes]:
     """The path and content. The name is its time and hash: an id is outside text and supplies no path."""
     record = Feedback(_VERSION, run, timestamp(at), outcome, because, task)

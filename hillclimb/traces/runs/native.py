@@ -10,9 +10,10 @@ from hillclimb.errors import suggest
 from hillclimb.traces import fields
 from hillclimb.traces.dates import Dates
 from hillclimb.traces.fields import FieldError
-from hillclimb.traces.runs.messages import outcome_of
 from hillclimb.traces.runs.run import Run, Step
-from hillclimb.traces.runs.transcript import records_of, text_of
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.scores import outcome_of_reward
+from hillclimb.traces.runs.shared.values import unwrapped
 
 _VERSION = 1
 _FIX = "See the format in docs/runs.md."
@@ -20,7 +21,7 @@ _FIX = "See the format in docs/runs.md."
 
 def recognises(values: list[Any]) -> bool:
     return any(
-        isinstance(record, dict) and ("hillclimb" in record or _is_unmarked(record)) for record in records_of(values)
+        isinstance(record, dict) and ("hillclimb" in record or _is_unmarked(record)) for record in unwrapped(values)
     )
 
 
@@ -32,7 +33,7 @@ def _is_unmarked(record: dict[str, Any]) -> bool:
 
 
 def read(path: str, values: list[Any]) -> list[Run]:
-    return [_run(record) for record in records_of(values)]
+    return [_run(record) for record in unwrapped(values)]
 
 
 def dump(run: Run) -> bytes:
@@ -67,7 +68,7 @@ def _run(record: dict[str, Any]) -> Run:
         run = msgspec.convert(given, Run, strict=False)
     except msgspec.ValidationError as error:
         raise FieldError(str(error), _FIX) from None
-    return replace(run, steps=steps, outcome=run.outcome or outcome_of(run.score))
+    return replace(run, steps=steps, outcome=run.outcome or outcome_of_reward(run.score))
 
 
 def _step(record: Any, name: str) -> Step:

@@ -4,6 +4,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+Block = Literal["refused", "denied", "hook"]  # by a person, a permission or sandbox, or a hook
+Outcome = Literal["pass", "fail"]
+
 
 class Step(Struct, frozen=True, omit_defaults=True, gc=False):
     """A message, or a tool call together with its result. People count steps from 1."""
@@ -13,7 +16,7 @@ class Step(Struct, frozen=True, omit_defaults=True, gc=False):
     tool: str | None = None
     input: Any = None
     error: bool = False
-    block: Literal["refused", "denied", "hook"] | None = None  # by a person, a permission or sandbox, or a hook
+    block: Block | None = None
     agent: str | None = None  # the subagent that took it
 
 
@@ -32,7 +35,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     at: str | None = None  # as `timestamp` writes it
     task: str | None = None
     trial: str | None = None  # which attempt at the task
-    outcome: Literal["pass", "fail"] | None = None
+    outcome: Outcome | None = None
     score: float | None = None
     status: str | None = None  # how it ended, in its producer's words, which is no verdict on the work
     tool_calls: int = 0
@@ -44,3 +47,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     session: str | None = None  # the id under which its producer can resume it
     harness: str | None = None  # the hash of the harness that it ran under
     harness_files: dict[str, str] = {}  # and the git blob of each file
+
+    @property
+    def request(self) -> str:
+        """The first thing that a person said, if the trace has it."""
+        return next((step.text for step in self.steps if step.role == "user"), "")

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from hillclimb.traces.runs.run import Step
-from hillclimb.traces.runs.transcript import Block, Transcript, text_of
+from hillclimb.traces.runs.run import Block, Step
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.pairing import Transcript
 
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
 _INJECTED = re.compile(

@@ -1,21 +1,22 @@
 """Messages as tracing tools pass them on: OpenAI's, Anthropic's, Gemini's, LangChain's and OpenTelemetry's."""
 
-import json
 from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from hillclimb.traces.runs.recorded import decoded, first, mapping, objects, tool_input
+from hillclimb.traces.runs.shared.content import is_part, text_of
+from hillclimb.traces.runs.shared.values import decoded, first, mapping, objects, tool_input
 
 Role = Literal["system", "user", "assistant"]
 
-_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "human": "user"}
-_ROLES |= {"assistant": "assistant", "ai": "assistant", "model": "assistant", "agent": "assistant"}
+ROLES: dict[str, Role] = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "agent"), "assistant"),
+}
 _CALLS = ("tool_use", "server_tool_use", "tool_call", "tool-call", "function_call")
 _RESULTS = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
-_MEDIA = ("image", "image_url", "input_image", "audio", "input_audio", "video", "document", "file", "blob")
 _WRAPPERS = ("messages", "generations", "choices", "candidates", "contents", "message", "output", "input", "prompt")
 
 
@@ -45,46 +46,24 @@ def items(value: Any, role: Role | None = None) -> list[Item]:
     return list(_walk(decoded(value), role))
 
 
-def plain(content: Any) -> str:
-    """The text of a message's content or a tool's answer; JSON where it is data."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    if isinstance(content, list) and all(isinstance(part, str) or _is_part(part) for part in content):
-        return "\n".join(filter(None, map(plain, content)))
-    if _is_part(content):
-        if content.get("type") in _THOUGHTS:
-            return ""
-        return f"[{content['type']}]" if content.get("type") in _MEDIA else plain(first(content, "text", "content"))
-    return json.dumps(content, ensure_ascii=False)
-
-
-def result(output: Any) -> Result:
+def tool_result(output: Any) -> Result:
     """A tool's answer, out of the LangChain message or MCP result that may wrap it."""
     value = decoded(output)
     body = mapping(mapping(value).get("kwargs") if "lc" in mapping(value) else value)
-    if "content" in body and ("tool_call_id" in body or (objects(body["content"]) and _is_part(body["content"][0]))):
+    if "content" in body and ("tool_call_id" in body or (objects(body["content"]) and is_part(body["content"][0]))):
         return _result(body)
-    return Result(plain(value))
-
-
-def _is_part(value: Any) -> bool:
-    kinds = ("text", "input_text", "output_text", *_THOUGHTS, *_MEDIA)
-    if not isinstance(value, dict):
-        return False
-    if value.get("type") in ("file", "document"):  # also what a tool that lists files calls its entries
-        return any(key in value for key in ("source", "file", "data", "document"))
-    return value.get("type") in kinds or value.keys() == {"text"}
+    return Result(text_of(value))
 
 
 def _walk(value: Any, role: Role | None) -> Iterator[Item]:
     if isinstance(value, list):
-        if len(value) == 2 and isinstance(value[0], str) and value[0] in _ROLES:  # LangChain's (role, text)
+        if len(value) == 2 and isinstance(value[0], str) and value[0] in ROLES:  # LangChain's (role, text)
             value = [{"role": value[0], "content": value[1]}]
         for element in value:
             yield from _walk(element, role)
     elif isinstance(value, dict):
         yield from _object(value, role)
-    elif role and (text := plain(value)).strip():
+    elif role and (text := text_of(value)).strip():
         yield Said(role, text)
 
 
@@ -99,7 +78,7 @@ def _object(value: dict[str, Any], role: Role | None) -> Iterator[Item]:
     elif value.get("type") in ("system", "human", "ai", "tool"):
         yield from _message(value["type"], mapping(value.get("data")) or value)
     elif wrapper := next((name for name in _WRAPPERS if value.get(name)), None):
-        if system := plain(first(value, "system", "instructions") if role != "assistant" else None):
+        if system := text_of(first(value, "system", "instructions") if role != "assistant" else None):
             yield Said("system", system)
         yield from _walk(value[wrapper], role)
     elif role and (value.get("tool_calls") or "parts" in value):
@@ -114,7 +93,7 @@ def _object(value: dict[str, Any], role: Role | None) -> Iterator[Item]:
 
 def _message(author: str, message: dict[str, Any]) -> Iterator[Item]:
     content = first(message, "parts", "content", "contents")
-    role = _ROLES.get(author.lower())
+    role = ROLES.get(author.lower())
     if role is None and not any(part.get("type") in _RESULTS for part in objects(content)):
         # Langfuse lists a tool's definition as a message, and may put the tool's name where the role belongs.
         if "function" not in mapping(content) and "input_schema" not in mapping(content):
@@ -141,7 +120,7 @@ def _parts(role: Role, parts: list[Any]) -> Iterator[Item]:
         elif response := first(fields, "function_response", "functionResponse"):
             actions.append(_result(response))
         elif not fields.get("thought"):
-            texts.append(fields["text"] if isinstance(fields.get("text"), str) else plain(part))
+            texts.append(fields["text"] if isinstance(fields.get("text"), str) else text_of(part))
     if (text := "\n".join(filter(None, texts))).strip():
         yield Said(role, text)
     yield from actions
@@ -156,7 +135,7 @@ def _request(call: dict[str, Any]) -> Request:
 
 def _result(fields: dict[str, Any]) -> Result:
     return Result(
-        plain(first(fields, "content", "contents", "parts", "response", "result", "output")),
+        text_of(first(fields, "content", "contents", "parts", "response", "result", "output")),
         _id(first(fields, "tool_call_id", "tool_use_id", "call_id", "toolCallId", "id")),
         _id(first(fields, "name", "toolName")),
         bool(first(fields, "is_error", "isError")) or fields.get("status") == "error",

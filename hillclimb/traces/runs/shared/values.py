@@ -2,14 +2,13 @@
 
 import ast
 import json
-import re
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
-_VERDICT = re.compile(
-    r"(answer.|task.|is.|user.)?(correct(ness)?|accuracy|pass(ed)?|success|resolved|reward|score|feedback)", re.I
-)
+from hillclimb.errors import InputError
+from hillclimb.traces import documents
+from hillclimb.traces.dates import DateError, Dates
 
 
 def mapping(value: Any) -> dict[str, Any]:
@@ -25,6 +24,11 @@ def records(values: list[Any]) -> list[dict[str, Any]]:
     return [record for value in values for record in objects(value if isinstance(value, list) else [value])]
 
 
+def unwrapped(values: list[Any]) -> list[Any]:
+    """The file's lines, or the members of its one array. Unlike `records`, this leaves nothing out."""
+    return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+
+
 def first(record: Mapping[str, Any], *names: str) -> Any:
     """The value under the first of these names that has one."""
     return next((record[name] for name in names if record.get(name) is not None), None)
@@ -34,20 +38,21 @@ def decoded(value: Any) -> Any:
     """The structure inside a string of JSON, which may be encoded twice. Anything else is left as it is."""
     while isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
-            value = json.loads(value, parse_constant=str)
-        except (ValueError, RecursionError):
+            (document,) = documents.parse("", value.encode())
+        except (InputError, ValueError):
             break
+        value = document.value
     return value
 
 
 def tool_input(value: Any) -> Any:
-    """A call's arguments, which LangChain records as the repr of a Python dict."""
+    """A call's arguments: JSON, which a model does not always get right, or LangChain's repr of a Python dict."""
     value = decoded(value)
     if not (isinstance(value, str) and value.startswith("{'")):
         return value
     try:
         with warnings.catch_warnings(action="ignore"):  # about escapes in the recorded text
-            return json.loads(json.dumps(ast.literal_eval(value)))
+            return decoded(json.dumps(ast.literal_eval(value)))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return value
 
@@ -65,17 +70,9 @@ def total(values: Iterable[Any]) -> int | None:
     return sum(counts) if counts else None
 
 
-def judges_the_work(name: Any) -> bool:
-    """Whether a score of this name is a verdict. A high `hallucination` or `toxicity` is no pass."""
-    return isinstance(name, str) and _VERDICT.fullmatch(name) is not None
-
-
-def verdict(scores: Mapping[str, Any]) -> float | None:
-    """The lowest of the scores that judge the work."""
-    verdicts = (score for name, score in scores.items() if judges_the_work(name))
-    return min((float(score) for score in verdicts if isinstance(score, int | float)), default=None)
-
-
-def outcome(score: float | None) -> Literal["pass", "fail"] | None:
-    """Other scores have no pass mark that the trace states."""
-    return "pass" if score == 1 else "fail" if score == 0 else None
+def time_of(value: Any) -> str | None:
+    """A run is worth reading even when its date is not."""
+    try:
+        return Dates()[value] if isinstance(value, str | int | float) else None
+    except DateError:
+        return None

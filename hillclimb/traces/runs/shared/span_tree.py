@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from hillclimb.traces.runs.dialects import Item, Request, Result, Said, items, plain, result
-from hillclimb.traces.runs.recorded import decoded, mapping, tool_input, total
-from hillclimb.traces.runs.retelling import Retelling
 from hillclimb.traces.runs.run import Run, Step
+from hillclimb.traces.runs.shared.chat import Item, Request, Result, Said, items, tool_result
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.span_steps import SpanSteps
+from hillclimb.traces.runs.shared.values import decoded, mapping, tool_input, total
 
 Kind = Literal["model", "tool", "agent", "other"]
 
@@ -28,7 +29,7 @@ class Span(Struct, frozen=True, kw_only=True):
     output_tokens: int | None = None
 
 
-def run_of(format: str, path: str, id: str, spans: Iterable[Span]) -> Run:
+def run_of(format: str, id: str, spans: Iterable[Span]) -> Run:
     """Tool calls and errors are counted by tool span. The steps also show calls that have none."""
     by_id = {span.id: span for span in spans}
     ordered = sorted(by_id.values(), key=lambda span: span.start or "")
@@ -39,12 +40,11 @@ def run_of(format: str, path: str, id: str, spans: Iterable[Span]) -> Run:
     return Run(
         id=id,
         format=format,
-        path=path,
         steps=_steps(by_id, ordered, roots),
         at=next((span.start for span in ordered if span.start), None),
         status="error" if any(root.error is not None for root in roots) else None,
         tool_calls=len(tools),
-        tool_errors=sum(span.error is not None or result(span.output).error for span in tools),
+        tool_errors=sum(span.error is not None or tool_result(span.output).error for span in tools),
         input_tokens=total(span.input_tokens for span in metered),
         output_tokens=total(span.output_tokens for span in metered),
     )
@@ -55,24 +55,24 @@ def _steps(by_id: dict[str, Span], ordered: list[Span], roots: list[Span]) -> tu
     work = [span for span in ordered if span.id in models or (span.kind == "tool" and not _is_echo(by_id, span))]
     agents = _subagents(by_id, roots, work[0]) if work else {}
     outer = next((s for s in ordered if s.kind in ("agent", "other") and (s.input or s.output)), None)
-    story = Retelling()
+    story = SpanSteps()
     closing: list[Item] = []
     if outer and models:
-        story.recall([item for item in items(outer.input) if isinstance(item, Said) and item.role == "system"])
+        story.add_history([item for item in items(outer.input) if isinstance(item, Said) and item.role == "system"])
     elif outer:  # with no model spans, only the outermost span has the conversation
-        story.recall(_conversation(outer.input, "user"))
+        story.add_history(_conversation(outer.input, "user"))
         closing = _conversation(outer.output, "assistant")
         if any(isinstance(item, Request) for item in closing):
-            story.recall(closing)
+            story.add_history(closing)
     for span in work:
         story.agent = agents.get(span.id)
         if span.kind == "tool":
-            story.execute(*_execution(span))
+            story.add_execution(*_execution(span))
         else:
-            story.recall(items(span.input, "user"))
-            story.add([Said("system", span.error)] if span.error else items(span.output, "assistant"))
+            story.add_history(items(span.input, "user"))
+            story.add_reply([Said("system", span.error)] if span.error else items(span.output, "assistant"))
     story.agent = None
-    story.recall(closing)
+    story.add_history(closing)
     return tuple(story.steps)
 
 
@@ -81,14 +81,14 @@ def _conversation(value: Any, role: Literal["user", "assistant"]) -> list[Item]:
     value = decoded(value)
     if (found := items(value, role)) or not value:
         return found
-    return [Said(role, plain(next(iter(value.values())) if len(mapping(value)) == 1 else value))]
+    return [Said(role, text_of(next(iter(value.values())) if len(mapping(value)) == 1 else value))]
 
 
 def _execution(span: Span) -> tuple[Request, Result]:
     arguments = tool_input(span.input)
     if mapping(arguments).keys() == {"input"} and isinstance(inner := tool_input(arguments["input"]), dict):
         arguments = inner
-    answer = result(span.output)
+    answer = tool_result(span.output)
     if span.error is not None:
         answer = Result(span.error or answer.text, answer.id, error=True)
     return Request(span.name, arguments, span.call_id or answer.id), answer

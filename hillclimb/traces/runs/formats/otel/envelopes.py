@@ -7,8 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from hillclimb.traces.runs.recorded import first, mapping, objects, records
-from hillclimb.traces.runs.transcript import time_of
+from hillclimb.traces.runs.shared.values import first, mapping, objects, records, time_of
 
 _ENVELOPES = ("resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans")
 _CONTAINERS = (*_ENVELOPES, "instrumentationLibrarySpans", "data", "spans")

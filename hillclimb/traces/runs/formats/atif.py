@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hillclimb.traces.runs.dialects import Role, plain
-from hillclimb.traces.runs.recorded import decoded, first, mapping, objects, outcome, records, total, verdict
-from hillclimb.traces.runs.retelling import Waiting
 from hillclimb.traces.runs.run import Run, Step
-from hillclimb.traces.runs.symptoms import tool_step
-from hillclimb.traces.runs.transcript import time_of
+from hillclimb.traces.runs.shared.chat import Role
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.pairing import Waiting
+from hillclimb.traces.runs.shared.scores import lowest_verdict, outcome_of_score
+from hillclimb.traces.runs.shared.tool_errors import tool_step
+from hillclimb.traces.runs.shared.values import decoded, first, mapping, objects, records, time_of, total
 
 Turns = list[tuple[dict[str, Any], str | None]]  # ATIF's steps, each with the subagent that took it
 
@@ -23,29 +24,28 @@ def recognises(values: list[Any]) -> bool:
 
 
 def read(path: str, values: list[Any]) -> list[Run]:
-    return [_run(path, trajectory) for trajectory in records(values) if _is_trajectory(trajectory)]
+    return [_run(trajectory) for trajectory in records(values) if _is_trajectory(trajectory)]
 
 
 def _is_trajectory(value: dict[str, Any]) -> bool:
     return "schema_version" in value and "agent" in value and isinstance(value.get("steps"), list)
 
 
-def _run(path: str, trajectory: dict[str, Any]) -> Run:
+def _run(trajectory: dict[str, Any]) -> Run:
     turns = list(_turns(trajectory, None))
     flags = [flag for turn, _ in turns if (flag := _succeeded(turn)) is not None]
     extra = mapping(trajectory.get("extra"))
-    score = verdict(mapping(mapping((trajectory | extra).get("verifier_result")).get("rewards")))
+    score = lowest_verdict(mapping(mapping((trajectory | extra).get("verifier_result")).get("rewards")))
     task = first(extra, "task_id", "task_name")
     session = _CONTINUATION.sub("", str(first(trajectory, "session_id", "trajectory_id") or ""))
     agent = mapping(trajectory["agent"]).get("name")
     return Run(
         id=f"{agent}-{session}" if agent and session else session,  # a session's agents share its id
         format="atif",
-        path=path,
         steps=_steps(turns),
         at=next(filter(None, (time_of(turn.get("timestamp")) for turn, _ in turns)), None),
         task=None if task is None else str(task),
-        outcome=outcome(score),
+        outcome=outcome_of_score(score),
         score=score,
         status={True: "success", False: "error", None: None}.get(extra.get("success")),  # the process, not the work
         tool_calls=sum(len(objects(turn.get("tool_calls"))) for turn, _ in turns),
@@ -94,7 +94,7 @@ def _steps(turns: Turns) -> tuple[Step, ...]:
     for turn, agent in turns:
         if _detached_result(turn):
             continue
-        if (text := plain(turn.get("message"))).strip():
+        if (text := text_of(turn.get("message"))).strip():
             role = _ROLES.get(turn["source"], "system")
             steps.append(Step("system" if agent and role == "user" else role, text, agent=agent))
         steps += _actions(turn, agent, detached)
@@ -102,7 +102,7 @@ def _steps(turns: Turns) -> tuple[Step, ...]:
 
 
 def _detached_result(turn: dict[str, Any]) -> re.Match[str] | None:
-    return _RESULT_FOR.fullmatch(plain(turn.get("message"))) if turn.get("observation") else None
+    return _RESULT_FOR.fullmatch(text_of(turn.get("message"))) if turn.get("observation") else None
 
 
 def _actions(turn: dict[str, Any], agent: str | None, detached: dict[str, dict[str, Any]]) -> Iterator[Step]:
@@ -110,7 +110,7 @@ def _actions(turn: dict[str, Any], agent: str | None, detached: dict[str, dict[s
     results = [result for result in _results(turn) if result.get("content") is not None]
     if not calls:
         if results:
-            yield _observed(turn, "\n".join(plain(result["content"]) for result in results), agent)
+            yield _observed(turn, "\n".join(text_of(result["content"]) for result in results), agent)
         return
     waiting = Waiting()
     for index, call in enumerate(calls):
@@ -118,10 +118,10 @@ def _actions(turn: dict[str, Any], agent: str | None, detached: dict[str, dict[s
     answers: list[list[str]] = [[] for _ in calls]
     for result in sorted(results, key=lambda result: not result.get("source_call_id")):
         taken = waiting.take(result.get("source_call_id") or "any")
-        answers[-1 if taken is None else taken].append(plain(result["content"]))
+        answers[-1 if taken is None else taken].append(text_of(result["content"]))
     for call, texts in zip(calls, answers, strict=True):
         answer = detached.get(call.get("id", ""), {})
-        text = "\n".join(texts) or plain(mapping(answer.get("observation")).get("content"))
+        text = "\n".join(texts) or text_of(mapping(answer.get("observation")).get("content"))
         name, arguments = first(call, "function_name", "name"), decoded(call.get("arguments"))
         yield tool_step(name, arguments, text, error=_succeeded(answer) is False, agent=agent)
 
@@ -130,7 +130,7 @@ def _observed(turn: dict[str, Any], text: str, agent: str | None) -> Step:
     """What came back with no call. Terminus, for one, writes its keystrokes in the message."""
     if turn["source"] != "agent":
         return Step("system", text, agent=agent)
-    message = plain(turn.get("message"))
+    message = text_of(turn.get("message"))
     commands = objects(mapping(decoded(message[message.find("{") : message.rfind("}") + 1])).get("commands"))
-    typed = "".join(plain(command.get("keystrokes")) for command in commands).strip()
+    typed = "".join(text_of(command.get("keystrokes")) for command in commands).strip()
     return tool_step("terminal", {"command": typed} if typed else None, text, agent=agent)

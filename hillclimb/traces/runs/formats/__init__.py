@@ -9,7 +9,8 @@ from hillclimb.errors import InputError
 from hillclimb.text import one_line
 from hillclimb.traces import documents
 from hillclimb.traces.fields import FieldError
-from hillclimb.traces.runs import (
+from hillclimb.traces.runs import native
+from hillclimb.traces.runs.formats import (
     atif,
     claude_session,
     claude_stream,
@@ -19,7 +20,6 @@ from hillclimb.traces.runs import (
     langsmith,
     messages,
     mini_swe_agent,
-    native,
     otel,
     swe_agent,
 )

@@ -1,25 +1,27 @@
 """Arrays of OpenAI or Anthropic messages: bare, or wrapped with a reward and a task, or a list of either."""
 
 import re
-from typing import Any, Literal
+from typing import Any
 
 from hillclimb.traces import fields
-from hillclimb.traces.runs import claude_content
 from hillclimb.traces.runs.run import Call, Run, Step
-from hillclimb.traces.runs.transcript import Transcript, arguments_of, records_of, text_of, time_of
+from hillclimb.traces.runs.shared import claude
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.pairing import Transcript
+from hillclimb.traces.runs.shared.scores import outcome_of_reward
+from hillclimb.traces.runs.shared.values import time_of, tool_input, unwrapped
 
 _MESSAGES = ("messages", "traj", "trajectory", "conversation")
 _ERROR = re.compile(r"\s*(?:Error|ERROR|error:)(?![a-z])")  # OpenAI's format has no flag
-_PASSING_SCORE = 1 - 1e-6
 
 
 def recognises(values: list[Any]) -> bool:
-    records = records_of(values)
+    records = unwrapped(values)
     return _are_messages(records) or any(_are_messages(record) or _messages_in(record) for record in records)
 
 
 def read(path: str, values: list[Any]) -> list[Run]:
-    records = records_of(values)
+    records = unwrapped(values)
     if _are_messages(records):
         records = [records]
     return [_run({"messages": record} if isinstance(record, list) else record) for record in records]
@@ -52,16 +54,12 @@ def _run(wrapper: dict[str, Any]) -> Run:
         at=time_of(wrapper.get("at") or wrapper.get("timestamp")),
         task=_task(wrapper),
         trial=fields.name(wrapper, "trial"),
-        outcome=outcome_of(score),
+        outcome=outcome_of_reward(score),
         score=score,
         tool_calls=transcript.calls,
         tool_errors=transcript.errors,
         expected=_expected(wrapper),
     )
-
-
-def outcome_of(score: float | None) -> Literal["pass", "fail"] | None:
-    return None if score is None else "pass" if score >= _PASSING_SCORE else "fail"
 
 
 def _has_tool_blocks(content: Any) -> bool:
@@ -73,16 +71,16 @@ def _add(transcript: Transcript, message: dict[str, Any]) -> None:
     if role in ("system", "developer"):
         transcript.say(Step("system", text_of(content)))
     elif role in ("user", "human"):
-        claude_content.add_user(transcript, content)
+        claude.add_user(transcript, content)
     elif role in ("tool", "function"):
         text = text_of(content)
         error = bool(message.get("is_error") or message.get("status") == "error" or _ERROR.match(text))
         transcript.answer(message.get("tool_call_id"), text, error=error)
     elif role in ("assistant", "ai", "model"):
         calls = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
-        for call in [*calls, *(part for part in claude_content.blocks_of(content) if part["type"] == "tool_use")]:
+        for call in [*calls, *(part for part in claude.blocks_of(content) if part["type"] == "tool_use")]:
             transcript.abandon(call.get("id"))
-        claude_content.add_assistant(transcript, content or message.get("refusal"))
+        claude.add_assistant(transcript, content or message.get("refusal"))
         for call in calls:
             made = _call(call)
             transcript.call(call.get("id"), made.tool, made.input)
@@ -93,7 +91,7 @@ def _add(transcript: Transcript, message: dict[str, Any]) -> None:
 def _call(record: dict[str, Any]) -> Call:
     record = record.get("function") or record.get("custom") or record
     input = next((record[key] for key in ("arguments", "kwargs", "args", "input") if key in record), None)
-    return Call(record.get("tool") or record["name"], arguments_of(input))
+    return Call(record.get("tool") or record["name"], tool_input(input))
 
 
 def _task(wrapper: dict[str, Any]) -> str | None:

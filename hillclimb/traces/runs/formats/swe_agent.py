@@ -6,10 +6,11 @@ from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
-from hillclimb.traces.runs.dialects import Request, items, plain
-from hillclimb.traces.runs.recorded import count, decoded, mapping, objects, records
 from hillclimb.traces.runs.run import Run, Step
-from hillclimb.traces.runs.symptoms import tool_step
+from hillclimb.traces.runs.shared.chat import Request, items
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.tool_errors import tool_step
+from hillclimb.traces.runs.shared.values import count, decoded, mapping, objects, records
 
 _COMMANDS = {"open", "goto", "scroll_up", "scroll_down", "create", "edit", "insert", "submit", "str_replace_editor"}
 _COMMANDS |= {"search_dir", "search_file", "find_file"}
@@ -41,11 +42,10 @@ def _run(path: str, record: dict[str, Any]) -> Run:
     return Run(
         id="",
         format="swe-agent",
-        path=path,
         steps=tuple(_steps(history, turns)),
         task=_task(path, record),
         status=info.get("exit_status"),
-        tool_calls=sum(bool(plain(turn.get("action")).strip()) for turn in turns),
+        tool_calls=sum(bool(text_of(turn.get("action")).strip()) for turn in turns),
         input_tokens=count(stats.get("tokens_sent")),
         output_tokens=count(stats.get("tokens_received")),
     )
@@ -60,20 +60,20 @@ def _task(path: str, record: dict[str, Any]) -> str | None:
 
 def _steps(history: list[dict[str, Any]], turns: list[dict[str, Any]]) -> Iterator[Step]:
     for message in takewhile(lambda message: message["role"] != "assistant", history):
-        yield Step("system" if message["role"] == "system" else "user", plain(message.get("content")))
+        yield Step("system" if message["role"] == "system" else "user", text_of(message.get("content")))
     # With function calling, the history has the arguments that an action was rendered from.
     requests = {
-        plain(message.get("action")).strip(): item
+        text_of(message.get("action")).strip(): item
         for message in history
         if message.get("tool_calls")
         for item in items(message)
         if isinstance(item, Request)
     }
     for turn in turns:
-        if (thought := plain(turn.get("thought"))).strip():
+        if (thought := text_of(turn.get("thought"))).strip():
             yield Step("assistant", thought.strip())
-        if action := plain(turn.get("action")).strip():
+        if action := text_of(turn.get("action")).strip():
             word = action.split(maxsplit=1)[0]
             request = requests.get(action) or Request(word if word in _COMMANDS else "bash", {"command": action})
-            text = plain(turn.get("observation"))
+            text = text_of(turn.get("observation"))
             yield tool_step(request.tool, request.input, text, error=bool(_FAILURE.match(text.lstrip())))

@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from hillclimb.traces.runs.claude_content import Conversation
 from hillclimb.traces.runs.run import Run, Step
-from hillclimb.traces.runs.transcript import records_of, text_of, time_of
+from hillclimb.traces.runs.shared.claude import Conversation
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.values import time_of, unwrapped
 
 FORMAT = "claude-code-session"
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 
 
 def recognises(values: list[Any]) -> bool:
-    lines = [line for line in records_of(values) if isinstance(line, dict)]
+    lines = [line for line in unwrapped(values) if isinstance(line, dict)]
     if any("sessionId" in line and "type" in line and ("uuid" in line or "message" in line) for line in lines):
         return True
     return bool(lines) and all(line.get("type") in _BOOKKEEPING for line in lines)  # opened, and never used
@@ -20,7 +21,7 @@ def recognises(values: list[Any]) -> bool:
 def read(path: str, values: list[Any]) -> list[Run]:
     sessions: dict[str, list[dict[str, Any]]] = {}
     session = ""
-    for line in records_of(values):
+    for line in unwrapped(values):
         if line.get("type") in ("user", "assistant", "system", "attachment"):
             session = line.get("sessionId") or session
             sessions.setdefault(session, []).append(line)

@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from hillclimb.traces.runs.run import Step
-from hillclimb.traces.runs.transcript import Block
+from hillclimb.traces.runs.run import Block, Step
 
 _ERROR = re.compile(
     r"""\s*(?:

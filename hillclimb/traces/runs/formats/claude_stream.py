@@ -4,9 +4,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hillclimb.traces.runs.claude_content import Conversation, tokens
 from hillclimb.traces.runs.run import Run, Step
-from hillclimb.traces.runs.transcript import records_of, text_of
+from hillclimb.traces.runs.shared.claude import Conversation, tokens
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.values import unwrapped
 
 FORMAT = "claude-stream-json"
 
@@ -16,13 +17,13 @@ def recognises(values: list[Any]) -> bool:
         (line.get("type"), line.get("subtype")) == ("system", "init")
         or (line.get("type") == "result" and ("session_id" in line or "total_cost_usd" in line))
         or (line.get("type") == "assistant" and "message" in line)
-        for line in records_of(values)
+        for line in unwrapped(values)
         if isinstance(line, dict)
     )
 
 
 def read(path: str, values: list[Any]) -> list[Run]:
-    lines = [line for line in records_of(values) if line.get("type") in ("system", "user", "assistant", "result")]
+    lines = [line for line in unwrapped(values) if line.get("type") in ("system", "user", "assistant", "result")]
     session = next((line["session_id"] for line in lines if line.get("session_id")), "")
     sessions: dict[str, list[dict[str, Any]]] = {}
     for line in lines:

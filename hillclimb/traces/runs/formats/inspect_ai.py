@@ -4,12 +4,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hillclimb.traces.runs.dialects import plain
-from hillclimb.traces.runs.recorded import first, mapping, objects, outcome, records, total, verdict
-from hillclimb.traces.runs.retelling import Waiting
 from hillclimb.traces.runs.run import Run, Step
-from hillclimb.traces.runs.symptoms import tool_step
-from hillclimb.traces.runs.transcript import time_of
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.pairing import Waiting
+from hillclimb.traces.runs.shared.scores import lowest_verdict, outcome_of_score
+from hillclimb.traces.runs.shared.tool_errors import tool_step
+from hillclimb.traces.runs.shared.values import first, mapping, objects, records, time_of, total
 
 _GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
@@ -20,14 +20,14 @@ def recognises(values: list[Any]) -> bool:
 
 def read(path: str, values: list[Any]) -> list[Run]:
     logs = filter(_is_log, records(values))
-    return [_run(path, log, sample) for log in logs for sample in objects(log.get("samples"))]
+    return [_run(log, sample) for log in logs for sample in objects(log.get("samples"))]
 
 
 def _is_log(record: dict[str, Any]) -> bool:
     return "task" in mapping(record.get("eval")) and "status" in record
 
 
-def _run(path: str, log: dict[str, Any], sample: dict[str, Any]) -> Run:
+def _run(log: dict[str, Any], sample: dict[str, Any]) -> Run:
     spec, messages = log["eval"], objects(sample.get("messages"))
     usages = [mapping(usage) for usage in mapping(sample.get("model_usage")).values()]
     times = [sample.get("started_at"), *(event.get("timestamp") for event in objects(sample.get("events")))]
@@ -35,12 +35,11 @@ def _run(path: str, log: dict[str, Any], sample: dict[str, Any]) -> Run:
     return Run(
         id=sample.get("uuid") or f"{first(spec, 'eval_id', 'task_id', 'task')}-{sample['id']}-{sample.get('epoch', 1)}",
         format="inspect",
-        path=path,
         steps=_steps(messages, mapping(sample.get("attachments"))),
         at=next(filter(None, map(time_of, [*times, spec.get("created")])), None),
         task=str(sample["id"]),
         trial=str(sample.get("epoch", 1)),
-        outcome=outcome(score),
+        outcome=outcome_of_score(score),
         score=score,
         status=_status(log, sample),
         tool_calls=sum(len(objects(message.get("tool_calls"))) for message in messages),
@@ -70,7 +69,7 @@ def _score(sample: dict[str, Any]) -> float | None:
     if not isinstance(value, dict):
         return _number(value)
     numbers = {name: _number(part) for name, part in value.items()}
-    return next(iter(numbers.values())) if len(numbers) == 1 else verdict(numbers)
+    return next(iter(numbers.values())) if len(numbers) == 1 else lowest_verdict(numbers)
 
 
 def _number(value: Any) -> float | None:
@@ -83,7 +82,7 @@ def _steps(messages: list[dict[str, Any]], attachments: dict[str, Any]) -> tuple
     steps: list[Step] = []
     waiting = Waiting()
     for message in messages:
-        text = plain(_attached(message.get("content"), attachments))
+        text = text_of(_attached(message.get("content"), attachments))
         if message["role"] == "tool":
             index = waiting.take(message.get("tool_call_id"), ("tool", message.get("function")))
             if index is None:

@@ -5,22 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hillclimb.traces.runs.dialects import result
-from hillclimb.traces.runs.recorded import (
-    count,
-    decoded,
-    first,
-    judges_the_work,
-    mapping,
-    objects,
-    outcome,
-    records,
-    total,
-    verdict,
-)
 from hillclimb.traces.runs.run import Run
-from hillclimb.traces.runs.spans import Kind, Span, run_of
-from hillclimb.traces.runs.transcript import time_of
+from hillclimb.traces.runs.shared.chat import tool_result
+from hillclimb.traces.runs.shared.scores import judges_the_work, lowest_verdict, outcome_of_score
+from hillclimb.traces.runs.shared.span_tree import Kind, Span, run_of
+from hillclimb.traces.runs.shared.values import count, decoded, first, mapping, objects, records, time_of, total
 
 _KINDS: dict[str, Kind] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
 _TYPES = (*_KINDS, "SPAN", "CHAIN", "EVENT", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
@@ -31,7 +20,7 @@ def recognises(values: list[Any]) -> bool:
 
 
 def read(path: str, values: list[Any]) -> list[Run]:
-    return [_run(path, trace, observations) for trace, observations in _traces(values)]
+    return [_run(trace, observations) for trace, observations in _traces(values)]
 
 
 def _traces(values: list[Any]) -> list[tuple[dict[str, Any], list[dict[str, Any]]]]:
@@ -48,26 +37,26 @@ def _traces(values: list[Any]) -> list[tuple[dict[str, Any], list[dict[str, Any]
     return traces + [({"id": id}, observations) for id, observations in loose.items()]
 
 
-def _run(path: str, trace: dict[str, Any], observations: list[dict[str, Any]]) -> Run:
+def _run(trace: dict[str, Any], observations: list[dict[str, Any]]) -> Run:
     id = str(trace.get("id") or "")
     whole = Span(  # the trace has an input and output of its own
         id="", parent=None, kind="other", name="", start=None, input=trace.get("input"), output=trace.get("output")
     )
     spans = [whole, *map(_span, observations)]
-    run = run_of("langfuse", path, id, spans)
-    if untyped := {span.id for span in spans if span.kind == "other" and result(span.output).id}:
+    run = run_of("langfuse", id, spans)
+    if untyped := {span.id for span in spans if span.kind == "other" and tool_result(span.output).id}:
         # Older traces run a tool as a plain span. It is a step, but the counts follow the format's own types.
         retyped = (replace(span, kind="tool") if span.id in untyped else span for span in spans)
-        run = replace(run, steps=run_of("langfuse", path, id, retyped).steps)
+        run = replace(run, steps=run_of("langfuse", id, retyped).steps)
     scores = [score for score in objects(trace.get("scores")) if not first(score, "observationId", "observation_id")]
-    score = verdict({str(score.get("name")): score.get("value") for score in scores})
+    score = lowest_verdict({str(score.get("name")): score.get("value") for score in scores})
     task = mapping(decoded(trace.get("metadata"))).get("task_id")
     return replace(
         run,
         at=run.at or time_of(trace.get("timestamp")),
         task=None if task is None else str(task),
         score=score,
-        outcome=outcome(score),
+        outcome=outcome_of_score(score),
         complaints=tuple(str(score["comment"]) for score in scores if _is_complaint(score)),
     )
 

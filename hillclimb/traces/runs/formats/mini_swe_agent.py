@@ -4,10 +4,10 @@ import re
 from pathlib import PurePath
 from typing import Any
 
-from hillclimb.traces.runs.dialects import Request, items, plain
-from hillclimb.traces.runs.recorded import first, mapping, objects, records, total
 from hillclimb.traces.runs.run import Run, Step
-from hillclimb.traces.runs.transcript import time_of
+from hillclimb.traces.runs.shared.chat import Request, items
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.values import first, mapping, objects, records, time_of, total
 
 _FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\r?\n(.*?)(?:\n```|\Z)", re.DOTALL)
 _RETURN_CODE = re.compile(r"(?:<exception>.*?</exception>\s*)?<returncode>(-?\d+)</returncode>\s*", re.DOTALL)
@@ -25,7 +25,7 @@ def read(path: str, values: list[Any]) -> list[Run]:
 
 def _trajectories(values: list[Any]) -> list[dict[str, Any]]:
     found = records(values)
-    if any(message.get("role") == "user" and _RETURN_CODE.match(plain(message.get("content"))) for message in found):
+    if any(message.get("role") == "user" and _RETURN_CODE.match(text_of(message.get("content"))) for message in found):
         return [{"messages": found}]  # early versions saved only the messages
     return [record for record in found if str(record.get("trajectory_format")).startswith("mini-swe-agent")]
 
@@ -44,7 +44,6 @@ def _run(path: str, trajectory: dict[str, Any]) -> Run:
     return Run(
         id="",
         format="mini-swe-agent",
-        path=path,
         steps=tuple(steps),
         at=next(filter(None, map(time_of, times)), None),
         task=None if task is None else str(task),
@@ -60,7 +59,7 @@ def _steps(messages: list[dict[str, Any]]) -> list[Step]:
     steps: list[Step] = []
     waiting: list[Any] = []  # the inputs of the last reply's unanswered calls, the next one last
     for message in messages:
-        role, text = message["role"], plain(message.get("content"))
+        role, text = message["role"], text_of(message.get("content"))
         if role == "assistant":
             steps += (Step("tool", tool="bash", input=input) for input in reversed(waiting))
             waiting = _commands(message, text)[::-1]

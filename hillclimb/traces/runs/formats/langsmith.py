@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hillclimb.traces.runs.recorded import count, first, mapping, objects, outcome, records, verdict
 from hillclimb.traces.runs.run import Run
-from hillclimb.traces.runs.spans import Kind, Span, run_of
-from hillclimb.traces.runs.transcript import time_of
+from hillclimb.traces.runs.shared.scores import lowest_verdict, outcome_of_score
+from hillclimb.traces.runs.shared.span_tree import Kind, Span, run_of
+from hillclimb.traces.runs.shared.values import count, first, mapping, objects, records, time_of
 
 _KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool"}
 
@@ -26,7 +26,7 @@ def read(path: str, values: list[Any]) -> list[Run]:
     roots: dict[str, str] = {}
     for id, record in merged.items():
         traces[_root(id, merged, roots)][id] = record
-    return [_run(path, root, trace) for root, trace in traces.items()]
+    return [_run(root, trace) for root, trace in traces.items()]
 
 
 def _records(values: list[Any]) -> Iterator[dict[str, Any]]:
@@ -50,17 +50,19 @@ def _root(id: str, merged: dict[str, dict[str, Any]], roots: dict[str, str]) -> 
     return root
 
 
-def _run(path: str, id: str, trace: dict[str, dict[str, Any]]) -> Run:
+def _run(id: str, trace: dict[str, dict[str, Any]]) -> Run:
     root = trace.get(id, {})
     metadata = mapping(mapping(root.get("extra")).get("metadata") or root.get("custom_metadata"))
     task = metadata.get("task_id", root.get("reference_example_id"))
-    score = verdict({name: mapping(stats).get("avg") for name, stats in mapping(root.get("feedback_stats")).items()})
-    run = run_of("langsmith", path, id, (_span(*entry) for entry in trace.items()))
+    score = lowest_verdict(
+        {name: mapping(stats).get("avg") for name, stats in mapping(root.get("feedback_stats")).items()}
+    )
+    run = run_of("langsmith", id, (_span(*entry) for entry in trace.items()))
     return replace(
         run,
         task=None if task is None else str(task),
         score=score,
-        outcome=outcome(score),
+        outcome=outcome_of_score(score),
         status=root.get("status") or run.status,
     )
 

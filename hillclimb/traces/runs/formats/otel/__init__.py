@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from hillclimb.traces.runs.dialects import plain
-from hillclimb.traces.runs.otel_spans import RawSpan, raw_spans
-from hillclimb.traces.runs.recorded import count, decoded, first, mapping, total
+from hillclimb.traces.runs.formats.otel.envelopes import RawSpan, raw_spans
 from hillclimb.traces.runs.run import Run
-from hillclimb.traces.runs.spans import Kind, Span, run_of
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.span_tree import Kind, Span, run_of
+from hillclimb.traces.runs.shared.values import count, decoded, first, mapping, total
 
 _KINDS: dict[str, Kind] = {"execute_tool": "tool", "tool": "tool", "invoke_agent": "agent", "agent": "agent"}
 _KINDS |= dict.fromkeys(("chat", "text_completion", "generate_content", "llm"), "model")
@@ -41,7 +41,7 @@ def read(path: str, values: list[Any]) -> list[Run]:
     for span in raw_spans(values):
         traces[span.trace].append(span)
     return [
-        run_of(_format(spans), path, trace, map(_span, spans))
+        run_of(_format(spans), trace, map(_span, spans))
         for trace, spans in traces.items()
         if any(map(_is_about_a_model, spans))  # an export also holds health checks and the like
     ]
@@ -73,7 +73,7 @@ def _span(span: RawSpan) -> Span:
         start=span.start,
         input=given,
         output=produced,
-        call_id=plain(first(attributes, "gen_ai.tool.call.id", "tool.id")) or None,
+        call_id=text_of(first(attributes, "gen_ai.tool.call.id", "tool.id")) or None,
         error=span.error,
         input_tokens=_input_tokens(attributes),
         output_tokens=count(first(attributes, *_OUTPUT_TOKENS)),

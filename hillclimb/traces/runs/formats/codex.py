@@ -3,8 +3,10 @@
 import re
 from typing import Any
 
-from hillclimb.traces.runs.run import Run, Step
-from hillclimb.traces.runs.transcript import Block, Transcript, arguments_of, records_of, text_of, time_of
+from hillclimb.traces.runs.run import Block, Run, Step
+from hillclimb.traces.runs.shared.content import text_of
+from hillclimb.traces.runs.shared.pairing import Transcript
+from hillclimb.traces.runs.shared.values import decoded, mapping, time_of, tool_input, unwrapped
 
 FORMAT = "codex-rollout"
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
@@ -22,15 +24,16 @@ _SANDBOX = re.compile(r"operation not permitted|permission denied|read-only file
 def recognises(values: list[Any]) -> bool:
     return any(
         isinstance(line, dict) and line.get("type") in ("session_meta", "response_item") and "payload" in line
-        for line in records_of(values)
+        for line in unwrapped(values)
     )
 
 
 def read(path: str, values: list[Any]) -> list[Run]:
-    lines = records_of(values)
+    lines = unwrapped(values)
     meta: dict[str, Any] = next((line["payload"] for line in lines if line.get("type") == "session_meta"), {})
     transcript = Transcript()
-    transcript.say(Step("system", text_of(meta.get("base_instructions") or meta.get("instructions"))))
+    instructions = meta.get("base_instructions") or meta.get("instructions")
+    transcript.say(Step("system", text_of(mapping(instructions).get("text", instructions))))
     events = []
     for line in _own_lines(lines, meta):
         if line.get("type") == "response_item":
@@ -85,7 +88,7 @@ def _add_item(transcript: Transcript, item: dict[str, Any]) -> None:
         else:
             transcript.say(Step("assistant" if item["role"] == "assistant" else "system", "\n".join(texts)))
     elif kind in _CALLS:
-        input = arguments_of(item["arguments"]) if "arguments" in item else item.get("input", item.get("action"))
+        input = tool_input(item["arguments"]) if "arguments" in item else item.get("input", item.get("action"))
         transcript.call(item.get("call_id"), item.get("name") or kind.removesuffix("_call"), input)
     elif kind.endswith("_call_output"):
         text, error = _result(text_of(item.get("output")))
@@ -94,7 +97,7 @@ def _add_item(transcript: Transcript, item: dict[str, Any]) -> None:
 
 
 def _result(output: str) -> tuple[str, bool]:
-    wrapped = arguments_of(output) if output.startswith("{") else None
+    wrapped = decoded(output) if output.startswith("{") else None
     if isinstance(wrapped, dict) and isinstance(wrapped.get("metadata"), dict) and "output" in wrapped:
         return text_of(wrapped["output"]), bool(wrapped["metadata"].get("exit_code"))
     code = _EXIT_CODE.search(output.partition("Output:")[0][:1000])

@@ -2,40 +2,20 @@
 
 import json
 import re
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 
-from hillclimb.traces.runs.dialects import Item, Request, Result, Said
 from hillclimb.traces.runs.run import Step
-from hillclimb.traces.runs.symptoms import tool_step
+from hillclimb.traces.runs.shared.chat import Item, Request, Result, Said
+from hillclimb.traces.runs.shared.pairing import Waiting
+from hillclimb.traces.runs.shared.tool_errors import tool_step
 
 # Agents that act through plain text are given the result as a user's message.
 _OBSERVATION = re.compile(r"(Call id: \S+\s+)?Observation:\s*")
 _REPLY_OPENING = 200  # identifies a reply, since some agents append to it before they send it back
 
 
-class Waiting:
-    """Calls, by step number, that can each be taken once: by any of their keys, the oldest first."""
-
-    def __init__(self) -> None:
-        self._queues: defaultdict[Hashable, deque[int]] = defaultdict(deque)
-        self._taken: set[int] = set()
-
-    def put(self, index: int, *keys: Hashable) -> None:
-        for key in filter(None, keys):
-            self._queues[key].append(index)
-
-    def take(self, *keys: Hashable) -> int | None:
-        for key in keys:
-            queue = self._queues.get(key)
-            while queue:
-                if (index := queue.popleft()) not in self._taken:
-                    self._taken.add(index)
-                    return index
-        return None
-
-
-class Retelling:
+class SpanSteps:
     """Items are recognised by content, since ids are often missing or differ from one span to the next."""
 
     def __init__(self) -> None:
@@ -46,7 +26,7 @@ class Retelling:
         self._unanswered: dict[int, None] = {}  # in order
         self._has_replied = False
 
-    def recall(self, history: list[Item]) -> None:
+    def add_history(self, history: list[Item]) -> None:
         """Add what is new in a history. The second "yes" in it is new if only one is known."""
         occurrences: Counter[Hashable] = Counter()
         calls = Waiting()
@@ -66,8 +46,8 @@ class Retelling:
             if isinstance(item, Request):
                 calls.put(known[position], item.id, ("tool", item.tool), "any")
 
-    def add(self, reply: list[Item]) -> None:
-        """Add a model's reply, which is new even if it said the same before."""
+    def add_reply(self, reply: list[Item]) -> None:
+        """A model's reply is new even if it said the same before."""
         self._has_replied |= bool(reply)
         calls = Waiting()
         for item in reply:
@@ -78,7 +58,7 @@ class Retelling:
             else:
                 self._append(item)
 
-    def execute(self, request: Request, result: Result) -> None:
+    def add_execution(self, request: Request, result: Result) -> None:
         """Give a tool span's result to the call that asked for it, or make it a step of its own."""
         keys = (request.id, _key(request), ("tool", request.tool))
         index = self._unexecuted.take(*keys)

@@ -1,0 +1,136 @@
+"""Among runs with one id, join the parts of a run and count a copy once."""
+
+from collections import Counter
+from itertools import islice
+from pathlib import PurePath
+
+from msgspec.structs import replace
+
+from hillclimb.traces.runs.compact import compact_step
+from hillclimb.traces.runs.formats import claude_session, claude_stream, codex
+from hillclimb.traces.runs.run import Run, Step
+from hillclimb.traces.runs.shared.values import total
+
+_UNIQUE_IDS = (claude_session.FORMAT, codex.FORMAT)  # one id is one run, whatever the steps say
+_CONTINUED = ("atif",)  # a run may go on in another file of its folder
+
+
+def merged(group: list[Run]) -> list[Run]:
+    """One run, unless some of the group have nothing in common but the id."""
+    wholes: list[list[Run]] = []
+    for run in _without_copies(group):
+        if parts := next((parts for parts in wholes if all(_are_parts(run, part) for part in parts)), None):
+            parts.append(run)
+        else:
+            wholes.append([run])
+    return _without_copies([_joined(parts) for parts in wholes])
+
+
+def _are_parts(first: Run, second: Run) -> bool:
+    if first.format != second.format or first.format not in _CONTINUED:
+        return first.format == second.format == claude_session.FORMAT
+    are_neighbours = first.path != second.path and PurePath(first.path).parent == PurePath(second.path).parent
+    return are_neighbours and not _open_alike(first, second)  # which two trials do, and a continuation does not
+
+
+def _open_alike(first: Run, second: Run) -> bool:
+    return all(map(_same_step, first.steps[:2], second.steps[:2]))
+
+
+def _holds(run: Run, part: Run) -> bool:
+    """Whether the part's steps are in the run already, as when a stored copy lies beside its sources."""
+    starts = range(len(run.steps) - len(part.steps) + 1)
+    return any(all(map(_same_step, islice(run.steps, start, None), part.steps)) for start in starts)
+
+
+def _without_copies(group: list[Run]) -> list[Run]:
+    def fullness(run: Run) -> tuple[bool, int, bool, int]:
+        size = sum(len(step.text) for step in run.steps)
+        return run.format in _UNIQUE_IDS, len(run.steps), run.harness is not None, size
+
+    kept: list[Run] = []
+    for run in sorted(group, key=fullness, reverse=True):
+        index = next((index for index, other in enumerate(kept) if _covers(other, run)), None)
+        if index is None:
+            kept.append(run)
+        else:
+            kept[index] = _with_facts_of(kept[index], run)
+    return kept
+
+
+def _covers(later: Run, earlier: Run) -> bool:
+    """Whether `earlier` is a copy of `later`, or of what it was before it grew."""
+    ours, theirs = _threads(later), _threads(earlier)
+    if later.format in _UNIQUE_IDS and later.session and later.session == earlier.session:
+        if earlier.format == claude_stream.FORMAT:
+            return None in ours
+        return all(len(ours.get(agent, ())) >= len(steps) for agent, steps in theirs.items())
+    if later.format in _CONTINUED and later.harness and not earlier.harness and _holds(later, earlier):
+        return True
+    facts = [(later.task, earlier.task), (later.trial, earlier.trial), (later.outcome, earlier.outcome)]
+    if len(later.steps) == len(earlier.steps):
+        facts.append((later.at, earlier.at))
+    return all(None in pair or pair[0] == pair[1] for pair in facts) and all(
+        len(ours.get(agent, ())) >= len(steps) and all(map(_same_step, ours[agent], steps))
+        for agent, steps in theirs.items()
+    )
+
+
+def _with_facts_of(run: Run, other: Run) -> Run:
+    """The run, with what only another copy of it says."""
+    return replace(
+        run,
+        task=run.task or other.task,
+        outcome=run.outcome or other.outcome,
+        complaints=tuple(dict.fromkeys((*other.complaints, *run.complaints))),
+        harness=run.harness or other.harness,
+        harness_files=run.harness_files or other.harness_files,
+    )
+
+
+def _joined(parts: list[Run]) -> Run:
+    # Shorter names first: trajectory.json, then trajectory.cont-2.json, then trajectory.cont-10.json.
+    run, *others = sorted(
+        parts, key=lambda part: (None not in _threads(part), part.at or "", len(part.path), part.path)
+    )
+    for part in others:
+        if run.format == claude_session.FORMAT and _threads(run).keys() & _threads(part).keys():
+            run = max(run, part, key=lambda version: len(version.steps))  # overlapping, so they cannot be added
+            continue
+        at = _place_for(part, run)
+        is_sequel = None in _threads(part)
+        run = replace(
+            _with_facts_of(run, part),
+            steps=(*run.steps[:at], *part.steps, *run.steps[at:]),
+            status=(part.status if is_sequel else None) or run.status,
+            score=part.score if run.score is None else run.score,
+            tool_calls=run.tool_calls + part.tool_calls,
+            tool_errors=total([run.tool_errors, part.tool_errors]),
+            input_tokens=total([run.input_tokens, part.input_tokens]),
+            output_tokens=total([run.output_tokens, part.output_tokens]),
+        )
+    return run
+
+
+def _place_for(part: Run, run: Run) -> int:
+    """A subagent's steps follow the call that gave it its prompt."""
+    if part.steps and part.steps[0].agent:
+        for number, step in enumerate(run.steps, 1):
+            if isinstance(step.input, dict) and str(step.input.get("prompt")).strip() == part.steps[0].text:
+                return number
+    return len(run.steps)
+
+
+def _threads(run: Run) -> dict[str | None, list[Step]]:
+    threads: dict[str | None, list[Step]] = {}
+    for step in run.steps:
+        threads.setdefault(step.agent, []).append(step)
+    return threads
+
+
+def _same_step(later: Step, earlier: Step) -> bool:
+    if (later.role, later.tool) != (earlier.role, earlier.tool):
+        return False
+    if earlier.role == "tool" and not earlier.text:  # its result was still to come
+        later = replace(later, text="", error=earlier.error, block=earlier.block)
+    return later == earlier or compact_step(later, Counter()) == compact_step(earlier, Counter())
