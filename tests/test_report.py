@@ -80,6 +80,14 @@ def test_outside_text_is_redacted_and_stays_text(make):
     assert f"needle [redacted-key] {MARKUP}" in [row[3] for row in listing(source)["rows"]]
 
 
+def test_markdown_escapes_in_a_record_hide_no_secret(gaplog):
+    proposal = gaplog.propose()
+    gaplog.merge(proposal)
+    escaped = KEY.replace("_", "\\_")
+    gaplog.commit({f"proposals/{proposal['id']}/record.md": f"## Title\n\nIt saw {escaped}.\n"})
+    assert "[redacted-key]" in words(page(gaplog))
+
+
 def test_a_large_loop_keeps_the_newest_of_each_bucket_unless_all_are_asked_for(make, monkeypatch):
     monkeypatch.setattr("hillclimb.report.listing._MOST_ROWS", 6)
     monkeypatch.setattr("hillclimb.report.listing._MOST_CHARACTERS", 4000)
