@@ -45,6 +45,23 @@ def test_with_no_terminal_it_says_what_to_use(gaplog):
     assert "hillclimb override ID BUCKET" in gaplog.run("review", status=2).stderr
 
 
+def test_with_no_items_it_says_where_to_get_some(make):
+    with Terminal(loop(make, []), "review") as terminal:
+        assert terminal.status() == 0
+    assert "holds no item. Add some with `hillclimb import`" in terminal.text
+
+
+def test_a_long_title_can_be_read_and_many_buckets_fit_the_width(make):
+    judged = [item | {"human": f"a_rather_long_bucket_{n}"} for n, item in enumerate(tickets(9, {}))]
+    project = loop(make, [*judged, {"id": "X", "title": "word " * 300 + "finally", "bucket": "open"}])
+    with Terminal(project, "review", NO_COLOR="1") as terminal:
+        terminal.expect("more lines; m shows all")
+        terminal.press("m", "finally")
+        terminal.press("x", "That key does nothing")
+    assert "[9] a_rather_long_bucket_7" in terminal.text
+    assert max(map(len, terminal.text.splitlines())) <= 80
+
+
 def test_each_key_and_that_ctrl_c_loses_nothing(make):
     project = loop(make, unjudged("charged twice", 5, 0))
     first, second, third, fourth, _ = (it["id"] for it in project.lines("review", "--json"))

@@ -5,7 +5,7 @@ import sys
 import click
 
 from hillclimb.cli import options
-from hillclimb.cli.output import emit, say, warn
+from hillclimb.cli.output import emit_all, say, warn
 from hillclimb.errors import InputError
 from hillclimb.text import count
 
@@ -44,13 +44,18 @@ def review(loop_name: str | None, sample: int | None, as_json: bool) -> None:
     else:
         questions, total = teaching.questions(space), sum(not item.human for item in space.traces.items)
     if as_json:
-        for it in questions:
-            item = {"id": it.item.id, "title": it.item.title, "text": it.item.text}
-            emit(item | {"bucket": it.verdict.bucket, "rule": it.verdict.rule, "why": it.why})
+        emit_all(
+            {"id": it.item.id, "title": it.item.title, "text": it.item.text}
+            | {"bucket": it.verdict.bucket, "rule": it.verdict.rule, "why": it.why}
+            for it in questions
+        )
         return
     if not total:
-        where = "that the ranker closed" if sample else f"in {', '.join(space.config.traces)}"
-        say(f"Nothing to review: no item {where} lacks a verdict.")
+        traces = ", ".join(space.config.traces)
+        if space.traces.items:
+            say(f"Nothing to review: no item {'that the ranker closed' if sample else f'in {traces}'} lacks a verdict.")
+        else:
+            say(f"Nothing to review: {traces} holds no item. Add some with `hillclimb import` or `rank --record`.")
         return
     sitting = Sitting(space, files, questions, total)
     try:

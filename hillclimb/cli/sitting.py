@@ -18,7 +18,7 @@ from hillclimb.text import count, one_line, printable
 from hillclimb.traces.buckets import canonical
 
 _DIGITS = "123456789"
-_LINES, _WIDTH = 12, 100
+_TITLE_LINES, _TEXT_LINES, _WIDTH = 3, 12, 100
 
 
 class Sitting:
@@ -43,7 +43,8 @@ class Sitting:
     def _ask(self, question: Question | None) -> bool:
         """Read keys until one settles the question. False ends the sitting."""
         if question is None:  # the last answer, too, can be a slip
-            click.echo(f"\nThat was the last item.  {_legend({'u': 'undo', 'any other key': 'finish'})}")
+            say("\nThat was the last item.")
+            _legend({"u": "undo", "any other key": "finish"})
             return _key() == "u" and self._undo(None)
         self._show(question)
         because = None
@@ -63,7 +64,10 @@ class Sitting:
             if key == "r":
                 because = _reason(question)
             elif key == "m":
+                _quote(question.item.title, None, bold=True)
                 _quote(question.item.text, None)
+            elif key not in ("b", "u"):
+                say("  That key does nothing.")
             self._offer(question)
         return False
 
@@ -73,16 +77,16 @@ class Sitting:
         rule = f", by {one_line(verdict.rule, 60)}" if verdict.rule else ""
         bucket = styled(one_line(verdict.bucket, 40), fg="cyan")
         click.echo(f"\n{place}  {styled(one_line(item.id, 60), bold=True)}  in {bucket}{rule}")
-        _quote(item.title, 3, bold=True)
-        _quote(item.text, _LINES)
+        _quote(item.title, _TITLE_LINES if item.text else _TEXT_LINES, bold=True)
+        _quote(item.text, _TEXT_LINES)
         if question.why:
             click.echo(styled(f"  {one_line(question.why, 200)}", dim=True))
         self._offer(question)
 
     def _offer(self, question: Question) -> None:
         keep = f"keep in {question.verdict.bucket}"
-        click.echo(f"  {_legend(self._keys | {'b': 'another bucket'})}")
-        click.echo(f"  {_legend({'enter': keep, 'r': 'reason', 's': 'skip', 'u': 'undo', 'q': 'quit'})}")
+        _legend(self._keys | {"b": "another bucket"})
+        _legend({"enter": keep, "r": "reason", "s": "skip", "u": "undo", "q": "quit"})
 
     def _name_bucket(self) -> str | None:
         if others := sorted(self._buckets - set(self._keys.values())):
@@ -127,17 +131,27 @@ def _reason(question: Question) -> str | None:
 
 def _quote(text: str, most: int | None, *, bold: bool = False) -> None:
     """Behind a margin, so that an item cannot pass for the prompt."""
-    width = max(20, min(shutil.get_terminal_size().columns, _WIDTH) - 4)
-    lines = [line for paragraph in printable(text).splitlines() for line in textwrap.wrap(paragraph, width)]
+    lines = [line for paragraph in printable(text).splitlines() for line in textwrap.wrap(paragraph, _width())]
     for line in lines[:most]:
         click.echo(f"  {styled('│', dim=True)} {styled(line, bold=bold)}")
     if most and len(lines) > most:
-        rest = count(len(lines) - most, "more line")
-        click.echo(styled(f"  … {rest}{'' if bold else '; m shows all'}", dim=True))
+        click.echo(styled(f"  … {count(len(lines) - most, 'more line')}; m shows all", dim=True))
 
 
-def _legend(keys: dict[str, str]) -> str:
-    return "  ".join(f"{styled(f'[{key}]', bold=True)} {one_line(meaning, 40)}" for key, meaning in keys.items())
+def _legend(keys: dict[str, str]) -> None:
+    """Wrapped between entries, so that no key is parted from its meaning."""
+    line = ""
+    for key, meaning in keys.items():
+        entry = f"  {styled(f'[{key}]', bold=True)} {one_line(meaning, 40)}"
+        if line and len(click.unstyle(line + entry)) > _width():
+            click.echo(line)
+            line = ""
+        line += entry
+    click.echo(line)
+
+
+def _width() -> int:
+    return max(20, min(shutil.get_terminal_size().columns, _WIDTH) - 4)
 
 
 def _key() -> str:
