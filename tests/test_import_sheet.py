@@ -103,3 +103,15 @@ def test_without_dates_it_says_what_to_set(make):
     assert project.one("ready")["ready"]
     assert project.lines("bucket", "--json")[0]["text"] == "Write to [redacted-email]"
     assert "--since is for importing issues" in project.run("import", "in.csv", "--since", "2026", status=2).stderr
+
+
+def test_ids_that_two_files_share_are_named_and_a_bucket_is_counted_under_one_spelling(make):
+    sheets = {"a.csv": "id,text,label\n1,One,bug\n2,Two,bug\n", "b.csv": "id,text,label\n2,Three,Bug\n"}
+    done = make({CONFIG: LOOP, "rules.yaml": "rules: []\n"} | sheets).run("import", *sheets)
+    assert "b.csv: an earlier file has the id 2 too" in done.stderr
+    assert "verdicts: bug (2)\n" in done.stdout
+
+
+def test_items_in_json_are_sent_the_right_way(make):
+    project = make({CONFIG: LOOP, "rules.yaml": "rules: []\n", "items.jsonl": {"text": "Hello"}})
+    assert "hillclimb rank FILE --record" in project.run("import", "items.jsonl", status=2).stderr

@@ -1,5 +1,6 @@
 """The ranker loop's half of `import`. It is loaded only when that command runs."""
 
+import logging
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -22,6 +23,8 @@ from hillclimb.traces.dates import DateError, Dates
 from hillclimb.traces.imports import labels, sheet
 from hillclimb.traces.imports.archive import Entry
 from hillclimb.traces.imports.rows import DateOrder, Rows
+
+_progress = logging.getLogger("hillclimb.progress")
 
 
 def import_issues(loop_name: str | None, since: str | None, *, dry_run: bool, as_json: bool) -> None:
@@ -59,15 +62,27 @@ def import_sheets(
     for name, data in map(context.read_argument, paths):
         table = sheet.read(name, data, named)
         rows = Rows(name, table, space.config, date_order)
-        entries |= {entry.id: entry for entry in rows.entries()}
+        found = rows.entries()
         note(one_line(f"{name}: " + ", ".join(f"{field} from `{column}`" for field, column in table.columns.items())))
         warn(rows.warnings)
+        if clashes := [entry.id for entry in found if entries.get(entry.id, entry) != entry]:
+            warn([_clash(name, clashes)])
+        entries |= {entry.id: entry for entry in found}
     intake = Intake(space, files, dry_run=dry_run)
-    for entry in entries.values():
+    for number, entry in enumerate(entries.values(), 1):
         intake.take(entry)
+        if number % 1000 == 0:
+            _progress.info("Redacted %s of %s", f"{number:,}", count(len(entries), "row"))
     if intake.waiting:
         intake.store()
     _report(intake, space, dry_run=dry_run, as_json=as_json)
+
+
+def _clash(path: str, ids: Sequence[str]) -> str:
+    return (
+        f"{path}: an earlier file has the id {one_line(ids[0], 60)} too, and the last one counts "
+        f"({count(len(ids), 'such row')}). If the ids only number the rows, leave them out with --column id=."
+    )
 
 
 def _moment(text: str) -> datetime:
@@ -95,14 +110,16 @@ def _report(intake: Intake, space: Workspace, *, dry_run: bool, as_json: bool, i
     skipped = f"; {count(summary.pull_requests, 'pull request')} skipped" if summary.pull_requests else ""
     say(f"{intake.config.name}: {summary.new:,} new, {summary.changed:,} changed{skipped}")
     if intake.stored:
-        say(f"  verdicts: {labels.listed(summary.verdicts)}")
+        say(f"  verdicts: {labels.with_counts(summary.verdicts)}")
     for heading, seen in (("labels with no bucket", summary.unmapped), ("removed", summary.removed)):
         if seen:
-            say(f"  {heading}: {labels.listed(seen)}")
+            say(f"  {heading}: {labels.with_counts(seen)}")
     if not summary.files:
         note("Nothing is new.")
     elif dry_run:
         note(f"Would write {count(len(summary.files), 'file')}. Nothing was written.")
+    elif not intake.stored:
+        note(f"Nothing is new. Commit {summary.files[0]}, which saves the next import from reading all this again.")
     else:
         note(f"{name_some(summary.files)} for you to commit. Redaction can miss a secret, so read what you commit.")
     for step in steps:

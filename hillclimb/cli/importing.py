@@ -123,8 +123,13 @@ def _source(paths: tuple[Path, ...], loop_name: str | None, *, has_columns: bool
         return "a spreadsheet"
     config = read_config(WorkTree(context.repo().root))
     loops = [config.loop(loop_name)] if loop_name else config.loops.values()
-    is_table = all(path.suffix.lower() in ("", ".txt") and not path.is_dir() for path in paths)
-    return "a spreadsheet" if is_table and all(isinstance(loop, RankerConfig) for loop in loops) else "runs"
+    if not all(isinstance(loop, RankerConfig) for loop in loops):
+        return "runs"
+    for path in paths:
+        if path.is_dir() or path.suffix.lower() not in ("", ".txt"):
+            fix = "Commit items in JSON among its `traces`, or sort new ones with `hillclimb rank FILE --record`."
+            raise InputError(str(path), "a ranker loop imports only `github`, or a spreadsheet saved as .csv", fix)
+    return "a spreadsheet"
 
 
 def _refuse_other_options(source: str) -> None:

@@ -68,6 +68,30 @@ def test_only_a_persons_label_is_a_verdict(hub, clone, report):
     assert clone.one("ready")["ready"]
 
 
+def test_a_label_that_the_author_sets_within_a_minute_is_no_verdict_and_the_import_says_so(hub, clone):
+    for by, at in (("reporter", "09:00:45"), ("reporter", "09:01:01"), ("ann", "09:00:05")):
+        issue = hub.open_issue("It fails", author="reporter", at="2024-01-01T09:00:00Z")
+        hub.relabel(issue, "bug", by=by, at=f"2024-01-01T{at}Z")
+    said = clone.run("import", "github").stderr
+    assert sorted_as(clone) == {1: ("open", None), 2: ("open", "bug"), 3: ("open", "bug")}
+    assert "On 1 issue the label is no verdict" in said
+    assert "No item is labelled `crash` or `documentation`" in said
+
+
+def test_a_file_with_only_a_cursor_is_no_run(hub, clone):
+    for _ in range(4):
+        hub.open_pull("main")
+    assert clone.json("import", "github")["files"] == []
+    hub.open_issue("It fails")
+    clone.write({CONFIG: LOOP + LABELS + "    ready: {runs: 2, overrides: 0}\n"})
+    clone.run("import", "github")
+    clone.write({CONFIG: clone.read(CONFIG).replace("robot", "other")})  # so that all is read again
+    assert "Nothing is new. Commit traces/import-0002" in clone.run("import", "github").stderr
+    clone.commit()
+    assert "1 run of 2 needed" in clone.run("ready").stdout
+    assert clone.json("import", "github")["files"] == []
+
+
 def test_a_fresh_clone_imports_only_what_changed(hub, clone, report, clock):
     labelled, judged, _ = report((BOT, "bug")), report(("ann", "bug")), report()
     clone.run("import", "github")
@@ -120,9 +144,10 @@ def test_a_dry_run_shows_the_redacted_items_and_writes_nothing(clone, report):
 
 
 def test_without_a_mapping_it_says_which_labels_there_are(clone, report):
-    report(template=["type: bug"])
+    report(template=["type: bug", "bug", "no"])
     clone.write({CONFIG: LOOP})
     message = clone.run("import", "github", status=2).stderr
     assert "type: bug (1)" in message
     clone.write({CONFIG: LOOP + message[message.index("    labels:") :]})
-    assert clone.json("import", "github")["new"] == 1
+    summary = clone.json("import", "github")
+    assert (summary["new"], summary["unmapped"]) == (1, {})

@@ -37,14 +37,19 @@ class IssueImport:
                 else:
                     intake.summary.pull_requests += 1
                 cursor, read = Cursor(self._scope, timestamp(issue.updated_at)), read + 1
-                _progress.info("Read %s issues and pull requests, up to %s", f"{read:,}", issue.updated_at.date())
+                _progress.info("Reading issues and pull requests: %s, up to %s", f"{read:,}", issue.updated_at.date())
                 if intake.is_full:
                     intake.store(cursor)
         finally:
-            # A file with no items is worth its commit only where the cursor saves the next run some requests.
-            is_far = read >= issues.PAGE or (self._read_to is None and intake.archive.entries)
-            if intake.waiting or (is_far and cursor and cursor != intake.archive.cursor):
+            if intake.waiting or self._is_worth_a_file(cursor, read):
                 intake.store(cursor)
+
+    def _is_worth_a_file(self, cursor: Cursor | None, read: int) -> bool:
+        """A cursor alone is worth a commit only where it saves the next import some requests."""
+        archive = self._intake.archive
+        if cursor in (None, archive.cursor) or archive.latest_run is None:
+            return False
+        return read >= issues.PAGE or self._read_to is None
 
     def _entry(self, issue: Issue) -> Entry:
         bucket, human = self._sorting(issue)

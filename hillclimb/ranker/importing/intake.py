@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from hillclimb.ranker.workspace import Workspace
 from hillclimb.redaction import redact
 from hillclimb.services.files import WorkTree
+from hillclimb.traces.buckets import canonical
 from hillclimb.traces.imports.archive import Archive, Cursor, Entry, is_imported
 from hillclimb.traces.imports.labels import Labels
 from hillclimb.traces.places import trace_path
@@ -48,7 +49,8 @@ class Intake:
             summary.changed += 1
         else:
             summary.new += 1
-        summary.verdicts.update([entry.human] if entry.human else [])
+        if human := entry.human:  # `Bug` and `bug` are one bucket once the traces are read
+            summary.verdicts[human if human in summary.verdicts else canonical(human, summary.verdicts)] += 1
         summary.unmapped.update(name for name in entry.labels if name not in self.labels)
         summary.removed.update(removed)
         self.waiting.append(entry)

@@ -56,11 +56,17 @@ class Archive:
                 self._remember(trace.items, trace.cursor)
             self._serial = serial
 
+    @property
+    def latest_run(self) -> str | None:
+        return max((entry.run for entry in self.entries.values() if entry.run), default=None)
+
     def add(self, entries: Sequence[Entry], cursor: Cursor | None) -> tuple[str, bytes]:
         """The name and content of the next file, with one item a line so that it diffs well."""
         self._remember(entries, cursor)
         self._serial += 1
-        header = msgspec.json.encode({shapes.MARKER: 1} | ({"cursor": cursor} if cursor else {})).removesuffix(b"}")
+        # A file that names no run counts as one of its own, which a cursor alone is not.
+        about = {shapes.MARKER: 1, "run": None if entries else self.latest_run, "cursor": cursor}
+        header = msgspec.json.encode({key: value for key, value in about.items() if value}).removesuffix(b"}")
         data = header + b',"items":[' + b",".join(b"\n" + msgspec.json.encode(it) for it in entries) + b"\n]}\n"
         # Among sightings of one date the last path wins, hence the serial. The hash keeps two clones' files apart.
         return f"import-{self._serial:04}-{digest(data.decode())[:8]}", data

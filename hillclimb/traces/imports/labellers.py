@@ -9,8 +9,9 @@ from hillclimb.traces.imports.issues import Event, Issue
 from hillclimb.traces.imports.labels import Labels, fold
 
 Labeller = Literal["person", "bot", "template", "unknown"]
-# A template's labels are logged as the author's, a moment after the issue itself.
-_OPENING = timedelta(seconds=10)
+# No field marks a template's label: it is logged as the author's, soon after the issue itself. GitHub promises no
+# delay, and missing a verdict does less harm than inventing one, so this is generous.
+_OPENING = timedelta(minutes=1)
 
 
 def sorting(

@@ -39,18 +39,20 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
-def listed(seen: Counter[str]) -> str:
+def with_counts(seen: Counter[str]) -> str:
     names = [f"{one_line(name, 50)} ({number:,})" for name, number in seen.most_common(_MOST_SHOWN)]
     return ", ".join(names + ["..."] * (len(seen) > _MOST_SHOWN)) or "none"
 
 
 def no_mapping(config: RankerConfig, where: str, seen: Counter[str]) -> InputError:
     """Say which labels there are, with a setting to start from."""
-    names = [one_line(name) for name, _ in seen.most_common(3)] or ["bug"]
-    lines = (f"      {_quoted(name.rpartition(':')[2].strip() or name)}: [{_quoted(name)}]" for name in names)
+    buckets: dict[str, list[str]] = {}
+    for name in [one_line(name) for name, _ in seen.most_common(3)] or ["bug"]:
+        buckets.setdefault(name.rpartition(":")[2].strip() or name, []).append(name)
+    lines = (f"      {_quoted(bucket)}: [{', '.join(map(_quoted, names))}]" for bucket, names in buckets.items())
     return InputError(
         config.place(),
-        f"loop `{config.name}` has no `labels` to say which are buckets. The labels {where} are: {listed(seen)}",
+        f"loop `{config.name}` has no `labels` to say which are buckets. The labels {where} are: {with_counts(seen)}",
         "\n".join(["Add the buckets that you want to the loop, each with its labels:", "    labels:", *lines]),
     )
 
