@@ -92,13 +92,21 @@ def test_a_large_loop_keeps_the_newest_of_each_bucket_unless_all_are_asked_for(m
     monkeypatch.setattr("hillclimb.report.listing._MOST_ROWS", 6)
     monkeypatch.setattr("hillclimb.report.listing._MOST_CHARACTERS", 4000)
     items = [item | {"text": "word " * 300} for item in tickets(20, {})]
-    items[0]["text"] = "refund"
+    items[0]["text"], items[1]["human"] = "refund", "billing"  # a finding cites the second
     project = make(ticket_files(items) | {"rules.yaml": RULES})
     bounded = listing(page(project))
-    assert [row[0] for row in bounded["rows"]] == ["T-19", "T-18", "T-17", "T-16", "T-15", "T-0"]
+    assert [row[0] for row in bounded["rows"]] == ["T-19", "T-18", "T-17", "T-16", "T-1", "T-0"]
     assert (bounded["sizes"], bounded["total"], bounded["cut"]) == ([["open", 19], ["billing", 1]], 20, 500)
     whole = listing(page(project, "--all"))
     assert (len(whole["rows"]), whole["cut"]) == (20, None)
+
+
+def test_without_dates_the_last_item_is_the_newest_and_one_point_is_no_trend(make):
+    files = ticket_files([]) | {"traces/run-0.json": tickets(3, {}, dated=False)}
+    source = page(make(files))
+    assert [row[0] for row in listing(source)["rows"]] == ["T-2", "T-1", "T-0"]
+    assert "no trend to draw yet" in source
+    assert "<svg" not in source
 
 
 def test_only_an_earlier_report_is_overwritten(gaplog):

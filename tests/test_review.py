@@ -34,6 +34,11 @@ def test_leads_and_shared_wording_come_first_and_what_a_rule_closed_comes_last(m
     assert (len({it["id"] for it in asked}), len(asked), asked[-1]["id"]) == (12, 12, "T-500")
 
 
+def test_without_dates_the_last_item_is_asked_about_first(make):
+    items = [{"id": word, "text": word, "bucket": "open"} for word in ("old", "newer", "newest")]
+    assert [it["id"] for it in loop(make, items).lines("review", "--json")] == ["newest", "newer", "old"]
+
+
 def test_the_sample_is_the_one_that_an_audit_asks_for(make):
     project = loop(make, [*unjudged("refund", 30, 0), *unjudged("invoice", 2, 100), *unjudged("", 5, 200)])
     hint, _, named = project.run("audit").stdout.rpartition("`: ")

@@ -30,7 +30,7 @@ def questions(space: Workspace) -> Iterator[Question]:
     """Every unjudged item: the catch-all, with what would teach most first, and then what the ranker closed."""
     catch_all = space.config.catch_all
     left = [item for item, it in zip(space.traces.items, space.verdicts, strict=True) if it.bucket == catch_all]
-    left.sort(key=lambda item: item.at or "", reverse=True)
+    left = sorted(left, key=lambda item: item.at or "")[::-1]  # without dates, the last read is the newest
     unjudged, judged = [item for item in left if not item.human], [item for item in left if item.human]
     for item, why in _by_reach(unjudged[:_NEWEST], judged[:_NEWEST], catch_all):
         yield Question(item, Verdict(catch_all), why)

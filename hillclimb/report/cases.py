@@ -1,7 +1,7 @@
 """What the page shows of each kind of loop's cases: charts over time, and rows to search."""
 
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from hillclimb.traces.runs import Run
 from hillclimb.types import Item, Verdict
 
 _UNKNOWN = "no outcome"
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 class Row(NamedTuple):
@@ -40,10 +41,7 @@ def of_ranker(space: ranker.Workspace, arrived: Mapping[str, datetime], merges: 
         "With today's ranker": [(moment, verdict.bucket == catch_all) for moment, _, verdict in cases],
     }
     share = chart(f"Share of items left in {catch_all}", series, merges)
-    cases.sort(key=lambda case: case[1].at or "", reverse=True)
-    rows = [
-        Row(item.id, verdict.bucket, item.title, item.text, _item_note(item, verdict)) for _, item, verdict in cases
-    ]
+    rows = _newest_first((moment, _item_row(item, verdict)) for moment, item, verdict in cases)
     return Cases("item", "bucket", catch_all, [share] if share else [], rows)
 
 
@@ -54,7 +52,7 @@ def of_agent(space: agent.Workspace, arrived: Mapping[str, datetime], merges: Ma
     charts = [chart("Runs that passed", {"Passed": outcomes}, merges)]
     for name, results in check_results(runs, config.checks, config.place("checks")).items():
         charts.append(chart(f"Check: {name}", {"Passed": list(zip(moments, results, strict=True))}, merges))
-    rows = [_run_row(run) for run in sorted(runs, key=lambda run: run.at or "", reverse=True)]
+    rows = _newest_first(zip(moments, map(_run_row, runs), strict=True))
     return Cases("run", "outcome", "fail", [it for it in charts if it], rows)
 
 
@@ -62,14 +60,19 @@ def _when(case: Item | Run, arrived: Mapping[str, datetime]) -> datetime | None:
     return datetime.fromisoformat(case.at) if case.at else arrived.get(case.path)
 
 
-def _item_note(item: Item, verdict: Verdict) -> str:
+def _newest_first(rows: Iterable[tuple[datetime | None, Row]]) -> list[Row]:
+    """Of the same date, or of none, the one that was read last is the newest."""
+    return [row for _, row in sorted(rows, key=lambda it: it[0] or _LONG_AGO)][::-1]
+
+
+def _item_row(item: Item, verdict: Verdict) -> Row:
     parts = (
         item.at and item.at[:10],
         verdict.rule and f"rule: {verdict.rule}",
         item.human and (f"a person chose {item.human}" if item.human != verdict.bucket else "confirmed"),
         item.because and f"because: {item.because}",
     )
-    return " · ".join(filter(None, parts))
+    return Row(item.id, verdict.bucket, item.title, item.text, " · ".join(filter(None, parts)))
 
 
 def _run_row(run: Run) -> Row:

@@ -43,7 +43,7 @@ class Chart(Struct, frozen=True):
     period: str
     lines: list[Line]
     marks: list[Mark]
-    ticks: list[tuple[float, str]]
+    ticks: list[tuple[float, str]]  # none where there is no trend to draw
     undated: int
 
 
@@ -88,7 +88,7 @@ def chart(title: str, series: Mapping[str, Sequence[Observation]], merges: Mappi
 
     def x(seconds: float) -> float:
         if first == last:
-            return 50 if seconds == first else 0 if seconds < first else 100
+            return 50
         return round(min(100, max(0, _MARGIN + (100 - 2 * _MARGIN) * (seconds - first) / (last - first))), 2)
 
     def point(start: datetime, cases: Sequence[Observation]) -> Point:
@@ -125,8 +125,8 @@ def _grouped(cases: Sequence[Observation], period: _Period) -> dict[datetime, li
 
 def _ticks(places: list[tuple[float, str]]) -> list[tuple[float, str]]:
     """Both ends, and the middle if a point is near it."""
-    if len(places) < 3:
-        return places
+    if len(places) < 2:
+        return []
     middle = min(places, key=lambda place: abs(place[0] - 50))
     return [places[0], *([middle] if abs(middle[0] - 50) < 10 else []), places[-1]]
 

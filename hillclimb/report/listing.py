@@ -4,15 +4,17 @@ import heapq
 import itertools
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any
 
 from hillclimb.redaction import redact
 from hillclimb.report.cases import Cases, Row
 from hillclimb.text import count, printable
+from hillclimb.types import Finding
 
 _progress = logging.getLogger("hillclimb.progress")
+EXAMPLES = 5  # of a finding's cases, how many the page names
 _MOST_ROWS, _MOST_CHARACTERS = 20_000, 6_000_000
 _LIMITS = (4000, 2000, 1000, 500, 250)  # on each text; the first that fits is used
 _OVERLAP = 500  # redacted beyond the cut, so that the cut cannot hide a secret from its pattern
@@ -22,8 +24,9 @@ def clean(text: str) -> str:
     return printable(redact(text))
 
 
-def listing(cases: Cases, *, everything: bool) -> dict[str, Any]:
-    kept = cases.rows if everything else _newest(cases.rows)
+def listing(cases: Cases, findings: Sequence[Finding], *, everything: bool) -> dict[str, Any]:
+    cited = {case for finding in findings for case in finding.cases[:EXAMPLES]}
+    kept = cases.rows if everything else _chosen(cases.rows, cited)
     lengths = [len(text) for row in kept for text in (row.title, row.text)]
     limit = _LIMITS[0] if everything else _limit(lengths)
 
@@ -48,10 +51,10 @@ def listing(cases: Cases, *, everything: bool) -> dict[str, Any]:
     }
 
 
-def _newest(rows: Sequence[Row]) -> list[Row]:
-    """From each bucket in turn, so that only the largest ones lose any. The order is kept."""
+def _chosen(rows: Sequence[Row], cited: Collection[str]) -> list[Row]:
+    """The cited, then the newest of each bucket in turn, so that only the largest lose any. The order is kept."""
     counters: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
-    turns = [next(counters[row.bucket]) for row in rows]
+    turns = [-1 if row.id in cited else next(counters[row.bucket]) for row in rows]
     return [rows[index] for index in sorted(heapq.nsmallest(_MOST_ROWS, range(len(rows)), key=turns.__getitem__))]
 
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hillclimb.report.contents import Report
-from hillclimb.report.listing import clean, listing
+from hillclimb.report.listing import EXAMPLES, clean, listing
 from hillclimb.report.saving import SIGNATURE
 from hillclimb.text import count
 from hillclimb.version import __version__
@@ -42,7 +42,8 @@ def render(report: Report, *, everything: bool = False) -> str:
     )
     policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     ours = {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
-    return f"{SIGNATURE}\n" + environment.get_template("page.html").render(ours, report=report, version=__version__)
+    page = environment.get_template("page.html").render(ours, report=report, version=__version__, examples=EXAMPLES)
+    return f"{SIGNATURE}\n{page}"
 
 
 def _finalize(value: object) -> object:
