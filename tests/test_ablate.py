@@ -4,10 +4,13 @@ import json
 
 import pytest
 
-from hillclimb.agent.ablate import budget
+from hillclimb.agent.ablate import budget, worth
+from hillclimb.agent.ablate.parts import Part
 from hillclimb.agent.ablate.search import FIRST_ROUND, search
-from hillclimb.proof.paired.trials import Bar, Score
+from hillclimb.harness.change import Change
+from hillclimb.proof.paired.trials import Bar, Pair, Score
 from tests.evals import agent_files
+from tests.support import CONFIG
 
 pytestmark = pytest.mark.usefixtures("tally")
 
@@ -77,7 +80,7 @@ def test_a_declined_removal_is_measured_but_not_offered_again(make):
 def test_many_entries_are_taken_by_section_and_only_unnamed_files_whole(make):
     files = harness(settings="max_runs: 200")
     files["prompt.md"] = "# Style\n" + "".join(f"- Rule {n}.\n" for n in range(20)) + "# Pace\n- See limits.\n- Rush.\n"
-    files[".github/hillclimb.yml"] = files[".github/hillclimb.yml"].replace("skills/*.md", "skills/*")
+    files[CONFIG] = files[CONFIG].replace("skills/*.md", "skills/*")
     project = make(files | {"skills/limits.json": "{}", "skills/spare.json": "{}"})
     assert "ablating 3 parts" in project.one("ablate", "--dry-run")["reason"]
 
@@ -109,3 +112,16 @@ def test_the_search_keeps_to_its_plan_and_passes_over_what_breaks(runs, parts, t
     removable = ["breaks", *(f"part {n}" for n in range(parts))]
     assert search(removable, removable, names, plan, measure).suspect == f"part {parts - 1}"
     assert len(set(asked)) == len(asked) <= runs - plan.confirming
+
+
+def test_a_lessons_file_that_is_yet_to_be_written_is_passed_over(make):
+    files = harness(HELPS, IDLE)
+    files[CONFIG] = files[CONFIG].replace("    eval:", "    lessons: LESSONS.md\n    eval:")
+    assert "ablating 2 parts" in make(files).one("ablate", "--dry-run")["reason"]
+
+
+def test_a_part_whose_interval_excludes_zero_is_said_to_look_helpful():
+    pairs = [Pair(f"t{n}", 0, Score(1), Score(0.5 + n % 2 / 2)) for n in range(12)]
+    bar = Bar(tasks=tuple(pair.task for pair in pairs), max_runs=400, min_gain=0.01, alpha=0, max_loss=0.05)
+    standing = worth.surveyed(Part(HELPS, "prompt.md:1", Change({})), pairs, bar, among=6)
+    assert (standing.state, standing.detail) == ("probation", "It looks helpful, but 12 trials do not settle that.")

@@ -177,6 +177,7 @@ def test_a_bad_edit_is_refused_with_the_reason(start, bad, why):
         result = project.one("pass")
     assert (result["outcome"], project.branches()) == ("nothing-found", [])
     assert why in result["reason"]
+    assert ".." not in result["reason"]
 
 
 def test_a_rule_is_reworded_before_another_is_added_and_line_endings_are_kept(start):
@@ -259,11 +260,12 @@ def test_an_interview_uses_the_runs_own_harness_and_a_pass_reads_it(start, tmp_p
 
 def test_a_live_session_is_forked_through_a_command(start, tmp_path):
     files = example(with_eval=False)
-    files["answers.json"] = ANSWERS
+    files["answers.json"] = ANSWERS | {"why": "I trusted jo@example.com."}
     files[CONFIG] += f"    fork: echo $HILLCLIMB_SESSION > '{tmp_path}/asked'; cat answers.json\n"
     with scripted() as server:
         project = start(server, files | {RUN: json.loads(files[RUN]) | {"session": "abc-123"}})
-        assert ANSWERS["miss"] in project.run("interview", "friday", "--fork").stdout
+        printed = project.run("interview", "friday", "--fork").stdout
+        assert (ANSWERS["miss"] in printed, "example.com" in printed) == (True, False)
         project.write({RUN: json.loads(files[RUN]) | {"session": "x; rm y"}})
         assert "no session to fork" in project.run("interview", "friday", "--fork", status=2).stderr
     assert ((tmp_path / "asked").read_text(), server.requests) == ("abc-123\n", [])
@@ -287,3 +289,31 @@ def test_an_edit_that_a_person_already_proved_is_proposed_with_no_new_run(start)
         project.propose("try", "--patch", project.patch({"prompt.md": f"{project.read('prompt.md')}{LESSON}\n"}))
         result = project.one("pass")
     assert (result["outcome"], result["spent"]["eval_runs"]) == ("proposed", 0)
+
+
+def test_an_image_in_the_harness_is_passed_over(start):
+    files = example(with_eval=False) | {"skills/logo.png": b"\x89PNG\r\n\x1a\n\0\0\0\xff"}
+    files[CONFIG] = files[CONFIG].replace("[prompt.md]", "[prompt.md, skills/**]")
+    with scripted(edit()) as server:
+        project = start(server, files)
+        assert project.one("findings")["findings"]
+        assert project.propose()["files"] == ["prompt.md"]
+    assert "logo.png" not in server.requests[-1].text
+
+
+def test_a_misspelt_harness_is_named_and_no_model_is_paid(start):
+    files = example(with_eval=False)
+    with scripted(edit()) as server:
+        project = start(server, files | {CONFIG: files[CONFIG].replace("prompt.md", "promt.md")})
+        result = project.run("pass")
+    assert "there is no promt.md" in result.stderr
+    assert ("not-ready" in result.stdout, server.requests) == (True, [])
+
+
+def test_what_two_interviews_both_said_is_recorded_once(start):
+    files = example(with_eval=False)
+    files["traces/monday.json"] = files[RUN].replace("friday-cleanup", "monday").replace("412", "7")
+    with scripted(edit()) as server:
+        project = start(server, files)
+        record = project.file_of(project.propose(), "record.md")
+    assert (len(server.requests), record.count(ANSWERS["miss"])) == (3, 1)

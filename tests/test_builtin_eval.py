@@ -66,6 +66,15 @@ def test_each_kind_of_expectation_proves_a_change(make):
     assert not any("concierge" in request.text for request in grading)
 
 
+def test_a_prompt_and_a_rubric_saved_as_utf16_reach_the_model_as_text(make):
+    saved = {"prompt.md": PROMPT.encode("utf-16"), "evals/rubric.md": "It is polite.".encode("utf-16")}
+    with ModelServer(polite_if_told) as server:
+        project = make(files(server, [{"expect": {"rubric": "evals/rubric.md"}}], settings="max_runs: 60") | saved)
+        project.run("doctor", "--judge", env=KEY, status=1)
+    answering, grading = server.requests[:2]
+    assert (answering.system, grading.system.splitlines()[-1]) == (PROMPT.strip(), "It is polite.")
+
+
 def test_a_checkers_rubric_is_the_harness_and_peoples_verdicts_the_judge(make):
     replies = {f"Refund {n} sent.": "fail" for n in range(4)} | {
         f"Refund {n} sent, receipt R{n}.": "pass" for n in (4, 5)

@@ -74,6 +74,7 @@ def test_a_decision_is_not_taken_twice_but_a_new_judge_is_a_new_decision(make, t
     project.commit({"unrelated.txt": "x"})
     again = attempt(project, "Always check.", "--propose")
     assert (again["reason"].startswith(first["reason"]), again["spent"]["eval_runs"]) == (True, 0)
+    assert ("recorded result" in first["reason"], "recorded result" in again["reason"]) == (False, True)
     assert "have changed since" in again["reason"]
     assert "have changed since" in project.file_of(again["proposal"], "record.md")
     assert project.json("verify")["ok"]

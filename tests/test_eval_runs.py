@@ -90,6 +90,15 @@ def test_anything_but_a_score_is_a_broken_run(status, stdout, score):
     assert (ran.score and ran.score.score, bool(ran.fault)) == (score, score is None)
 
 
+@pytest.mark.parametrize("status", [0, 3])
+def test_a_broken_run_is_quoted_without_its_secrets(monkeypatch, status):
+    monkeypatch.setenv("SERVICE", "plain-looking")
+    said = b"refused plain-looking for jo@example.com"
+    fault = output.read(Finished(status, said, said), Eval(tasks="t", run="r", env=("SERVICE",))).fault
+    assert "refused $SERVICE for" in fault
+    assert "example.com" not in fault
+
+
 def test_crashes_on_one_side_are_no_gain_and_too_many_abort(make, tally):
     project = make(agent_files(before="grep -qw nice prompt.md || { echo 'no key' >&2; exit 7; }"))
     result = attempt(project, "Be nice.", status=1)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from hillclimb.agent.lessons import arms
+from hillclimb.agent.lessons import arms, shorten
 from hillclimb.harness.entries import entries, without
 from tests.evals import agent_files
 from tests.model_server import KEY, ModelServer
@@ -40,6 +40,10 @@ def record(project, count, make_run, name="later"):
             assert [text in printed for text in ids] == [text in shown for text in ids]
         runs.append(json.dumps(make_run(f"{name}-{number}", shown)))
     project.commit({f"traces/{name}.jsonl": "\n".join(runs)})
+
+
+def dropping(number):
+    return ModelServer(lambda _: {"groups": [{"entries": [number], "action": "dropped", "text": "", "why": "Idle."}]})
 
 
 def standings(project):
@@ -89,6 +93,11 @@ def test_only_lessons_on_probation_are_withheld_and_reproducibly(loop):
     printed = [loop.run("lessons", "--run", f"r{n}").stdout for n in (*range(10), *range(10))]
     assert (set(printed), printed[:10]) == ({OWN, OWN + BAD}, printed[10:])
     assert loop.run("lessons").stdout == OWN + BAD
+    assert "the id is empty" in loop.run("lessons", "--run", "", status=2).stderr
+
+
+def test_an_audit_says_when_nothing_is_being_withheld(loop):
+    assert "Nothing to audit" in loop.one("audit")["reason"]
 
 
 def test_a_harmful_lesson_is_retired_while_a_helpful_one_is_confirmed(loop):
@@ -120,6 +129,7 @@ def test_a_check_can_refute_and_a_declined_retirement_is_not_offered_again(loop)
     loop.run("decline", result["proposal"]["id"])
     again = loop.one("audit")
     assert (again["outcome"], again["standings"][0]["state"]) == ("nothing-found", "refuted")
+    assert "was declined" in again["reason"]
 
 
 def test_a_rising_success_rate_alone_confirms_nothing():
@@ -176,10 +186,33 @@ def test_a_model_merges_settles_and_drops_and_every_entry_is_accounted_for(loop)
 @pytest.mark.parametrize(("dropped", "outcome"), [(2, "proposed"), (1, "rejected")])
 def test_with_an_eval_a_shorter_file_must_show_no_loss(make, tally, dropped, outcome):
     files = agent_files(80) | {"prompt.md": "- Always check.\n- Be nice.\n"}
-    with ModelServer(
-        lambda _: {"groups": [{"entries": [dropped], "action": "dropped", "text": "", "why": "Idle."}]}
-    ) as server:
+    with dropping(dropped) as server:
         project = make(files | {CONFIG: files[CONFIG] + server.config()})
         result = project.one("consolidate", env=KEY)
     assert (result["outcome"], result["spent"]["eval_runs"]) == (outcome, len(tally()))
     assert outcome == "rejected" or result["proposal"]["claim"] == "no-loss"
+
+
+def test_no_model_is_paid_where_a_loss_could_not_be_ruled_out(make):
+    files = agent_files(3) | {"prompt.md": "- Always check.\n- Be nice.\n"}
+    with dropping(2) as server:
+        result = make(files | {CONFIG: files[CONFIG] + server.config()}).one("consolidate", env=KEY)
+    assert (result["outcome"], server.requests) == ("inconclusive", [])
+
+
+@pytest.mark.slow
+def test_a_persons_entry_that_ablation_confirmed_is_never_dropped(make, tally):
+    files = agent_files(14, settings="max_runs: 190\nmax_loss: 0.4") | {"prompt.md": "- Always check.\n- Be nice.\n"}
+    with dropping(1) as server:
+        project = make(files | {CONFIG: files[CONFIG] + server.config()})
+        project.run("decline", project.propose("ablate")["id"])
+        result = project.one("consolidate", env=KEY)
+    assert "[confirmed] Always check." in server.requests[0].system
+    assert (result["outcome"], result["spent"]["eval_runs"]) == ("nothing-found", 0)
+
+
+@pytest.mark.parametrize("bullet", ["", "- ", "1. ", "1)\t"])
+def test_a_merged_entry_keeps_its_bullet(bullet):
+    text = f"{bullet}1 retry is enough.\r\n\r\n{bullet}Never retry twice.\r\n"
+    group = shorten.Group([1, 2], "merged", "Retry once.", "")
+    assert shorten.shorten(LESSONS, text, [group], {}, across_sections=True).text == f"{bullet}Retry once.\r\n\r\n"

@@ -24,6 +24,7 @@ from hillclimb.text import one_line
 from hillclimb.types import digest
 
 _NO_EVAL = "The loop has no eval, so nothing has tested this change. Add `eval:` to have changes proved."
+_DECIDED = "This is the recorded result: a change is not tested twice."
 
 
 class Edit:
@@ -55,12 +56,18 @@ class Edit:
             bar = gate.bar_of(change, results.claim, measured)
             standard, ruling = self._standard(change, bar), grade.rule(measured, bar)
             decision = grade.decide(ruling, standard, results.claim)
-            stale = wording.stale(standard.measured_on) if standard.measured_on else ""
-            decision = replace(decision, reason=f"{self._what_was_tried(change)} {decision.reason} {stale}".strip())
+            key = f"{gate.key(change, results.claim)}-{measured.attempt}"
+            sentences = (
+                self._what_was_tried(change),
+                decision.reason,
+                _DECIDED if any(it.decision == key for it in gate.history.of(Looked, gate.loop)) else "",
+                wording.stale(standard.measured_on) if standard.measured_on else "",
+            )
+            decision = replace(decision, reason=" ".join(filter(None, sentences)))
             explored = set(gate.judge.tasks) - gate.held_out() if measured.test != "all" else set()
             look = replace(
                 look,
-                decision=f"{gate.key(change, results.claim)}-{measured.attempt}",
+                decision=key,
                 explored=shown | Explored(hashes=tuple(map(stable_hash, explored))),
                 cases=len(bar.tasks),
                 tasks=tuple(sorted(map(stable_hash, bar.tasks))),

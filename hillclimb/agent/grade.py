@@ -47,7 +47,9 @@ def shown(ruling: Ruling, bar: Bar, claim: Claim) -> str:
         return summary(ruling)
     if claim == "harm":
         return f"{summary(ruling)} What the change removes does harm."
-    return f"{summary(ruling)} The test rules out {margin(bar.max_loss)}."
+    # The interval is about other tasks, so it can be wider than the margin that reruns of these rule out.
+    test = "On these very tasks, the test" if paired.is_small(bar) else "The test"
+    return f"{summary(ruling)} {test} rules out {margin(bar.max_loss)}."
 
 
 def decide(ruling: Ruling, standard: Standard, claim: Claim = "gain") -> Decision:

@@ -15,7 +15,7 @@ from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.config import AgentConfig, ModelConfig
 from hillclimb.decoding import decode
 from hillclimb.errors import AbortError, InputError
-from hillclimb.redaction import redact
+from hillclimb.redaction import redact, redact_value
 from hillclimb.services.files import Files, is_data, read_blobs
 from hillclimb.services.git import Repo
 from hillclimb.services.model import Model
@@ -88,6 +88,8 @@ def conduct(
     questions = _QUESTIONS.format(about=about)
     if live:
         answers = live.ask(system="", prompt=questions, reply=Answers)
+        # Unlike a replay, the session saw the run's secrets, and its answers are to be committed.
+        answers = msgspec.convert(redact_value(msgspec.to_builtins(answers)), Answers)
     else:
         instructions = "\n".join(
             f'<instructions file="{path}">\n{text}\n</instructions>' for path, text in files.items()

@@ -43,7 +43,7 @@ class AgentLoop:
         self.study = Study(base, config)
         self.audit = Audit(self.study)
         self._judge = Judge(base, config, config.eval) if config.eval else None
-        self._harness_files = base.harness_files(config)
+        self._harness_files = base.harness_files(config)  # now, so that one which is off limits stops every command
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -63,7 +63,8 @@ class AgentLoop:
 
     def warnings(self) -> list[str]:
         space = self.study.space
-        return [*unread(self._uncommitted), *(space.warnings() if "runs" in vars(space) else ()), *self._copies()]
+        of_runs = space.warnings() if "runs" in vars(space) else ()  # only if they were read anyway
+        return [*unread(self._uncommitted), *self._missing_harness(), *of_runs, *self._copies()]
 
     def readiness(self, history: History) -> Readiness:
         config, space, gate = self.config, self.study.space, self._gate(history)
@@ -114,7 +115,8 @@ class AgentLoop:
         return self._read(receipt.results).rerun(receipt, change, purse)
 
     def check_judge(self, history: History, purse: Purse) -> Iterator[Check]:
-        return controls(self._eval(history), dict(self.base.tree.read_all(self._harness_files)), purse)
+        texts = [path for path in self._harness_files if path in self.study.harness]
+        return controls(self._eval(history), dict(self.base.tree.read_all(texts)), purse)
 
     def _read(self, fields: dict[str, Any], history: History = _NO_HISTORY) -> Edit | Retirement:
         """The kind of proposal that these results are of."""
@@ -122,6 +124,13 @@ class AgentLoop:
         if results.withheld:
             return Retirement(self.audit, results.withheld)
         return (Consolidation if results.fates else Edit)(self.study, self._gate(history), results)
+
+    def _missing_harness(self) -> list[str]:
+        """A wildcard may stand for files yet to come, but a plain name that matches nothing is likely a typo."""
+        names = [pattern for pattern in self.config.patterns if globs.root(pattern) == pattern]
+        known = [*self._harness_files, *self._uncommitted, self.config.lessons or ""]
+        place = self.config.place("harness")
+        return [f"{place}: there is no {name}. Correct the path." for name in names if not globs.select(known, [name])]
 
     def _copies(self) -> list[str]:
         """Only a warning, since an id may be a pointer to what really differs."""

@@ -19,6 +19,7 @@ from hillclimb.loop import Errand, Proof, Stop
 from hillclimb.proof.paired.trials import SMALL_SUITE
 from hillclimb.purse import Purse
 from hillclimb.services.model import Model, OutOfBudgetError
+from hillclimb.types import Claim
 
 _NO_MODEL = (
     "With a `model:` section, a pass would interview the agent, write a small fix and prove it. "
@@ -39,12 +40,22 @@ class Proposing:
         if retired := retirement.propose(self.audit, self.errand.barred):
             return retired
         if self.errand.proposer == "audit":
-            return Stop("nothing-found", "The runs since each merge refute no lesson that is not already declined.")
+            return Stop("nothing-found", self._why_none_retired())
         return self._fix()
+
+    def _why_none_retired(self) -> str:
+        if self.audit.with_verdict("harms"):
+            return "The removal of each refuted lesson was declined."
+        if self.audit.trials:
+            return "The runs since each merge refute no lesson."
+        other_way = " `hillclimb ablate` measures the rest." if self.gate else ""
+        return f"Nothing to audit: only unproven proposals merged into the `lessons:` file are withheld.{other_way}"
 
     def _fix(self) -> Proof | Stop:
         if not self.study.findings:
             return Stop("nothing-found", "The runs show no trouble that has not been answered.")
+        if not self.study.harness:
+            return Stop("not-ready", "No committed text file matches `harness:`. Correct it, or commit the files.")
         if self.model is None:
             return Stop("nothing-found", f"{self.study.findings[0].summary} {_NO_MODEL}")
         exploring = self._exploring()
@@ -52,7 +63,7 @@ class Proposing:
             exploring = self._exploring(split=False)  # they were too few to test on
         if not exploring.findings:
             return Stop("nothing-found", "Only runs of held-out tasks show trouble. Record runs of other tasks too.")
-        if stop := self._before_paying():
+        if stop := self._before_paying("gain"):
             return stop
         candidates = Proposer(exploring, self.config, self.model, self.tree, self.purse).candidates()
         if isinstance(candidates, Stop):
@@ -68,10 +79,10 @@ class Proposing:
         from hillclimb.agent.ablate import ablate
 
         found, measured = ablate(self.gate, self.study.harness, self.errand)
-        origins = {lesson.entry.place: lesson.receipt for lesson in self.audit.lessons}
+        origins = {(lesson.entry.place, lesson.entry.text): lesson.receipt for lesson in self.audit.lessons}
         standings = tuple(
             replace(it, proposal=origin.id, claim=origin.claim, grade=origin.grade)
-            if (origin := origins.get(it.place))
+            if (origin := origins.get((it.place, it.subject)))
             else it
             for it in measured
         )
@@ -87,10 +98,10 @@ class Proposing:
         path = self.config.lessons or max(filter(is_prose, harness), key=lambda name: len(harness[name]), default="")
         if len(present := entries(path, harness.get(path, ""))) < 2:
             return Stop("nothing-found", f"{path or 'The harness'} has too few entries to shorten.")
-        states = {it.subject: it.state for it in self.audit.standings(self.errand.history)}
+        states = self.audit.states(self.errand.history)
         groups: list[shorten.Group] = []
         if self.model:
-            if stop := self._before_paying():
+            if stop := self._before_paying("no-loss"):
                 return stop
             room = CHARACTERS_PER_TOKEN * min(self.model.context_tokens, self.purse.left.tokens // 5)
             try:
@@ -113,11 +124,11 @@ class Proposing:
             candidate, measured, self.purse, Results(kind=candidate.kind, claim="no-loss", fates=shorter.fates)
         )
 
-    def _before_paying(self) -> Stop | None:
+    def _before_paying(self, claim: Claim) -> Stop | None:
         """The model is not paid in a dry run, nor for an edit that could not be proved."""
         if self.purse.dry_run:
             return Stop("held", wording.dry_pass(self.purse.allowed, self.config.eval), "dry-run")
-        return self.gate.cannot_choose(self.purse) if self.gate else None
+        return self.gate.cannot_prove(claim, self.purse) if self.gate else None
 
     def _exploring(self, *, split: bool = True) -> Exploring:
         tasks, held_out = (self.gate.judge.tasks, self.gate.held_out()) if self.gate else ({}, set())

@@ -66,11 +66,10 @@ class Gate:
         bar = self.bar(self.key(change, claim), measured.test, measured.max_runs, measured.attempt, claim=claim)
         return replace(bar, batch=measured.batch)
 
-    def cannot_choose(self, purse: Purse) -> Stop | None:
-        """Why no candidate could be proved with what is left after screening, if none could."""
-        return self._cannot_start(
-            self.bar("", self.test_for_chosen(), int(purse.left.eval_runs * (1 - _SCREENING_SHARE))), purse
-        )
+    def cannot_prove(self, claim: Claim, purse: Purse) -> Stop | None:
+        """Why nothing that a model might write could be proved, if so. Its fixes are screened first."""
+        runs = int(purse.left.eval_runs * (1 - _SCREENING_SHARE)) if claim == "gain" else purse.left.eval_runs
+        return self._cannot_start(self.bar("", self.test_for_chosen(), runs, claim=claim), purse)
 
     def choose_and_measure(self, candidates: Sequence[Candidate], purse: Purse) -> tuple[Candidate, Measured] | Stop:
         """Screen on the exploring tasks, and test only the winner."""

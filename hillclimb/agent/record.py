@@ -101,7 +101,8 @@ def _next_grade(measured: Measured, ruling: Ruling, standard: Standard) -> str:
         return grade.tasks_advice(ruling, standard)
     needed = paired.fewest_tasks(standard.bar) * (1 if measured.test == "all" else 3)
     if standard.suite < needed:
-        return f"`proven` needs at least {count(needed - standard.suite, 'more task')}."
+        why = "" if measured.test == "all" else ", since it is tested on the third that are held out"
+        return f"`proven` needs at least {count(needed - standard.suite, 'more task')}{why}."
     if not standard.bar.alpha:
         return f"`proven` needs tasks that no earlier change was chosen or tested on: about {standard.suite:,} more."
     more = max(1, (ruling.tasks_needed or 0) - len(standard.bar.tasks))

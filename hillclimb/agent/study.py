@@ -9,11 +9,11 @@ from hillclimb.agent import interview, provenance
 from hillclimb.agent.eval.tasks import Tasks
 from hillclimb.agent.findings import find
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.harness_text import harness_texts
 from hillclimb.agent.propose.exploring import Exploring, Refusal, Screen
 from hillclimb.agent.workspace import Workspace
 from hillclimb.base import Base
 from hillclimb.config import AgentConfig
-from hillclimb.decoding import decode
 from hillclimb.ledger.events import Declined, Looked
 from hillclimb.ledger.history import History
 from hillclimb.loop import Survey
@@ -31,8 +31,7 @@ class Study:
     @cached_property
     def harness(self) -> dict[str, str]:
         """By path, with the lessons file even if it is yet to be written."""
-        files = self.base.tree.read_all(self.base.harness_files(self.config))
-        texts = {path: decode(path, data) for path, data in files}
+        texts = harness_texts(self.base.tree.read_all(self.base.harness_files(self.config)))
         return texts | ({self.config.lessons: texts.get(self.config.lessons, "")} if self.config.lessons else {})
 
     @cached_property

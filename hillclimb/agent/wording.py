@@ -15,7 +15,7 @@ from hillclimb.types import Spend, Worth
 
 
 def points(share: float) -> str:
-    return f"{100 * share + 0:+.1f}"
+    return f"{100 * share:+z.1f}"
 
 
 def margin(max_loss: float) -> str:

@@ -85,9 +85,9 @@ def _of_agent(
     from hillclimb.agent import provenance, recording
     from hillclimb.agent.findings import find
     from hillclimb.agent.findings.screen import screen
+    from hillclimb.agent.harness_text import harness_texts
     from hillclimb.agent.workspace import Workspace
     from hillclimb.base import hash_of
-    from hillclimb.decoding import decode
     from hillclimb.services.files import WorkTree
 
     files = WorkTree(repo.root)
@@ -99,7 +99,7 @@ def _of_agent(
     own = [path for path in blobs if not path.startswith("proposals/")]
     found = find(
         runs,
-        harness=harness or {path: decode(path, data) for path, data in files.read_all(own)},
+        harness=harness or harness_texts(files.read_all(own)),
         harness_hash=hash_of(blobs),
         checks=config.checks,
         checks_place=config.place("checks"),

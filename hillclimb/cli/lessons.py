@@ -5,7 +5,7 @@ import sys
 import click
 
 from hillclimb.cli import options
-from hillclimb.cli.output import emit
+from hillclimb.cli.output import emit, warn
 from hillclimb.errors import InputError
 
 
@@ -27,10 +27,11 @@ def lessons(run_id: str | None, loop_name: str | None, as_json: bool) -> None:
     from hillclimb.agent.lessons.audit import Audit
     from hillclimb.agent.study import Study
     from hillclimb.cli import context
-    from hillclimb.cli.output import warn
     from hillclimb.gates.readiness import unread
     from hillclimb.harness.entries import without
 
+    if run_id is not None and not run_id.strip():  # an unset variable would silently give every run all the lessons
+        raise InputError("--run", "the id is empty", "Give the id that the run's trace will have.")
     base = context.head()
     loop = base.config.agent_loop(loop_name)
     if loop.lessons is None:

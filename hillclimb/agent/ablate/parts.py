@@ -20,7 +20,8 @@ class Part(Struct, frozen=True):
 
 class Parts:
     def __init__(self, judge: Judge, harness: Mapping[str, str]) -> None:
-        raw = dict(judge.base.tree.read_all(sorted(harness)))
+        # The lessons file may be yet to be written.
+        raw = dict(judge.base.tree.read_all(sorted(harness.keys() & judge.base.tree.entries.keys())))
         # A file in another encoding would come back changed in every line.
         self._prose = {p: harness[p] for p in raw if is_prose(p) and raw[p].endswith(harness[p].encode())}
         self._byte_order_marks = {path: raw[path].removesuffix(text.encode()) for path, text in self._prose.items()}

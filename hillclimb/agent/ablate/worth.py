@@ -45,6 +45,9 @@ def retested(part: Part, ruling: Ruling, claim: Claim, max_loss: float) -> Stand
 def _unsettled(part: Part, pairs: Sequence[Pair], max_loss: float) -> Standing:
     found = scores.estimate(scores.complete(pairs))
     worth = Worth(found.before - found.after, -found.high, -found.low) if found else None
-    doubt = f"too few to show that it helps or harms, or to rule out {margin(max_loss)} without it"
-    detail = f"{count(len(pairs), 'trial')} are {doubt}."
+    trials = count(len(pairs), "trial")
+    if worth and (worth.low > 0 or worth.high < 0):  # the test is stricter than the interval
+        detail = f"It looks {'helpful' if worth.low > 0 else 'harmful'}, but {trials} do not settle that."
+    else:
+        detail = f"{trials} are too few to show that it helps or harms, or to rule out {margin(max_loss)} without it."
     return Standing(subject=part.subject, place=part.place, state="probation", detail=detail, worth=worth)

@@ -9,6 +9,7 @@ from pathlib import Path
 from hillclimb import config, globs
 from hillclimb.agent.eval import tasks as task_files
 from hillclimb.agent.eval.builtin import Builtin, scoring
+from hillclimb.agent.harness_text import harness_texts
 from hillclimb.base import Base
 from hillclimb.config import AgentConfig, Eval, ModelConfig
 from hillclimb.errors import AbortError, InputError
@@ -53,7 +54,8 @@ class Judge:
     def system_prompt(self, change: Change) -> str:
         """For the built-in eval: the harness files with that change, in the order of their paths."""
         files = {**dict(self.base.tree.read_all(self.base.harness_files(self.loop))), **change.files}
-        return "\n\n".join(data.decode(errors="replace").strip() for _, data in sorted(files.items()) if data)
+        texts = harness_texts((path, data) for path, data in sorted(files.items()) if data)
+        return "\n\n".join(text.strip() for text in texts.values())
 
     @cached_property
     def patterns(self) -> tuple[str, ...]:

@@ -1,12 +1,17 @@
 """Read how one run of the eval command ended."""
 
+import os
+
 import msgspec
 from msgspec import Struct
 
 from hillclimb.config import Eval
 from hillclimb.proof.paired.trials import Score
+from hillclimb.redaction import redact
 from hillclimb.services.process import Finished
 from hillclimb.text import one_line
+
+_SHORTEST_SECRET = 8
 
 
 class Ran(Struct, frozen=True, omit_defaults=True):
@@ -27,17 +32,28 @@ def read(finished: Finished, settings: Eval) -> Ran:
     if settings.result == "exit-status" and finished.status in (0, 1):
         return Ran(Score(1.0 - finished.status))
     if finished.status:
-        return Ran(fault=f"it exited with status {finished.status} ({_last_line(finished.stderr) or 'no message'})")
+        said = _quoted(finished.stderr, settings) or "no message"
+        return Ran(fault=f"it exited with status {finished.status} ({said})")
     try:
-        line = msgspec.json.decode(finished.stdout.rstrip().rpartition(b"\n")[2], type=_Line)
+        line = msgspec.json.decode(_last_line(finished.stdout), type=_Line)
     except (ValueError, RecursionError):
         line = _Line()
     score = sum(line.checks.values()) / len(line.checks) if line.score is None and line.checks else line.score
     if score is None or not 0 <= score <= 1:
         wanted = '{"score": 0 to 1} or {"checks": {"NAME": true}}'
-        return Ran(fault=f"its last line was `{_last_line(finished.stdout)}`, not {wanted}")
+        said = _quoted(finished.stdout, settings)
+        return Ran(fault=f"its last line was `{said}`, not {wanted}" if said else f"it printed nothing, not {wanted}")
     return Ran(Score(score, line.checks or {}))
 
 
-def _last_line(output: bytes) -> str:
-    return one_line(output.rstrip().rpartition(b"\n")[2][:2000].decode(errors="replace"), 160)
+def _last_line(output: bytes) -> bytes:
+    return output.rstrip().rpartition(b"\n")[2]
+
+
+def _quoted(output: bytes, settings: Eval) -> str:
+    """The last line, fit for the ledger and the pull request. The eval was given keys, and may print one."""
+    line = _last_line(output)[:10_000].decode(errors="replace")
+    for name in settings.env:
+        if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET:
+            line = line.replace(value, f"${name}")
+    return one_line(redact(line), 160)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from hillclimb import globs
+from hillclimb.decoding import decode
 from hillclimb.errors import InputError
 from hillclimb.harness.phrases import WORDS
 from hillclimb.ledger.events import Explored
@@ -84,7 +85,7 @@ def _rubric(place: str, rubric: str, files: Files, frozen: Sequence[str]) -> str
         raise InputError(place, f"the rubric {path} is not frozen", "Add it to the eval's `frozen`.")
     if not data.strip():
         raise InputError(place, f"the rubric {path} is empty", "Say in it what a good answer does.")
-    return data.decode(errors="replace")
+    return decode(path, data)
 
 
 def copies(tasks: Tasks) -> int:

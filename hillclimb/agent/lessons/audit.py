@@ -69,8 +69,15 @@ class Audit:
         return f"The lesson at {refuted.entry.place} does harm. {describe(self.trials[refuted.id])}"
 
     def standings(self, history: History) -> list[Standing]:
-        ablated = {it.subject: it for event in history.passes(self.config.name) for it in event.standings}
+        ablated = self._ablated(history)
         return [self._standing(lesson, ablated.get(lesson.entry.text)) for lesson in self.lessons]
+
+    def states(self, history: History) -> dict[str, str]:
+        """By an entry's text. Unlike `standings`, this covers what a person wrote, if `ablate` has measured it."""
+        return {it.subject: it.state for it in (*self._ablated(history).values(), *self.standings(history))}
+
+    def _ablated(self, history: History) -> dict[str, Standing]:
+        return {it.subject: it for event in history.passes(self.config.name) for it in event.standings}
 
     def _standing(self, lesson: Lesson, ablated: Standing | None) -> Standing:
         trial = self.trials.get(lesson.id)

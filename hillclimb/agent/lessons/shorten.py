@@ -1,5 +1,6 @@
 """Write a shorter lessons file, noting the fate of every entry of the old one."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -99,5 +100,7 @@ def _is_sound(group: Group, new: str, members: Sequence[Entry], states: Mapping[
 
 def _in_place_of(line: str, entry: Entry, new: str) -> str:
     """With the old line's bullet and ending."""
-    bullet = line[: max(0, line.find(entry.text.split()[0]))] if entry.text else ""
+    # The entry's text is its lines without the bullet, so the bullet is what has to go for the two to begin alike.
+    starts = (found.start() for found in re.finditer(r"\S+", line))
+    bullet = line[: next((at for at in starts if entry.text.startswith(" ".join(line[at:].split()))), 0)]
     return bullet + new + line[len(line.rstrip("\r\n")) :]

@@ -55,7 +55,7 @@ class Proposer:
                 candidate = self._vetted(edit, diagnosis, request.runs)
                 accepted.setdefault(candidate.change.id(self.config.name, self.tree), candidate)
             except RefusedEditError as error:
-                refused.append(f'"{_tidy(edit.title, 80)}" {_tidy(str(error), 200)}')
+                refused.append(_tidy(f'"{_tidy(edit.title, 80)}" {error}', 280).rstrip("."))
         if not accepted:
             said = (
                 f"Every edit was refused: {'; '.join(refused)}." if refused else "The model saw no edit worth making."
@@ -89,7 +89,7 @@ class Proposer:
         gist = change.gist(self.tree)
         if earlier := next((it for it in self.exploring.refusals if gist.resembles(it.gist)), None):
             raise RefusedEditError(f"is mostly an earlier edit ({earlier.why})")
-        said = (it for it in diagnosis.complaints if it.interview.finding == finding.key)
+        said = (it.interview.answers for it in diagnosis.complaints if it.interview.finding == finding.key)
         pitch = Pitch(
             title=_tidy(edit.title, 72),
             hypothesis=_tidy(edit.hypothesis, 500),
@@ -98,7 +98,7 @@ class Proposer:
             # That runs failed is all that this kind says, so one fix does not answer for the rest of them.
             runs=finding.runs if finding.kind != "failed" else (),
             evidence=evidence,
-            interviewed=tuple(_tidy(f"{it.interview.answers.miss} {it.interview.answers.why}", 300) for it in said),
+            interviewed=tuple(dict.fromkeys(_tidy(f"{it.miss} {it.why}", 300) for it in said)),
             shown=tuple(sorted({stable_hash(run.task) for run in self.exploring.runs.values() if run.task})),
         )
         return Candidate(pitch.title, change, kind_of(change, self.tree), "model", pitch)
