@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import gzip
 import json
 
 import pytest
@@ -173,6 +174,35 @@ def test_a_codex_fork_leaves_out_what_it_replays():
     assert (run.id, counts(run)) == ("07", (0, 0, 5, 1))
 
 
+def test_codex_rollouts_joined_with_cat_stay_apart():
+    later = [{"type": "session_meta", "payload": {"id": "06"}}, *CODEX[1:3]]
+    assert [(run.id, run.tool_calls) for run in runs_in([*CODEX, *later])] == [("05", 3), ("06", 1)]
+    assert [run.tool_calls for run in runs_in([*CODEX, *CODEX[:3]])] == [4]  # resumed
+
+
+@pytest.mark.parametrize("spell", [float, str])
+def test_token_counts_may_be_spelt_otherwise(spell):
+    (run,) = runs_in([said("assistant", "Done.", {"input_tokens": spell(3), "output_tokens": spell(2)})])
+    assert counts(run) == (0, 0, 3, 2)
+
+
+@pytest.mark.parametrize(("stated", "outcome"), [("Fail", "fail"), ("escalated", None)])
+def test_a_wrapper_may_state_its_outcome(stated, outcome):
+    (run,) = runs_in([{"outcome": stated, "messages": [{"role": "User ", "content": "Hi"}]}])
+    assert (run.outcome, run.steps) == (outcome, (Step("user", "Hi"),))
+
+
+def test_data_that_a_tool_returns_is_kept_whole():
+    rows = [{"id": 1, "text": "a"}]
+    (run,) = runs_in([calls("find"), {"role": "tool", "tool_call_id": "0", "content": rows}])
+    assert json.loads(run.steps[0].text) == rows
+
+
+def test_half_an_emoji_in_encoded_arguments_does_not_spoil_the_run():
+    (run,) = runs_in([{"id": "a", "run_type": "tool", "name": "say", "inputs": {"input": '{"text": "\\ud83d"}'}}])
+    assert run.steps[0].input == {"text": "\ufffd"}
+
+
 def test_wrapped_messages_keep_only_the_right_actions():
     (run,) = runs_in([WRAPPED])
     assert (run.task, run.outcome, counts(run)) == ("7", "fail", (3, 1, None, None))
@@ -234,6 +264,22 @@ def test_our_format_derives_its_counts_and_round_trips():
 def test_bad_input_is_named(value, message):
     with pytest.raises(InputError, match=f"0.json: .*{message}"):
         runs_in([value])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (lines(SESSION + CODEX), "a: this mixes two formats, Claude Code session and Codex rollout"),
+        (lines(STREAM + SESSION), "a: this mixes two formats"),
+        (lines([*SESSION[:3], {"type": "user", "sessionId": "s1"}]), "a:4: .*'message' is missing"),
+        (lines([OURS, OURS | {"outcome": "good"}]), "a:2: `outcome`"),
+        (gzip.compress(lines(SESSION), mtime=0), "a: the file is compressed"),
+    ],
+    ids=["mixed", "mixed Claude Code", "line of a session", "line of ours", "compressed"],
+)
+def test_a_bad_file_is_named_with_its_line(data, message):
+    with pytest.raises(InputError, match=message):
+        read([("a", data)])
 
 
 def test_each_format_is_recognised():

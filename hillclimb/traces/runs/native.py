@@ -13,7 +13,7 @@ from hillclimb.traces.fields import FieldError
 from hillclimb.traces.runs.run import Run, Step
 from hillclimb.traces.runs.shared.content import text_of
 from hillclimb.traces.runs.shared.scores import outcome_of_reward
-from hillclimb.traces.runs.shared.values import unwrapped
+from hillclimb.traces.runs.shared.values import unwrapped, word
 
 _VERSION = 1
 _FIX = "See the format in docs/runs.md."
@@ -56,7 +56,7 @@ def _run(record: dict[str, Any]) -> Run:
     steps = tuple(_step(step, f"step {number}") for number, step in enumerate(given["steps"], 1))
     given |= {key: (fields.name(record, key) or "").strip() or None for key in ("task", "trial", "session")}
     given |= {"id": (fields.name(record, "id") or "").strip(), "at": fields.moment(record, "at", Dates()), "steps": ()}
-    given["outcome"] = _word(given.get("outcome"))
+    given["outcome"] = word(given.get("outcome"))
     if given["outcome"] not in (None, "pass", "fail"):
         raise FieldError(
             f"`outcome` is {fields.describe(record['outcome'])}", 'Write "pass" or "fail", or leave it out.'
@@ -75,8 +75,8 @@ def _step(record: Any, name: str) -> Step:
     if not isinstance(record, dict):
         raise FieldError(f"{name} is {fields.describe(record)}, not an object", _FIX)
     given = _given(record, Step.__struct_fields__, name)
-    given["role"] = _word(given.get("role")) or ("tool" if "tool" in given else None)
-    given["block"] = _word(given.get("block"))
+    given["role"] = word(given.get("role")) or ("tool" if "tool" in given else None)
+    given["block"] = word(given.get("block"))
     given["text"] = text_of(given.get("text", given.get("content", given.get("output"))))
     if given["role"] is None or (given["role"] == "tool") != ("tool" in given):
         raise FieldError(f"{name} is neither a message nor a call", "Give it a `role`, or else the name of its `tool`.")
@@ -93,7 +93,3 @@ def _given(record: dict[str, Any], known: tuple[str, ...], name: str) -> dict[st
         if near and near[0] not in record:
             raise FieldError(f"{name} has the field {fields.listed([key])}", suggest(near[0], known))
     return {key: value for key, value in record.items() if value is not None and (value != "" or key == "input")}
-
-
-def _word(value: Any) -> Any:
-    return value.strip().lower() or None if isinstance(value, str) else value

@@ -51,30 +51,62 @@ FORMATS: dict[str, Format] = {
     "OpenAI or Anthropic messages": messages,
 }
 _WRONG_SHAPE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+_UNREADABLE = (*_WRONG_SHAPE, FieldError, msgspec.MsgspecError)
+_COMPRESSED = (b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # zip, gzip, zstd
 
 
 def read_file(path: str, data: bytes) -> list[Run]:
-    values = [document.value for document in documents.parse(path, data)]
-    for name, reader in FORMATS.items():
-        if not _recognises(reader, values):
-            continue
-        try:
-            return [_checked(replace(run, path=path)) for run in reader.read(path, values)]
-        except FieldError as error:
-            raise error.at(path) from None
-        except (*_WRONG_SHAPE, msgspec.MsgspecError) as error:
-            detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-            problem = f"this looks like the {name} format, but cannot be read as it ({one_line(detail, 200)})"
-            raise InputError(path, problem, "Export it again, or move it out of the traces.") from None
-    fix = f"The formats are: {', '.join(FORMATS)}. See docs/runs.md, or move the file out of the traces."
-    raise InputError(path, "this is not an agent run in a known format", fix)
-
-
-def _recognises(reader: Format, values: list[Any]) -> bool:
+    if data.startswith(_COMPRESSED):
+        fix = "Unpack it first; for Inspect's .eval, run `inspect log convert --to json`."
+        raise InputError(path, "the file is compressed", fix)
+    parsed = documents.parse(path, data)
+    values = [document.value for document in parsed]
+    name = _only_format(path, values)
     try:
-        return reader.recognises(values)
+        return _read(name, path, values)
+    except _UNREADABLE as error:
+        place = next((it.place(path) for it in parsed if it.line and _causes(error, name, path, it.value)), path)
+        if isinstance(error, FieldError):
+            raise error.at(place) from None
+        detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        problem = f"this looks like the {name} format, but cannot be read as it ({one_line(detail, 200)})"
+        raise InputError(place, problem, "Export it again, or move it out of the traces.") from None
+
+
+def _only_format(path: str, values: list[Any]) -> str:
+    """A reader passes over the lines that it does not know, which would lose the runs of a second format."""
+    name = _format_of(values)
+    if name is None:
+        fix = f"The formats are: {', '.join(FORMATS)}. See docs/runs.md, or move the file out of the traces."
+        raise InputError(path, "this is not an agent run in a known format", fix)
+    second = _format_of([value for value in values if not _recognises(name, [value])]) if len(values) > 1 else None
+    if second and FORMATS[second] is not messages:  # which the lines of other formats can pass for
+        raise InputError(path, f"this mixes two formats, {name} and {second}", "Give each a file of its own.")
+    return name
+
+
+def _format_of(values: list[Any]) -> str | None:
+    return next((name for name in FORMATS if _recognises(name, values)), None)
+
+
+def _recognises(name: str, values: list[Any]) -> bool:
+    try:
+        return FORMATS[name].recognises(values)
     except _WRONG_SHAPE:
         return False
+
+
+def _read(name: str, path: str, values: list[Any]) -> list[Run]:
+    return [_checked(replace(run, path=path)) for run in FORMATS[name].read(path, values)]
+
+
+def _causes(error: Exception, name: str, path: str, value: Any) -> bool:
+    """Whether this line alone fails as the whole file did."""
+    try:
+        _read(name, path, [value])
+    except _UNREADABLE as again:
+        return again.args == error.args
+    return False
 
 
 def _checked(run: Run) -> Run:

@@ -6,7 +6,7 @@ from typing import Any
 from hillclimb.traces.runs.run import Block, Run, Step
 from hillclimb.traces.runs.shared.content import text_of
 from hillclimb.traces.runs.shared.pairing import Transcript
-from hillclimb.traces.runs.shared.values import decoded, mapping, time_of, tool_input, unwrapped
+from hillclimb.traces.runs.shared.values import decoded, mapping, time_of, tool_input, total, unwrapped
 
 FORMAT = "codex-rollout"
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
@@ -29,7 +29,32 @@ def recognises(values: list[Any]) -> bool:
 
 
 def read(path: str, values: list[Any]) -> list[Run]:
-    lines = unwrapped(values)
+    return [_run(lines) for lines in _rollouts(unwrapped(values))]
+
+
+def _rollouts(lines: list[Any]) -> list[list[Any]]:
+    """There are several where files were joined with `cat`."""
+    rollouts: list[list[Any]] = [[]]
+    meta: dict[str, Any] = {}
+    for line in lines:
+        if line.get("type") == "session_meta":
+            if not meta:
+                meta = line["payload"]
+            elif not _is_replayed(line["payload"], meta, after=rollouts[-1][-1]):
+                meta = line["payload"]
+                rollouts.append([])
+        rollouts[-1].append(line)
+    return rollouts
+
+
+def _is_replayed(other: dict[str, Any], meta: dict[str, Any], after: dict[str, Any]) -> bool:
+    """Whether a second `session_meta` is the session's own again, or that of an older one which it was forked from."""
+    if other.get("id") == meta.get("id") or after.get("type") == "session_meta":
+        return True
+    return bool(meta.get("forked_from_id")) and other["id"] < meta["id"]
+
+
+def _run(lines: list[Any]) -> Run:
     meta: dict[str, Any] = next((line["payload"] for line in lines if line.get("type") == "session_meta"), {})
     transcript = Transcript()
     instructions = meta.get("base_instructions") or meta.get("instructions")
@@ -42,7 +67,7 @@ def read(path: str, values: list[Any]) -> list[Run]:
             events.append(line["payload"])
     usage = _usage(events)
     endings = [event["type"] for event in events if event.get("type") in ("task_complete", "turn_aborted")]
-    run = Run(
+    return Run(
         id=meta.get("id") or "",
         steps=tuple(transcript.steps),
         format=FORMAT,
@@ -50,11 +75,10 @@ def read(path: str, values: list[Any]) -> list[Run]:
         status=endings[-1] if endings else None,
         tool_calls=transcript.calls,
         tool_errors=transcript.errors,
-        input_tokens=sum(call["input_tokens"] for call in usage) if usage else None,
-        output_tokens=sum(call["output_tokens"] for call in usage) if usage else None,
+        input_tokens=total(call["input_tokens"] for call in usage),
+        output_tokens=total(call["output_tokens"] for call in usage),
         session=meta.get("id"),
     )
-    return [run]
 
 
 def _own_lines(lines: list[Any], meta: dict[str, Any]) -> list[Any]:
@@ -69,10 +93,10 @@ def _own_lines(lines: list[Any], meta: dict[str, Any]) -> list[Any]:
 
 def _usage(events: list[dict[str, Any]]) -> list[dict[str, int]]:
     """Of each model call. The running total restarts at times, and an event may be repeated."""
-    calls, total = [], None
+    calls, so_far = [], None
     for event in events:
-        if event.get("type") == "token_count" and (info := event.get("info")) and info["total_token_usage"] != total:
-            total = info["total_token_usage"]
+        if event.get("type") == "token_count" and (info := event.get("info")) and info["total_token_usage"] != so_far:
+            so_far = info["total_token_usage"]
             calls.append(info["last_token_usage"])
     return calls
 

@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 from hillclimb.traces import fields
-from hillclimb.traces.runs.run import Call, Run, Step
+from hillclimb.traces.runs.run import Call, Outcome, Run, Step
 from hillclimb.traces.runs.shared import claude
+from hillclimb.traces.runs.shared.chat import ROLES
 from hillclimb.traces.runs.shared.content import text_of
 from hillclimb.traces.runs.shared.pairing import Transcript
 from hillclimb.traces.runs.shared.scores import outcome_of_reward
-from hillclimb.traces.runs.shared.values import time_of, tool_input, unwrapped
+from hillclimb.traces.runs.shared.values import time_of, tool_input, unwrapped, word
 
 _MESSAGES = ("messages", "traj", "trajectory", "conversation")
 _ERROR = re.compile(r"\s*(?:Error|ERROR|error:)(?![a-z])")  # OpenAI's format has no flag
@@ -54,7 +55,7 @@ def _run(wrapper: dict[str, Any]) -> Run:
         at=time_of(wrapper.get("at") or wrapper.get("timestamp")),
         task=_task(wrapper),
         trial=fields.name(wrapper, "trial"),
-        outcome=outcome_of_reward(score),
+        outcome=_stated_outcome(wrapper) or outcome_of_reward(score),
         score=score,
         tool_calls=transcript.calls,
         tool_errors=transcript.errors,
@@ -67,16 +68,17 @@ def _has_tool_blocks(content: Any) -> bool:
 
 
 def _add(transcript: Transcript, message: dict[str, Any]) -> None:
-    role, content = message["role"], message.get("content")
-    if role in ("system", "developer"):
+    author, content = word(message["role"]), message.get("content")
+    role = ROLES.get(author)
+    if role == "system":
         transcript.say(Step("system", text_of(content)))
-    elif role in ("user", "human"):
+    elif role == "user":
         claude.add_user(transcript, content)
-    elif role in ("tool", "function"):
+    elif author in ("tool", "function"):
         text = text_of(content)
         error = bool(message.get("is_error") or message.get("status") == "error" or _ERROR.match(text))
         transcript.answer(message.get("tool_call_id"), text, error=error)
-    elif role in ("assistant", "ai", "model"):
+    elif role == "assistant":
         calls = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
         for call in [*calls, *(part for part in claude.blocks_of(content) if part["type"] == "tool_use")]:
             transcript.abandon(call.get("id"))
@@ -85,7 +87,7 @@ def _add(transcript: Transcript, message: dict[str, Any]) -> None:
             made = _call(call)
             transcript.call(call.get("id"), made.tool, made.input)
     else:
-        raise ValueError(f"a message has the role {fields.describe(role)}")
+        raise ValueError(f"a message has the role {fields.describe(message['role'])}")
 
 
 def _call(record: dict[str, Any]) -> Call:
@@ -97,6 +99,12 @@ def _call(record: dict[str, Any]) -> Call:
 def _task(wrapper: dict[str, Any]) -> str | None:
     has_name = isinstance(wrapper.get("task"), str | int)
     return fields.name(wrapper, "task" if has_name and "task_id" not in wrapper else "task_id")
+
+
+def _stated_outcome(wrapper: dict[str, Any]) -> Outcome | None:
+    """Any other word may be the application's own, such as `escalated`."""
+    stated = word(wrapper.get("outcome"))
+    return "pass" if stated == "pass" else "fail" if stated == "fail" else None
 
 
 def _score(wrapper: dict[str, Any]) -> float | None:

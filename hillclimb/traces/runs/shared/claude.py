@@ -6,6 +6,7 @@ from typing import Any
 from hillclimb.traces.runs.run import Block, Step
 from hillclimb.traces.runs.shared.content import text_of
 from hillclimb.traces.runs.shared.pairing import Transcript
+from hillclimb.traces.runs.shared.values import count, total
 
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
 _INJECTED = re.compile(
@@ -57,6 +58,7 @@ class Conversation:
             return
         if usage := message.get("usage"):
             key = message.get("id") or len(self._usage)
+            # The line with the most output is the last, and has the reply's final count.
             self._usage[key] = max(self._usage.get(key, (0, 0)), tokens(usage), key=lambda pair: pair[::-1])
         for block in blocks_of(message["content"]):
             if block["type"] != "tool_use":
@@ -73,7 +75,7 @@ class Conversation:
 def tokens(usage: dict[str, Any]) -> tuple[int, int]:
     """Input, with the cached tokens that Anthropic counts apart, and output."""
     inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return sum(usage.get(key) or 0 for key in inputs), usage.get("output_tokens") or 0
+    return total(map(usage.get, inputs)) or 0, count(usage.get("output_tokens")) or 0
 
 
 def blocks_of(content: Any) -> list[dict[str, Any]]:

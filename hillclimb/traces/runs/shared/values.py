@@ -57,6 +57,11 @@ def tool_input(value: Any) -> Any:
         return value
 
 
+def word(value: Any) -> Any:
+    """One of a few fixed words, however it was typed. Blank is None."""
+    return value.strip().lower() or None if isinstance(value, str) else value
+
+
 def count(value: Any) -> int | None:
     """A whole number, which OTLP writes as a string."""
     if isinstance(value, str):
