@@ -32,6 +32,7 @@ def entries(content, *, named=None, order=None, labels=None):
         SEMICOLONS.replace(";", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("It stops", "It stops\0"),
+        CLEAN.rstrip("\n"),
         f"sep=;\n{SEMICOLONS}",
         f"Tickets, by title\n;;;;\n{SEMICOLONS}\n;;;;\n",
         CLEAN.replace("id,title,text,label,created", "Issue key, Summary ,Description,Issue Type,createdAt"),
@@ -49,6 +50,7 @@ def test_a_file_reads_the_same_however_it_was_saved(content):
         (CLEAN.replace("2026-02-14", "01/02/2026"), "in.csv:4: `created` is 01/02/2026, which is ambig.*--date-order"),
         (CLEAN.replace("It stops", "It stops, dead"), "in.csv:4: the row has 6 cells"),
         (CLEAN[:50], "in.csv:2: the quotes"),
+        (CLEAN.partition("stion")[0], "in.csv:5: the last row looks half-written"),
         (CLEAN.replace("\n2,", "\n1.2E+15,"), "lost digits"),
         ("Betreff,Team\nHallo,a\n", "`Betreff`, `Team`.*--column text=NAME"),
         ('text,labels\nHello,"bug, ui"\n', r"bug \(1\), ui \(1\)"),
@@ -72,6 +74,10 @@ def test_what_cannot_be_read_for_sure_is_refused_with_the_fix(content, said):
 )
 def test_the_order_of_a_date_can_be_given(cell, order, at):
     assert entries(f"text,date\nHello,{cell}\n", order=order)[0].at.startswith(at)
+
+
+def test_rows_may_leave_out_their_last_empty_cells():
+    assert [entry.human for entry in entries("text,label\nA,bug\nB\nC")] == ["bug", None, None]
 
 
 def test_a_stray_full_stop_makes_no_new_bucket():

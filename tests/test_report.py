@@ -115,6 +115,7 @@ def test_only_an_earlier_report_is_overwritten(gaplog):
     gaplog.write({"index.html": "<!doctype html>mine"})
     assert "not an earlier report" in gaplog.run("report", "-o", "index.html", status=2).stderr
     assert gaplog.read("index.html") == "<!doctype html>mine"
+    assert "takes a file's name" in gaplog.run("report", "-o", "-", status=2).stderr
     assert "cannot be written" in gaplog.run("report", "-o", "index.html/r.html", status=2).stderr
 
 

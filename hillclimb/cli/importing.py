@@ -95,20 +95,21 @@ def import_traces(
       hillclimb import tickets.csv --column human=Team
       hillclimb import session.jsonl --outcome fail --dry-run
     """
-    from hillclimb.cli import backlog
-
     if hook and set(paths) - {Path("-")}:
         raise click.UsageError("--hook reads stdin, and takes no file.")
     if not hook and not paths:
         raise click.UsageError("Name `github`, a file or a folder, or - for stdin.")
     source = "runs" if hook else _source(paths, loop_name, has_columns=bool(columns))
     _refuse_other_options(source)
+    if source == "runs":
+        _import_runs(None if hook else paths, loop_name, nonblank(task_id), outcome, dry_run=dry_run, as_json=as_json)
+        return
+    from hillclimb.cli import backlog
+
     if source == "issues":
         backlog.import_issues(loop_name, since, dry_run=dry_run, as_json=as_json)
-    elif source == "a spreadsheet":
-        backlog.import_sheets(paths, loop_name, columns, date_order, dry_run=dry_run, as_json=as_json)
     else:
-        _import_runs(None if hook else paths, loop_name, nonblank(task_id), outcome, dry_run=dry_run, as_json=as_json)
+        backlog.import_sheets(paths, loop_name, columns, date_order, dry_run=dry_run, as_json=as_json)
 
 
 def _source(paths: tuple[Path, ...], loop_name: str | None, *, has_columns: bool) -> str:

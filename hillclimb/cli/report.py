@@ -29,6 +29,8 @@ def report(loop_name: str | None, file: Path, everything: bool, as_json: bool) -
     from hillclimb import report as reports
     from hillclimb.cli import context
 
+    if file == Path("-"):
+        raise click.UsageError("--output takes a file's name. The page is not written to stdout.")
     reports.check_target(file)  # before the long part
     session = context.session()
     contents = reports.gather(session, loop_name)

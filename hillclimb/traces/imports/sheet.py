@@ -50,15 +50,20 @@ def read(path: str, data: bytes, named: Mapping[str, str]) -> Sheet:
     text = re.sub(r"\r+\n|\r", "\n", decode(path, data)).replace("\0", "")  # fixed-width exports pad with NUL
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     delimiter, header_line, header = _header(path, text, named)
-    columns, rows = _columns(header, named), []
+    columns, rows, short = _columns(header, named), [], []
     for line, cells in _lines(path, text, delimiter):
         if line <= header_line or cells == header:  # joined exports repeat it
             continue
         if any(cells[len(header) :]):
             problem = f"the row has {len(cells)} cells, and the header {len(header)}"
             raise InputError(f"{path}:{line}", problem, f"Put quotes around a cell that holds {delimiter!r}.")
-        cells += [""] * (len(header) - len(cells))
+        if len(cells) < len(header):  # some programs leave out a row's last empty cells
+            short.append(line)
+            cells += [""] * (len(header) - len(cells))
         rows.append(Row(line, {field: [cells[n] for n in places if cells[n]] for field, places in columns.items()}))
+    if rows and short == [rows[-1].line] and not text.endswith("\n") and (rows[-1]["title"] or rows[-1]["text"]):
+        fix = "Export the file again or, if the row is whole, end it with a line break."
+        raise InputError(f"{path}:{short[0]}", "the last row looks half-written: it has too few cells", fix)
     return Sheet({field: header[places[0]] for field, places in columns.items()}, rows)
 
 
