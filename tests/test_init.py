@@ -101,6 +101,10 @@ def test_the_pattern_covers_the_traces_and_nothing_else(make, files, pattern):
     assert loop_of(make(files))["traces"] == pattern
 
 
+def test_a_loop_is_not_named_after_a_folder_that_says_nothing(make):
+    assert list(make({"out/1.json": [ITEM]}).json("init")["loops"]) == ["triage"]
+
+
 def test_a_broken_trace_is_named_and_not_left_out(make):
     report = make({"log/1.json": [ITEM], "log/last.json": '[{"id": '}).json("init")
     assert report["loops"]["log"]["traces"] == "log/*.json"
@@ -148,6 +152,7 @@ def test_flags_replace_guesses(make):
     "flags",
     [
         ("--loop", "../up"),
+        ("--select", ".items["),
         ("--ranker", "../up.yaml"),
         ("--ranker", "missing.py:verdict"),
         ("--ranker", ".github/workflows/rules.yml"),
@@ -244,6 +249,24 @@ def test_agent_flags_replace_guesses(make):
     loop = loop_of(project, "--harness", "./a [1].md", "--harness", "tests/*.md", "--lessons", "notes.md")
     assert loop == {"traces": HOME, "harness": ["a [[]1].md", "tests/*.md"], "lessons": "notes.md"}
     assert project.read("notes.md") == "# Lessons\n"
+
+
+def test_the_steps_are_in_the_order_to_take_them(make):
+    steps = make(RULES).json("init")["next"]
+    assert [step.split()[0] for step in steps[:3]] == ["Add", "Commit", "Edit"]
+
+
+def test_with_nothing_to_go_by_it_says_how_to_get_an_agent_loop(make):
+    project = make({"mine.md": "Be brief.\n"})
+    assert "hillclimb init --harness" in project.run("init").stdout
+    project.git("clean", "-fd")
+    assert loop_of(project, "--harness", "mine.md") == {"traces": HOME, "harness": ["mine.md"]}
+
+
+@pytest.mark.parametrize(("ignored", "named"), [("traces/", [HOME]), ("/.github/*.yml", [CONFIG]), ("*.log", [])])
+def test_what_git_would_leave_out_is_named(make, ignored, named):
+    warnings = make(RULES | {".gitignore": ignored}).json("init")["warnings"]
+    assert [warning.partition(",")[0] for warning in warnings] == [f"git ignores {path}" for path in named]
 
 
 def test_nothing_is_overwritten(make):

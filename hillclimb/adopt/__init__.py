@@ -5,7 +5,7 @@ import os
 from msgspec import Struct
 
 from hillclimb import config
-from hillclimb.adopt import loops, workflow
+from hillclimb.adopt import loops, patterns, workflow
 from hillclimb.adopt.draft import Choices, Draft, configuration
 from hillclimb.adopt.listing import Listing
 from hillclimb.adopt.source import Source
@@ -15,6 +15,7 @@ from hillclimb.services.git import Repo
 
 __all__ = ["Choices", "Report", "adopt"]
 
+_COMMIT = "Commit the new files with your traces, and push them to the default branch."
 _SET_SOURCE = (
     f"Under Settings > Secrets and variables > Actions > Variables, set {workflow.VARIABLE} to hillclimb's git URL "
     "and commit, as https://HOST/PATH@COMMIT. This copy was not installed from an address that a runner can reach, "
@@ -52,11 +53,9 @@ def adopt(repo: Repo, choices: Choices, source: Source | None) -> Report:
         WorkTree(repo.root).create(path, files[path].encode())
 
     warnings = [warning for draft in drafts for warning in draft.warnings]
+    warnings += _ignored(repo, [*written, *(pattern for draft in drafts for pattern in draft.traces)])
     if not drafts and choices != Choices():
         warnings.append(f"{config.PATH} exists, so the options for a loop were not used. Edit that file instead.")
-    steps = [step for draft in drafts for step in draft.next]
-    steps += ["Commit the new files with your traces, and push them to the default branch."] if written else []
-    steps += [_SET_SOURCE] if needs_workflow and not source else []
     return Report(
         loops={draft.name: {setting.key: setting.value for setting in draft.settings} for draft in drafts},
         source=str(source) if source and needs_workflow else None,
@@ -64,7 +63,13 @@ def adopt(repo: Repo, choices: Choices, source: Source | None) -> Report:
         written=written,
         kept=kept,
         warnings=warnings,
-        next=[*steps, *_ON_GITHUB],
+        next=[
+            *(step for draft in drafts for step in draft.before_commit),
+            *([_COMMIT] if written else []),
+            *(step for draft in drafts for step in draft.after_commit),
+            *([_SET_SOURCE] if needs_workflow and not source else []),
+            *_ON_GITHUB,
+        ],
     )
 
 
@@ -79,3 +84,14 @@ def _loop_files(drafts: list[Draft]) -> dict[str, str]:
         raise InputError("init", error.problem, error.fix) from None  # its line is in no file yet
     # The configuration goes last: once it exists, a second try would not add the rest.
     return {path: content for draft in drafts for path, content in draft.files.items()} | {config.PATH: text}
+
+
+def _ignored(repo: Repo, wanted: list[str]) -> list[str]:
+    """A warning for each path or pattern that `git add` would leave out without a word."""
+    examples = {os.fsencode(patterns.example(pattern)): pattern for pattern in wanted}
+    found = repo.call("check-ignore", "-z", "--stdin", stdin=b"\0".join(examples), env={"GIT_LITERAL_PATHSPECS": "0"})
+    return [
+        f"git ignores {pattern}, and a pass reads only what is committed. Take it out of .gitignore."
+        for path, pattern in examples.items()
+        if path in found.stdout.split(b"\0")
+    ]

@@ -51,16 +51,17 @@ def draft(
     return Draft(
         name,
         tuple(setting for setting in settings if setting.value),
+        traces=traces,
         hints=_eval_hint(judge or _USUAL_EVAL, files),
         top_hints=_MODEL_HINT,
         files={lessons: "# Lessons\n"} if lessons and is_new else {},
         found=found,
         warnings=tuple(_unredacted(runs) for runs in in_place if runs.is_raw),
-        next=(
+        before_commit=(
             *_first_steps(all_runs, flag),
             *([f"Have your agent read {lessons}, for instance by naming it in its prompt."] if is_new else []),
-            f"After committing, edit the harness and run `git diff | hillclimb try --patch -{flag}`.",
         ),
+        after_commit=(f"Edit the harness, and run `git diff | hillclimb try --patch -{flag}`.",),
     )
 
 

@@ -42,12 +42,14 @@ class Draft(Struct, frozen=True):
     settings: tuple[Setting, ...]
     hints: tuple[str, ...] = ()  # lines of the loop that are written as comments
     top_hints: tuple[str, ...] = ()  # and of the top level
+    traces: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()  # patterns that another loop must keep clear of
     evidence: Literal["traces", "ranker"] | None = None  # the best sign that the loop exists already
     files: dict[str, str] = {}  # that the settings name, and that do not exist yet
     found: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    next: tuple[str, ...] = ()
+    before_commit: tuple[str, ...] = ()  # what the person should do next
+    after_commit: tuple[str, ...] = ()
 
 
 def configuration(drafts: Sequence[Draft]) -> str:

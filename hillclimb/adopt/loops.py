@@ -7,11 +7,16 @@ from hillclimb.adopt import agent_loop, evals, patterns, ranker_loop, runs, trac
 from hillclimb.adopt.draft import Choices, Draft
 from hillclimb.adopt.listing import Listing
 from hillclimb.errors import InputError
+from hillclimb.services import jq
+
+_NO_AGENT = "no agent (for one, delete the new files and run `hillclimb init --harness PROMPT.md`)"
 
 
 def drafts(listing: Listing, choices: Choices) -> list[Draft]:
     """A loop of each kind that is there or is asked for. Failing both, an empty ranker loop."""
     choices = replace(choices, traces=tuple(patterns.inside("--traces", it) for it in choices.traces))
+    if choices.select:
+        jq.check(choices.select, "--select")
     chosen = _chosen_runs(listing, choices)
     judge = evals.find(listing)
     # Tasks may hold messages or labels, and so pass for the traces of either kind.
@@ -19,21 +24,27 @@ def drafts(listing: Listing, choices: Choices) -> list[Draft]:
     all_runs = [chosen] if chosen else [it for it in runs.find(listing) if it.paths != tasks]
     not_items = [globs.literal(path) for path in tasks] + [pattern for it in all_runs for pattern in it.patterns]
 
-    for_ranker = replace(choices, traces=()) if chosen else choices
-    for_agent = choices if chosen else replace(choices, traces=())
-    is_agent_named = not choices.asks_for_ranker and (choices.asks_for_agent or chosen is not None)
-    ranker = ranker_loop.draft(listing, replace(for_ranker, loop=None) if is_agent_named else for_ranker, not_items)
+    for_ranker, for_agent = _shared_out(choices, traces_are_runs=chosen is not None)
+    ranker = ranker_loop.draft(listing, for_ranker, not_items)
     has_items = ranker.evidence == "traces" or choices.asks_for_ranker or bool(for_ranker.traces)
     if has_items and not (all_runs or choices.asks_for_agent):
         return [ranker]  # many a repository has a CLAUDE.md, and no agent loop
     if not has_items and not ranker.evidence:
-        agent = agent_loop.draft(listing, for_agent, all_runs, judge, None)
-        return [agent or ranker]
-    for_agent = for_agent if is_agent_named else replace(for_agent, loop=None)
+        agent = agent_loop.draft(listing, replace(for_agent, loop=choices.loop), all_runs, judge, None)
+        return [agent or replace(ranker, found=(*ranker.found, _NO_AGENT))]
     if for_agent.loop == ranker.name:
         ranker = ranker_loop.draft(listing, replace(for_ranker, loop=f"{ranker.name[:57]}-ranker"), not_items)
     agent = agent_loop.draft(listing, for_agent, all_runs, judge, ranker)
     return [ranker, agent] if agent else [ranker]
+
+
+def _shared_out(choices: Choices, *, traces_are_runs: bool) -> tuple[Choices, Choices]:
+    """The ranker loop's flags and the agent loop's. `--traces` and `--loop` each go to only one of them."""
+    names_agent = not choices.asks_for_ranker and (choices.asks_for_agent or traces_are_runs)
+    return (
+        replace(choices, traces=() if traces_are_runs else choices.traces, loop=None if names_agent else choices.loop),
+        replace(choices, traces=choices.traces if traces_are_runs else (), loop=choices.loop if names_agent else None),
+    )
 
 
 def _chosen_runs(listing: Listing, choices: Choices) -> runs.Runs | None:

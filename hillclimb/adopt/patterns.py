@@ -17,7 +17,8 @@ def inside(flag: str, text: str) -> str:
     """The path as the configuration would read it."""
     path = posixpath.normpath(text.replace("\\", "/"))
     if path.startswith(("/", "../", "~")) or path in (".", ".."):
-        raise InputError(flag, f"`{text}` is not a path inside the repository", "Write it from the repository's root.")
+        problem = f"`{text}` does not lead from the repository's root to something inside it"
+        raise InputError(flag, problem, "Write it as in logs/run.json, whichever folder you are in.")
     return path
 
 
@@ -36,7 +37,13 @@ def named_like(folder: str, paths: Iterable[str]) -> list[str]:
     return [posixpath.join(folder, name) for name in sorted(names)]
 
 
+def example(pattern: str) -> str:
+    """A path that the pattern matches."""
+    return pattern.replace("[[]", "[").replace("*", "0")
+
+
 def sample(paths: Sequence[str], most: int) -> Sequence[str]:
+    """Evenly spaced."""
     return paths[:: len(paths) // most + 1]
 
 

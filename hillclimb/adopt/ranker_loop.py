@@ -24,7 +24,7 @@ _USUAL_CATCH_ALL = re.compile(
     r"open|other|misc|none|default|general|inbox|un(known|sorted|triaged|classified|categori[sz]ed)|needs.(triage|review)",
     re.IGNORECASE,
 )
-_PLAIN_NAMES = ("", "traces", "trace", "runs", "logs", "data", "state", "rules", "ranker", "main")
+_PLAIN_NAMES = ("", "traces", "trace", "runs", "logs", "data", "out", "output", "state", "rules", "ranker", "main")
 _MOST_OTHERS = 3
 
 
@@ -57,12 +57,13 @@ def draft(listing: Listing, choices: Choices, not_items: Sequence[str]) -> Draft
     return Draft(
         name,
         tuple(setting for setting in settings if setting.value),
+        traces=recorded.patterns,
         paths=(*recorded.patterns, globs.literal(ranker.name)),
         evidence="traces" if all_traces else "ranker" if all_rankers else None,
         files={ranker.name: _EMPTY_RANKER} if is_new else {},
         found=found,
         warnings=(recorded.problem,) if recorded.problem else (),
-        next=_next(recorded),
+        before_commit=_first_steps(recorded),
     )
 
 
@@ -112,7 +113,7 @@ def _about(recorded: Traces) -> list[str]:
     return [f"traces: {where} ({', '.join(sizes)})", *([f"select: {recorded.select}"] if recorded.select else [])]
 
 
-def _next(recorded: Traces) -> tuple[str, ...]:
+def _first_steps(recorded: Traces) -> tuple[str, ...]:
     if recorded.problem:
         return ("Correct the traces, or `traces` and `select`, until `hillclimb bucket` lists your items.",)
     if not recorded.files:
