@@ -22,6 +22,7 @@ from hillclimb.steps.spending import spending
 from hillclimb.text import count
 from hillclimb.types import Check, Health
 
+_SOURCE = "HILLCLIMB_SOURCE"
 _RULE = (
     "Under Settings > Rules > Rulesets, require a pull request with at least 1 approval for {}, "
     "with no bypass for the bot."
@@ -57,19 +58,12 @@ def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
     yield Check("configuration", "ok", f"{config.PATH} has {count(len(base.config.loops), 'loop')}.")
     for loop in open_loops(base, loop_name):
         yield from _loop(loop)
-    if WORKFLOW in base.tree.entries:
-        yield Check("workflow", "ok", f"{WORKFLOW} is committed.")
-    else:
-        yield Check(
-            "workflow", "warn", f"{WORKFLOW} is not committed.", "Write it with `hillclimb init`, and commit it."
-        )
+    yield _workflow(base)
     try:
         session = Session(repo, pr=True, dry_run=True)
     except InputError as error:
         yield Check("token", "warn", f"{error.place}: {error.problem}, so GitHub was not checked.", error.fix)
-        yield Check(
-            "only-a-person-merges", "unknown", "Unknown: GitHub was not asked.", _RULE.format("the base branch")
-        )
+        yield _unknown_who_merges("GitHub was not asked")
         return
     yield from _github(session)
 
@@ -99,6 +93,15 @@ def _loop(loop: Loop) -> Iterator[Check]:
     yield from (Check(name, "warn", warning) for warning in loop.warnings())
 
 
+def _workflow(base: Base) -> Check:
+    for path in (WORKFLOW, WORKFLOW.replace(".yml", ".yaml")):  # GitHub runs either
+        if (text := base.tree.read(path)) is not None:
+            is_unpinned = f"vars.{_SOURCE}".encode() in text
+            reminder = f" It runs only if the repository variable {_SOURCE} is set." if is_unpinned else ""
+            return Check("workflow", "ok", f"{path} is committed.{reminder}")
+    return Check("workflow", "warn", f"{WORKFLOW} is not committed.", "Write it with `hillclimb init`, and commit it.")
+
+
 def _github(session: Session) -> Iterator[Check]:
     assert session.hub
     assert session.remote
@@ -108,7 +111,7 @@ def _github(session: Session) -> Iterator[Check]:
         branch, commit = session.branch, session.base.commit
     except (AbortError, InputError) as error:
         yield Check("token", "fail", str(error), "Check GITHUB_TOKEN, GITHUB_API_URL and the remote.")
-        yield Check("only-a-person-merges", "unknown", "Unknown: GitHub could not be asked.", _RULE.format("the base"))
+        yield _unknown_who_merges("GitHub could not be asked")
         return
     try:
         session.remote.push("hillclimb/doctor", commit, expected=None, dry_run=True)
@@ -150,9 +153,13 @@ def _only_a_person_merges(hub: GitHub, branch: str) -> Check:
             detail = f"Unknown: {branch} requires an approval, but not of an administrator, and this token is one."
             return Check(name, "unknown", detail, 'Turn on "Do not allow bypassing the above settings".')
     except GitHubError as error:
-        return Check(name, "unknown", f"Unknown: the rules on {branch} cannot be read ({error.message}).", fix)
+        return _unknown_who_merges(f"the rules on {branch} cannot be read ({error.message})", branch)
     why = "this token can bypass the ruleset" if rules else f"nothing on {branch} requires an approval"
     return Check(name, "warn", f"Not enforced: {why}.", fix)
+
+
+def _unknown_who_merges(why: str, branch: str = "the base branch") -> Check:
+    return Check("only-a-person-merges", "unknown", f"Unknown: {why}.", _RULE.format(branch))
 
 
 def _classic(hub: GitHub, path: str) -> _Reply | None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from hillclimb.adopt import workflow
 from tests.support import sample_files
 
 
@@ -71,3 +72,11 @@ def test_traces_are_checked_with_no_remote(gaplog):
     assert checks(gaplog)["traces of gaplog"]["state"] == "ok"
     gaplog.commit({"traces/gaplog/run-5.json": "{"})
     assert "run-5.json" in checks(gaplog, status=1)["traces of gaplog"]["detail"]
+
+
+@pytest.mark.parametrize("suffix", [".yml", ".yaml"])
+def test_the_workflow_is_found_under_either_spelling(gaplog, suffix):
+    assert checks(gaplog)["workflow"]["state"] == "warn"
+    gaplog.commit({f".github/workflows/hillclimb{suffix}": workflow.for_source(None)})
+    check = checks(gaplog)["workflow"]
+    assert (check["state"], workflow.VARIABLE in check["detail"]) == ("ok", True)
