@@ -45,3 +45,10 @@ def test_tab_offers_loops_and_proposals_and_outside_a_repository_nothing(gaplog,
         assert completions(gaplog.root, command, proposal[:2]) == [proposal]
     assert completions(gaplog.root, "show", "z") == []
     assert completions(tmp_path, "show", "") == completions(tmp_path, "pass", "--loop", "") == []
+
+
+def test_tab_offers_the_runs_whose_ids_are_plain_words(make, tmp_path):
+    runs = [{"hillclimb": 1, "id": id, "steps": []} for id in ("build-1", "build $(date)", "other")]
+    project = make({CONFIG: "loops:\n  agent:\n    traces: runs.json\n    harness: [prompt.md]\n", "runs.json": runs})
+    assert completions(project.root, "feedback", "b") == completions(project.root, "task", "b") == ["build-1"]
+    assert completions(tmp_path, "task", "") == []

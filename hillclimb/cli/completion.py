@@ -21,6 +21,18 @@ def loop_names(_context: click.Context, _parameter: click.Parameter, start: str)
     return [name for name in names if name.startswith(start)]
 
 
+def run_ids(command: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from hillclimb.cli.run_arguments import on_disk
+
+    try:
+        _, space, _ = on_disk(command.params.get("loop_name"))
+        ids = [run.id for run in space.recorded]
+    except (InputError, AbortError):
+        return []
+    # These land on a command line, and a trace may say anything.
+    return [id for id in ids if id.startswith(start) and re.fullmatch(r"\w[\w.-]*", id)]
+
+
 def proposal_ids(command: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
     from hillclimb.cli import context
     from hillclimb.harness.change import ID

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hillclimb.cli import options
+from hillclimb.cli import completion, options
 from hillclimb.cli.importing import import_traces
 from hillclimb.cli.output import emit, note, say, table, warn
 from hillclimb.cli.run_arguments import (
@@ -25,7 +25,7 @@ from hillclimb.text import count, one_line
 if TYPE_CHECKING:
     from hillclimb.traces.runs import Run
 
-_run = click.argument("run_id", metavar="RUN")
+_run = click.argument("run_id", metavar="RUN", shell_complete=completion.run_ids)
 
 
 @click.command(short_help="List agent runs, from files or from the loop's traces.")
@@ -143,9 +143,8 @@ def _expectation(text: str | None) -> Any:
 def _cells(run: "Run") -> list[str]:
     from hillclimb.redaction import redact
 
-    request = next((step.text for step in run.steps if step.role == "user"), "")
     numbers = ("" if (number := getattr(run, name)) is None else f"{number:,}" for name in COUNTS)
-    return [run.id, run.outcome or "", *numbers, one_line(redact(request), 60)]
+    return [run.id, run.outcome or "", *numbers, one_line(redact(run.request), 60)]
 
 
 COMMANDS = (runs, import_traces, feedback, task)
