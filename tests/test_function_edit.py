@@ -1,5 +1,6 @@
 """Each example is the file after an edit. Lines that begin with + are new, and so is text within «»."""
 
+import ast
 import re
 
 import pytest
@@ -285,5 +286,12 @@ def test_any_text_stays_text_and_every_old_byte_stays(example, phrase, bucket, c
     if "clean(" not in example or phrase == " ".join(phrase.split()):
         assert bucket_for(edited, phrase) == bucket
     assert bucket_for(edited, "<") == "open"
+    assert ast.dump(ast.parse(edited)) == ast.dump(ast.parse(add(source, [Keyword(bucket, (phrase,))], first=first)))
     remaining = iter(edited)
     assert all(byte in remaining for byte in source)
+
+
+def test_a_file_that_nests_too_deeply_to_parse_has_no_visible_buckets():
+    source = "def verdict(item):\n if item: return 'a'\n" + " elif item: return 'b'\n" * 20_000
+    ranker = FunctionRanker("r.py", source.encode(), "open", function="verdict", checkout=pytest.fail, timeout=1)
+    assert (ranker.buckets(), ranker.keywords()) == (set(), [])

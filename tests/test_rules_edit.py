@@ -111,3 +111,41 @@ def test_any_text_stays_text_and_every_old_byte_stays(text, bucket, phrase, comm
     assert yaml.safe_load(edited)["rules"][0 if first else -1] == {"bucket": bucket.strip(), "any": [phrase]}
     old = text.encode()
     assert any(edited.startswith(old[:cut]) and edited.endswith(old[cut:]) for cut in range(len(old) + 1))
+
+
+PRUNABLE = [
+    "# head\nrules:\n  - bucket: a  # why\n    any: [p, 'q', [r, s]]\n\n"
+    "  # two\n  - bucket: c\n    any: t\n    unless: u\n",
+    "rules:\r\n- bucket: a\r\n  any:\r\n  - p  # seen\r\n  - q\r\n  unless:\r\n  - u\r\n"
+    "- {bucket: c, any: [t], unless: [u]}",
+    '{"rules": [\n  {"bucket": "a", "any": ["p", "q"]},\n  {"bucket": "c", "any": ["t"]}\n]}\n',
+]
+
+
+def holds_in_order(whole, part):
+    remaining = iter(whole)
+    return all(character in remaining for character in part)
+
+
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(st.sampled_from(PRUNABLE), ANY_TEXT, st.data())
+def test_an_exception_stays_text_and_every_old_byte_stays(text, phrase, data):
+    ranker, phrase = RulesRanker("r.yaml", text.encode(), "open"), f"{phrase} word"
+    position, placed = data.draw(st.sampled_from(list(enumerate(ranker.keywords()))))
+    edited = ranker.narrow(position, phrase)
+    assert yaml.safe_load(edited)["rules"][placed.rule]["unless"][-1] in (phrase, [*placed.keyword.phrases, phrase])
+    assert holds_in_order(edited, text.encode())
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.sampled_from(PRUNABLE), st.data())
+def test_a_removal_only_cuts_and_leaves_the_lines_of_other_rules(text, data):
+    ranker = RulesRanker("r.yaml", text.encode(), "open")
+    placed = ranker.keywords()
+    gone = data.draw(st.sets(st.integers(0, len(placed) - 1), min_size=1, max_size=len(placed) - 1))
+    edited = ranker.remove(gone)
+    kept = [it.keyword for it in RulesRanker("r.yaml", edited, "open").keywords()]
+    assert kept == [it.keyword for n, it in enumerate(placed) if n not in gone]
+    assert holds_in_order(text.encode(), edited)
+    spared = [it for it in placed if it.rule not in {placed[n].rule for n in gone}]
+    assert all(text.splitlines()[it.line - 1].rstrip(",") in edited.decode() for it in spared)

@@ -1,12 +1,13 @@
 """Fill a settings class from YAML nodes, as its annotations direct."""
 
 import posixpath
+import re
 from typing import Any, TypeVar
 
 import yaml
 from msgspec import inspect as types
 
-from hillclimb.config.settings import Settings
+from hillclimb.config.settings import LoopConfig, Settings
 from hillclimb.errors import suggest
 from hillclimb.yamlfile import YamlFile, is_null, one_or_many
 
@@ -18,18 +19,35 @@ def section(file: YamlFile, node: yaml.Node, kind: type[S], what: str, **given: 
     """`given` holds the fields that the caller has worked out itself."""
     info = types.type_info(kind)
     assert isinstance(info, types.StructType)
-    fields = {field.encode_name: field for field in info.fields if field.name != "places"}
-    nodes = file.mapping(node, what, [name for name in fields if name != "name" or name not in given])
+    fields = {field.encode_name: field for field in info.fields}
+    nodes = file.mapping(node, what, keys_of(kind))
     values = {
         fields[key].name: _value(file, child, fields[key].type, key)
         for key, child in nodes.items()
-        if key not in given and not is_null(child)
+        if key not in given and not _keeps_default(child, fields[key])
     } | given
     for name, field in fields.items():
         if field.required and field.name not in values:
             raise file.error(node, f"{what} has no `{name}`", f"Add a `{name}:` line to it.")
     places = {key: f"{file.path}:{child.start_mark.line + 1}" for key, child in {"": node, **nodes}.items()}
     return kind(**values, places=places)
+
+
+def keys_of(kind: type[Settings]) -> set[str]:
+    """The keys that a person may write. A loop is named by the key above it."""
+    return {*kind.__struct_encode_fields__} - {"places", *(["name"] if issubclass(kind, LoopConfig) else [])}
+
+
+def _keeps_default(node: yaml.Node, field: types.Field) -> bool:
+    """No value does; and so does `labels: true`, which leaves the list on as `false` switches it off."""
+    return is_null(node) or (
+        isinstance(field.type, types.VarTupleType) and bool(field.default) and _switch(node) is True
+    )
+
+
+def _switch(node: yaml.Node) -> bool | None:
+    """The value of an unquoted true or false."""
+    return _BOOLEANS.get(str(node.value).lower()) if node.tag.endswith(":bool") else None
 
 
 def _value(file: YamlFile, node: yaml.Node, kind: types.Type, key: str) -> Any:
@@ -43,14 +61,23 @@ def _value(file: YamlFile, node: yaml.Node, kind: types.Type, key: str) -> Any:
             entries = file.mapping(node, f"`{key}`").items()
             return {name: _value(file, child, kind.value_type, name) for name, child in entries}
         case types.VarTupleType():
-            if not kind.min_length and node.tag.endswith(":bool") and not _BOOLEANS[node.value.lower()]:
-                return ()  # `labels: false` switches off, as it does for the keys beside it
-            if kind.min_length and not one_or_many(node):
-                raise file.error(node, f"`{key}` is empty", "Give it at least one value.")
-            return tuple(_value(file, child, kind.item_type, key) for child in one_or_many(node))
-        case types.Metadata():
+            return _list(file, node, kind, key)
+        case types.Metadata() if _is_marked(kind, "path"):
             return _path(file, node, key)
     return _scalar(file, node, kind, key)
+
+
+def _list(file: YamlFile, node: yaml.Node, kind: types.VarTupleType, key: str) -> tuple[Any, ...]:
+    if not kind.min_length and _switch(node) is False:
+        return ()  # `labels: false` switches off, as it does for the keys beside it
+    children = one_or_many(node) if _is_marked(kind.item_type, "sentence") else file.values(node, f"`{key}`")
+    if kind.min_length and not children:
+        raise file.error(node, f"`{key}` is empty", "Give it at least one value.")
+    return tuple(_value(file, child, kind.item_type, key) for child in children)
+
+
+def _is_marked(kind: types.Type, mark: str) -> bool:
+    return isinstance(kind, types.Metadata) and mark in (kind.extra or {})
 
 
 def _scalar(file: YamlFile, node: yaml.Node, kind: types.Type, key: str) -> Any:
@@ -94,7 +121,7 @@ def _number(file: YamlFile, node: yaml.Node, kind: types.IntType | types.FloatTy
 def _path(file: YamlFile, node: yaml.Node, key: str) -> str:
     text = file.text(node, f"`{key}`").strip()
     path = posixpath.normpath(text.replace("\\", "/"))
-    if path.startswith(("/", "../", "~")) or path in (".", ".."):
+    if re.match(r"/|~|[A-Za-z]:/|\.\.?(/|$)", path):
         raise file.error(
             node, f"`{text}` in `{key}` is not a path inside the repository", "Write it from the repository's root."
         )

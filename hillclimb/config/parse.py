@@ -5,7 +5,7 @@ import re
 import yaml
 
 from hillclimb import globs
-from hillclimb.config.fields import section
+from hillclimb.config.fields import keys_of, section
 from hillclimb.config.settings import PATH, AgentConfig, Config, LoopConfig, RankerConfig
 from hillclimb.decoding import decode
 from hillclimb.errors import InputError
@@ -49,7 +49,7 @@ def _loop(file: YamlFile, name: str, node: yaml.Node) -> LoopConfig:
     if "ranker" not in keys and keys.keys() & {"harness", "lessons", "checks", "eval"}:
         return section(file, node, AgentConfig, f"loop `{name}`", name=name)
     if "ranker" not in keys:
-        file.mapping(node, f"loop `{name}`", {*RankerConfig.__struct_encode_fields__, "harness"})  # a misspelling?
+        file.mapping(node, f"loop `{name}`", keys_of(RankerConfig) | keys_of(AgentConfig))  # names a misspelt key
         raise file.error(node, f"loop `{name}` has no `ranker` or `harness`", "Add the files that it should improve.")
     loop = section(file, node, RankerConfig, f"loop `{name}`", name=name)
     if loop.path.endswith(".py") and not (loop.function or "").isidentifier():

@@ -14,10 +14,11 @@ OFF_LIMITS = (PATH, ".github/workflows", ".hillclimb", "proposals", ".git")
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
-Seconds = Annotated[float, Meta(gt=0)]
+Seconds = Annotated[float, Meta(gt=0, le=10**9)]  # the system's timers overflow not far above
 Minutes = Annotated[float, Meta(gt=0, le=366 * 24 * 60)]
 Path = Annotated[str, Meta(extra={"path": True})]
 Paths = Annotated[tuple[Path, ...], Meta(min_length=1)]
+Sentence = Annotated[str, Meta(extra={"sentence": True})]  # may hold commas and span lines
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -95,7 +96,7 @@ class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
     patterns: Paths = field(name="harness")
     lessons: Path | None = None
     checks: dict[str, str] = {}
-    goals: tuple[str, ...] = ()
+    goals: tuple[Sentence, ...] = ()
     max_growth: Positive = 600
     candidates: Annotated[int, Meta(ge=1, le=16)] = 3
     interviews: Count = 3
@@ -159,7 +160,7 @@ class Config(Settings, frozen=True, kw_only=True):
     dashboard: bool = False
     pause_after: Count = 3
     lock_minutes: Minutes = 60
-    goals: tuple[str, ...] = ()
+    goals: tuple[Sentence, ...] = ()
     model: ModelConfig | None = None
     monthly: Monthly = Monthly()
     safety: Safety = Safety()

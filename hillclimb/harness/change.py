@@ -20,7 +20,7 @@ from hillclimb.types import Gist, digest
 
 ID = "[0-9a-f]{12}"
 NO_ID = "0" * 12
-_STAMP = re.compile(rf"\s*# hillclimb {ID}: ")
+STAMP = re.compile(rf"\s*# hillclimb {ID}: ")
 
 
 class Change(Struct, frozen=True):
@@ -31,7 +31,7 @@ class Change(Struct, frozen=True):
         for path, data in sorted(self.files.items()):
             old, new = _lines(path, tree.read(path)), _lines(path, data)
             for line in list(difflib.unified_diff(old, new, n=0))[2:]:
-                if line[0] in "+-" and not _STAMP.match(line, 1):
+                if line[0] in "+-" and not STAMP.match(line, 1):
                     yield path, line
 
     def id(self, loop: str, tree: Tree) -> str:

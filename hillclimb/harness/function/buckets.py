@@ -5,6 +5,8 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 
+UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)  # the last two, for very deep nesting
+
 
 def parse_quietly(source: bytes) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # such as an invalid escape in the user's regex
@@ -14,7 +16,7 @@ def parse_quietly(source: bytes) -> ast.Module:
 def returned_buckets(source: bytes, function: str) -> set[str]:
     try:
         module = parse_quietly(source)
-    except (SyntaxError, ValueError):
+    except UNPARSABLE:
         return set()
     # Scopes are ignored: a name stands for all that is assigned to it, and a function for all that it returns.
     meanings: defaultdict[str, list[ast.expr]] = defaultdict(list)

@@ -11,10 +11,9 @@ from hillclimb.harness.function.shape import Shape, Slot
 from hillclimb.harness.function.source import Insertion, Source, names, walk
 from hillclimb.harness.function.style import WIDTH, Collection, Writer, fill, literal
 from hillclimb.harness.ranker_file import NotUnderstoodError
+from hillclimb.harness.rules.cuts import REST_OF_LINE
 from hillclimb.text import one_line
 from hillclimb.types import Keyword
-
-_REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?=[\r\n])")
 
 
 class Editor:
@@ -104,7 +103,7 @@ class Editor:
             end, text = source.span(last.comma)[1], f"{text},"
         else:
             comma = [Insertion(end, ",")]
-        rest = _REST_OF_LINE.match(source.text, end)
+        rest = REST_OF_LINE.match(source.text, end)
         return [*comma, Insertion(rest.end() if rest else end, text)]
 
     def _statement_line(self, inner: cst.CSTNode) -> int:

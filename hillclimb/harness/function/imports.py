@@ -2,8 +2,9 @@
 
 import ast
 import posixpath
-import warnings
 from collections.abc import Callable, Container, Iterator
+
+from hillclimb.harness.function.buckets import UNPARSABLE, parse_quietly
 
 
 def local_imports(path: str, files: Container[str], read: Callable[[str], bytes | None]) -> list[str]:
@@ -21,11 +22,10 @@ def local_imports(path: str, files: Container[str], read: Callable[[str], bytes 
 def _stems(importer: str, home: str, source: bytes) -> Iterator[str]:
     """Each path, less its ending, at which an import statement might find a module or one of its packages."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError):
+        module = parse_quietly(source)
+    except UNPARSABLE:
         return  # running it reports this
-    for node in nodes:
+    for node in ast.walk(module):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         package, level = (node.module or "", node.level) if isinstance(node, ast.ImportFrom) else ("", 0)

@@ -1,7 +1,6 @@
 """A Python file as a LibCST tree that knows where each node's text is."""
 
 import io
-import re
 import tokenize
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,8 +10,7 @@ from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from hillclimb.harness.function.buckets import parse_quietly
 from hillclimb.harness.ranker_file import NotUnderstoodError
-
-NEWLINE = re.compile(r"\r\n|\n|\r")
+from hillclimb.harness.rules.cuts import NEWLINE
 
 
 class Insertion(NamedTuple):
@@ -31,7 +29,7 @@ class Source:
             self._ranges = MetadataWrapper(self.module, unsafe_skip_copy=True).resolve(PositionProvider)
         except (SyntaxError, ValueError, cst.ParserSyntaxError) as error:
             raise NotUnderstoodError(f"{path} could not be parsed: {str(error).splitlines()[0]}") from None
-        except RecursionError:
+        except (RecursionError, MemoryError):  # the second is how Python's parser says so
             raise NotUnderstoodError(f"{path} nests too deeply to edit; shorten its `elif` or `or` chains") from None
         self._line_starts = [0, *(newline.end() for newline in NEWLINE.finditer(self.text))]
 

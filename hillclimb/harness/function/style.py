@@ -6,7 +6,8 @@ import libcst as cst
 
 from hillclimb.harness.function import idioms
 from hillclimb.harness.function.shape import Branch, Shape
-from hillclimb.harness.function.source import NEWLINE, Source, names, walk
+from hillclimb.harness.function.source import Source, names, walk
+from hillclimb.harness.rules.cuts import NEWLINE
 from hillclimb.text import one_line
 
 WIDTH = 100

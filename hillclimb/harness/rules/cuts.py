@@ -1,14 +1,19 @@
-"""Cut lines, or one element of a bracketed list, out of text. YAML and Python write both alike."""
+"""Find and cut lines, or one element of a bracketed list, in text. YAML and Python write both alike."""
 
 import re
 from collections.abc import Sequence
 
+from hillclimb.harness.change import STAMP
+
 Span = tuple[int, int]
 
 _COMMA = re.compile(r"[ \t]*,")
-_NEWLINE = re.compile(r"\r\n|\n|\r")
-_NOTHING_MORE = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?:[\r\n]|\Z)")
-_OUR_COMMENT = re.compile(r"# hillclimb [0-9a-f]{12}: ")
+NEWLINE = re.compile(r"\r\n|\n|\r")
+REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?=[\r\n]|\Z)")  # where nothing but a comment is left on it
+
+
+def newline_of(text: str) -> str:
+    return found[0] if (found := NEWLINE.search(text)) else "\n"
 
 
 def start_of_line(text: str, position: int) -> int:
@@ -16,7 +21,7 @@ def start_of_line(text: str, position: int) -> int:
 
 
 def end_of_line(text: str, position: int) -> int:
-    return found.start() if (found := _NEWLINE.search(text, position)) else len(text)
+    return found.start() if (found := NEWLINE.search(text, position)) else len(text)
 
 
 def comment_above(text: str, position: int) -> str:
@@ -28,8 +33,8 @@ def comment_above(text: str, position: int) -> str:
 
 def without_lines(text: str, span: Span, *, with_stamp: bool = False) -> str:
     """`with_stamp` also takes the comment that hillclimb wrote above them. A person's comment always stays."""
-    start, newline = start_of_line(text, span[0]), _NEWLINE.search(text, span[1])
-    if with_stamp and _OUR_COMMENT.match(comment_above(text, start)):
+    start, newline = start_of_line(text, span[0]), NEWLINE.search(text, span[1])
+    if with_stamp and STAMP.match(comment_above(text, start)):
         start = _previous_line(text, start)
     head, tail = text[:start], text[newline.end() :] if newline else ""
     above = _previous_line(text, start)
@@ -43,7 +48,7 @@ def without_element(text: str, spans: Sequence[Span], n: int, *, with_stamp: boo
     start, end = spans[n]
     comma = _COMMA.match(text, end)
     stop = comma.end() if comma else end
-    is_alone = not text[start_of_line(text, start) : start].strip() and _NOTHING_MORE.match(text, stop)
+    is_alone = not text[start_of_line(text, start) : start].strip() and REST_OF_LINE.match(text, stop)
     if is_alone:
         rest = without_lines(text, (start, stop), with_stamp=with_stamp)
         # JSON allows no comma after what is now the last element.
@@ -51,7 +56,7 @@ def without_element(text: str, spans: Sequence[Span], n: int, *, with_stamp: boo
         return rest[: dangling.start()] + rest[dangling.end() :] if dangling else rest
     if n + 1 < len(spans):
         gap = text[end : spans[n + 1][0]]
-        if not _NEWLINE.search(gap) or (n == 0 and "#" not in gap):
+        if not NEWLINE.search(gap) or (n == 0 and "#" not in gap):
             return text[:start] + text[spans[n + 1][0] :]
     if n and "#" not in text[spans[n - 1][1] : start]:
         return text[: spans[n - 1][1]] + text[end:]

@@ -7,16 +7,12 @@ from itertools import groupby
 import yaml
 from msgspec.structs import replace
 
-from hillclimb.errors import InputError
 from hillclimb.harness.ranker_file import NotUnderstoodError
-from hillclimb.harness.rules.cuts import end_of_line, start_of_line
-from hillclimb.harness.rules.parse import Rule, as_yaml, parse_rules
+from hillclimb.harness.rules.cuts import NEWLINE, REST_OF_LINE, end_of_line, newline_of, start_of_line
+from hillclimb.harness.rules.parse import Rule, as_yaml, compose, parse_rules, read_back
 from hillclimb.harness.rules.style import JSON, Style, rule_lines, style_of
 from hillclimb.text import one_line
 from hillclimb.types import Keyword
-
-_NEWLINE = re.compile(r"\r\n|\n|\r")
-_REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?=[\r\n]|\Z)")
 
 
 def add_rules(path: str, text: str, keywords: Sequence[Keyword], comment: str, *, first: bool) -> str:
@@ -27,24 +23,17 @@ def add_rules(path: str, text: str, keywords: Sequence[Keyword], comment: str, *
         for (bucket, field), run in groupby(keywords, lambda keyword: (keyword.bucket, keyword.field))
     ]
     edited = _Splicer(path, text, comment).insert(new, first=first)
-    try:
-        result = parse_rules(path, edited)
-    except InputError as error:
-        raise NotUnderstoodError(f"{path} would not be valid with the new rule: {error.problem}") from None
-    expected = [*new, *old] if first else [*old, *new]
-    if [replace(rule, line=0) for rule in result] != [replace(rule, line=0) for rule in expected]:
-        raise NotUnderstoodError(f"a rule added to {path} would not read back as written; add it by hand")
-    return edited
+    return read_back(path, edited, [*new, *old] if first else [*old, *new])
 
 
 class _Splicer:
-    """Places come from tokens, because a node that is an alias has the place of its anchor."""
+    """Inserts rules in the file's own layout. Places come from tokens, since an alias has the place of its anchor."""
 
     def __init__(self, path: str, text: str, comment: str) -> None:
         self.text = text
-        self.newline = found[0] if (found := _NEWLINE.search(text)) else "\n"
+        self.newline = newline_of(text)
         self.tokens: list[yaml.Token] = list(yaml.scan(as_yaml(text), Loader=yaml.SafeLoader))
-        self.root: yaml.Node | None = yaml.compose(as_yaml(text), Loader=yaml.SafeLoader)
+        self.root = compose(text)
         # Other programs may read a .json file, and JSON has no comments.
         self.is_json = path.lower().endswith(".json") and text.lstrip().startswith("{")
         self.comment = [] if self.is_json else [re.sub("[\ufffe\uffff]", "\ufffd", f"# {one_line(comment)}".rstrip())]
@@ -96,7 +85,7 @@ class _Splicer:
         gap = re.compile(r"-( +)[^\s#]").match(self.text, dashes[0])
         # The blank lines between the last two rules, or with one rule those under `rules:`.
         above = self.text[: _above_comments(self.text, dashes[-1])]
-        spacing = [""] * (len(_NEWLINE.findall(above[len(above.rstrip()) :])) - 1)
+        spacing = [""] * (len(NEWLINE.findall(above[len(above.rstrip()) :])) - 1)
         lines = self._block(rules, style, column, len(gap[1]) if gap else 1, spacing)
         if first:
             position = _above_comments(self.text, dashes[0])
@@ -119,7 +108,7 @@ class _Splicer:
             lines[-1] += ","
         else:
             head += ","
-        if rest := _REST_OF_LINE.match(tail):
+        if rest := REST_OF_LINE.match(tail):
             head, tail = head + rest[0], tail[rest.end() :]
         elif first:
             lines.append(margin)

@@ -1,15 +1,13 @@
 """List, remove and narrow a YAML ranker's keywords, by splicing text, so that every other byte of the file stays."""
 
-import re
 from collections.abc import Sequence
 
 import yaml
 from msgspec.structs import replace
 
-from hillclimb.errors import InputError
 from hillclimb.harness.ranker_file import NotUnderstoodError, Placed
 from hillclimb.harness.rules import cuts
-from hillclimb.harness.rules.parse import Entry, Rule, as_yaml, parse_rules
+from hillclimb.harness.rules.parse import Entry, Rule, as_yaml, compose, parse_rules, read_back
 from hillclimb.harness.rules.style import entry_text, scalar, style_of
 from hillclimb.types import Keyword
 from hillclimb.yamlfile import is_null, one_or_many
@@ -17,7 +15,7 @@ from hillclimb.yamlfile import is_null, one_or_many
 
 def placed(path: str, text: str) -> list[Placed]:
     rules, found = parse_rules(path, text), []
-    listed = _pairs(_compose(text)).get("rules") if rules else None
+    listed = _pairs(compose(text)).get("rules") if rules else None
     for number, rule in enumerate(rules):
         node = listed[1].value[number] if listed else None
         written = _pairs(node).get("any")  # absent where it comes from a `<<` merge
@@ -32,16 +30,16 @@ def placed(path: str, text: str) -> list[Placed]:
 def remove(path: str, text: str, position: int) -> str:
     rules = list(parse_rules(path, text))
     number, n = _locate(rules, position)
-    key, listed = _written(_compose(text), "rules")
+    key, listed = _written(compose(text), "rules")
     if kept := rules[number].any[:n] + rules[number].any[n + 1 :]:
         rules[number] = replace(rules[number], any=kept)
-        return _checked(path, _without(text, _written(listed.value[number], "any")[1], n), rules)
+        return read_back(path, _without(text, _written(listed.value[number], "any")[1], n), rules)
     del rules[number]
     edited = _without(text, listed, number, with_stamp=True)
     if not rules and not listed.flow_style:
         after_colon = edited.index(":", key.end_mark.index) + 1
         edited = f"{edited[:after_colon]} []{edited[after_colon:]}"
-    return _checked(path, edited, rules)
+    return read_back(path, edited, rules)
 
 
 def narrow(path: str, text: str, position: int, phrase: str) -> str:
@@ -51,8 +49,8 @@ def narrow(path: str, text: str, position: int, phrase: str) -> str:
     # `unless` skips the whole rule, so beside other keywords the exception names its own.
     entry = (phrase,) if len(rule.any) == 1 else (*rule.any[n], phrase)
     rules[number] = replace(rule, unless=(*rule.unless, entry))
-    node = _written(_compose(text), "rules")[1].value[number]
-    return _checked(path, _with_exception(text, node, entry), rules)
+    node = _written(compose(text), "rules")[1].value[number]
+    return read_back(path, _with_exception(text, node, entry), rules)
 
 
 def _with_exception(text: str, rule: yaml.MappingNode, entry: Entry) -> str:
@@ -64,8 +62,7 @@ def _with_exception(text: str, rule: yaml.MappingNode, entry: Entry) -> str:
 
     def below(node: yaml.Node, line: str) -> str:
         end = cuts.end_of_line(text, _span(text, node)[1])
-        newline = found[0] if (found := re.search(r"\r\n|\n|\r", text)) else "\n"
-        return spliced(end, end, newline + " " * node.start_mark.column + line)
+        return spliced(end, end, cuts.newline_of(text) + " " * node.start_mark.column + line)
 
     if "unless" not in _pairs(rule):
         end = _span(text, rule.value[-1][1])[1]
@@ -100,12 +97,8 @@ def _span(text: str, node: yaml.Node) -> cuts.Span:
 
 
 def _locate(rules: Sequence[Rule], position: int) -> tuple[int, int]:
+    """From a keyword's position among all of them, to its rule's number and its own within that rule."""
     return [(number, n) for number, rule in enumerate(rules) for n in range(len(rule.any))][position]
-
-
-def _compose(text: str) -> yaml.Node | None:
-    root: yaml.Node | None = yaml.compose(as_yaml(text), Loader=yaml.SafeLoader)
-    return root
 
 
 def _pairs(mapping: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.SequenceNode]]:
@@ -116,14 +109,3 @@ def _written(mapping: yaml.Node | None, key: str) -> tuple[yaml.Node, yaml.Seque
     if pair := _pairs(mapping).get(key):
         return pair
     raise NotUnderstoodError(f"`{key}` comes from a `<<` merge")
-
-
-def _checked(path: str, edited: str, expected: Sequence[Rule]) -> str:
-    """An anchor or alias can make a splice mean something else, so the result is read back."""
-    try:
-        result = parse_rules(path, edited)
-    except InputError as error:
-        raise NotUnderstoodError(f"{path} would not be valid after the edit: {error.problem}") from None
-    if [replace(rule, line=0) for rule in result] != [replace(rule, line=0) for rule in expected]:
-        raise NotUnderstoodError(f"the edit would change other rules of {path} too")
-    return edited
