@@ -46,6 +46,19 @@ def test_a_failure_names_the_input_and_the_program(program):
         run(program, {}, 3, {})
 
 
+@pytest.mark.parametrize(("program", "cause"), [(".a\xa0| .b", "no-break space"), (".a == “b”", "curly quote")])
+def test_what_pasting_leaves_in_a_program_is_named(program, cause):
+    with pytest.raises(InputError, match=cause):
+        jq.check(program, "config.yml:6")
+
+
+def test_a_program_cannot_fill_the_disk(monkeypatch):
+    monkeypatch.setattr(jq, "_BASE_OUTPUT", 10_000)
+    assert run(". * 5000", "x") == [["x" * 5000]]
+    with pytest.raises(InputError, match="too much output"):
+        run(". * 50000", "x")
+
+
 def test_a_program_cannot_run_for_ever():
     with pytest.raises(InputError, match=r"did not finish in 0\.3 seconds"):
         run("def f: f; f", None, timeout=0.3)

@@ -121,6 +121,13 @@ def test_nothing_is_sent_beyond_the_budget(model, limits, says):
     assert (server.requests, purse.spent) == ([], Spend())
 
 
+def test_a_malformed_address_is_named_and_costs_nothing(model):
+    it, purse = model(name="scripted", base_url="http://127.0.0.1:80a")
+    with pytest.raises(ModelError, match=r"Invalid port.*model\.base_url"):
+        ask(it)
+    assert purse.spent == Spend()
+
+
 def test_an_empty_key_sends_nothing(model, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "")
     with ModelServer(None) as server:

@@ -20,6 +20,7 @@ _BASE_OUTPUT = 1 << 28
 _MEMORY_PER_BYTE = 40  # a small object takes jq many times the size of its text
 _OUTPUT_PER_BYTE = 4
 _COMPILE_ERROR = re.compile(r"jq: error: (.*?)(?: at <top-level>, line (\d+)(?:, column (\d+))?)?:?$", re.MULTILINE)
+_PASTED = {"\xa0": "a no-break space", "“": "a curly quote", "”": "a curly quote"}
 _MODULE = re.compile(r"^\s*(?:import|include|module)\b", re.MULTILINE)
 
 
@@ -74,6 +75,9 @@ def _outputs(answer: bytes, place: str, name: str) -> list[Any]:
 def _compile_error(program: str, place: str, message: str) -> InputError:
     if _MODULE.search(program):
         return InputError(place, "a jq program may not load modules", "Write the definitions into the program.")
+    pasted = next((name for character, name in _PASTED.items() if character in program), None)
+    if pasted and "INVALID_CHARACTER" in message:
+        return InputError(place, f"the jq program does not compile, and holds {pasted}", "Type a plain one there.")
     if found := _COMPILE_ERROR.search(message):
         message, line, column = found.groups()
         if line and column:

@@ -43,12 +43,16 @@ class Api:
         if not ((key or token).isascii() and (key or token).isprintable()):
             raise SetupError("ANTHROPIC_API_KEY holds characters that no key has. Set it again.")
         self._config = config
-        self._client = anthropic.Anthropic(
-            api_key=key or None,
-            auth_token=None if key else token,
-            base_url=config.base_url,
-            max_retries=0,  # each attempt is paid for, so the caller retries
-        )
+        try:
+            self._client = anthropic.Anthropic(
+                api_key=key or None,
+                auth_token=None if key else token,
+                base_url=config.base_url,
+                max_retries=0,  # each attempt is paid for, so the caller retries
+            )
+        except Exception as error:  # a malformed address, in an error of whichever HTTP library the SDK uses
+            problem = f"The model's client cannot be set up ({excerpt(str(error))})."
+            raise SetupError(f"{problem} Check `model.base_url` and any proxy variables.") from None
 
     def send(self, request: Request, seconds: float) -> Response:
         """In a thread, because the SDK's timeout is for each read, and a server can trickle for ever."""
