@@ -16,7 +16,6 @@ from hillclimb.steps.session import Session
 
 T = TypeVar("T")
 TICKET, BUNDLE = "ticket.json", "bundle.json"
-_LARGEST = 256 * 2**20
 
 
 def claim_step(session: Session, loop_name: str | None, folder: Path) -> tuple[Ticket, list[Result] | None]:
@@ -65,8 +64,8 @@ def _write(file: Path, value: Ticket | Bundle) -> None:
 
 def _read(file: Path, kind: type[T]) -> T:
     fix = "Run the steps in order, with the same --dir."
-    if not file.is_file() or file.stat().st_size > _LARGEST:
-        raise InputError(str(file), f"{file.name} is missing or too large", fix)
+    if not file.is_file():
+        raise InputError(str(file), f"{file.name} is missing", fix)
     try:
         return msgspec.json.decode(read_file(file, str(file)), type=kind)
     except (ValueError, RecursionError) as error:

@@ -20,6 +20,8 @@ from hillclimb.version import __version__
 
 
 class Check(Struct, frozen=True):
+    """One line of `verify`."""
+
     name: str
     ok: bool
     detail: str

@@ -9,6 +9,7 @@ from hillclimb.text import code, one_line, prose
 
 # One output stands for all the loops: the first of these that any of them has.
 _URGENCY = ("aborted", "proposed", "rejected", "inconclusive", "held", "not-ready", "nothing-found")
+_LONGEST_RECORD = 200_000  # characters; Actions drops a summary of over 1 MiB
 
 
 def set_outputs(**values: str) -> None:
@@ -25,11 +26,16 @@ def report(results: Sequence[Result]) -> None:
             parts.append(
                 f"{prose(proposal.title)} ({proposal.grade}): {proposal.url or code(proposal.branch or 'no branch')}"
             )
-            parts += [] if proposal.branch else [proposal.record.rpartition("\n---\n")[0][:200_000]]
+            parts += [] if proposal.branch else [_evidence(proposal.record)]
         notes = [finding.summary for finding in result.findings[:5]]
         notes += [reading.detail for reading in result.sensors if reading.state == "unknown"]
         parts.append("\n".join(f"- {prose(line[:1000])}" for line in notes))
     _append("GITHUB_STEP_SUMMARY", "\n\n".join(filter(None, parts)) + "\n")
+
+
+def _evidence(record: str) -> str:
+    """The record without its footer, which is about a branch. It is never cut, which could leave a fence open."""
+    return record.rpartition("\n---\n")[0] if len(record) <= _LONGEST_RECORD else "The record is too long to show here."
 
 
 def _append(variable: str, text: str) -> None:

@@ -1,4 +1,4 @@
-"""`ready` and `status`."""
+"""`ready`, `status` and `resume`."""
 
 import click
 

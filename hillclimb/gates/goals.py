@@ -2,29 +2,18 @@
 
 from itertools import islice
 
-from msgspec import Struct
-
-from hillclimb.services.github import COLLABORATORS, GitHub
+from hillclimb.services.github import COLLABORATORS, GitHub, Issue
 from hillclimb.text import one_line
 
 LABEL = "hillclimb:goal"
-_MOST = 10
-
-
-class _Issue(Struct):
-    title: str
-    body: str | None = None
-    author_association: str = "NONE"
-    pull_request: object = None
+_MOST_GOALS = 10
+_LONGEST_GOAL = 600  # characters
 
 
 def read(hub: GitHub) -> tuple[str, ...]:
+    return tuple(one_line(_goal(issue), _LONGEST_GOAL) for issue in islice(hub.issues(LABEL), _MOST_GOALS))
+
+
+def _goal(issue: Issue) -> str:
     """An outsider can rewrite their issue after it was labelled, so only its title is taken."""
-    issues = (issue for issue in hub.each("issues", _Issue, labels=LABEL, state="open") if not issue.pull_request)
-    return tuple(
-        one_line(
-            f"{issue.title}: {issue.body}" if issue.body and issue.author_association in COLLABORATORS else issue.title,
-            600,
-        )
-        for issue in islice(issues, _MOST)
-    )
+    return f"{issue.title}: {issue.body}" if issue.body and issue.author_association in COLLABORATORS else issue.title

@@ -22,7 +22,7 @@ def sign_of_life(repo: Repo, claim: str) -> Iterator[None]:
     with file.open("w") as handle:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
-        file.unlink()
+        file.unlink()  # after an exception it stays, unlocked, which marks the claim as dead
 
 
 def _has_died(repo: Repo, claim: str) -> bool:

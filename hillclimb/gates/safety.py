@@ -1,4 +1,4 @@
-"""Safety before ambition: sensors on the base. The bot holds; it does not repair."""
+"""Sensors that hold a pass while the base is unwell: red or running CI, a security alert, a blocking issue."""
 
 import os
 from collections.abc import Callable
@@ -15,7 +15,7 @@ WORKFLOW = ".github/workflows/hillclimb.yml"
 _RED = ("failure", "error", "timed_out", "startup_failure")
 
 
-class _Id(Struct):
+class _Suite(Struct):
     id: int = 0
 
 
@@ -28,8 +28,7 @@ class _Run(Struct):
     conclusion: str | None = None
     path: str = ""
     check_suite_id: int = 0
-    check_suite: _Id | None = None
-    app: _Id | None = None
+    check_suite: _Suite | None = None
 
 
 class _Status(Struct):
@@ -44,11 +43,6 @@ class _Rule(Struct):
 class _Alert(Struct):
     number: int
     rule: _Rule
-
-
-class _Issue(Struct):
-    number: int
-    pull_request: object = None
 
 
 def read(hub: GitHub, settings: Safety, branch: str, commit: str) -> tuple[Reading, ...]:
@@ -109,7 +103,7 @@ def _checks(hub: GitHub, commit: str) -> dict[str, str]:
 
 
 def _state(run: _Run) -> str:
-    return run.conclusion or "success" if run.status == "completed" else "pending"
+    return (run.conclusion or "success") if run.status == "completed" else "pending"
 
 
 def _statuses(hub: GitHub, commit: str) -> dict[str, str]:
@@ -127,8 +121,7 @@ def _alerts(hub: GitHub, branch: str) -> Reading:
 
 def _labels(hub: GitHub, labels: tuple[str, ...]) -> Reading:
     for label in labels:  # one at a time, because several in one query must all be present
-        for issue in hub.each("issues", _Issue, labels=label, state="open"):
-            if not issue.pull_request:
-                detail = f"Issue {issue.number} is open with the label {label}. Close it, or remove the label."
-                return Reading("labels", "hold", detail)
+        if issue := next(hub.issues(label), None):
+            detail = f"Issue {issue.number} is open with the label {label}. Close it, or remove the label."
+            return Reading("labels", "hold", detail)
     return Reading("labels", "clear", f"No open issue has the label {' or '.join(labels)}.")

@@ -18,8 +18,8 @@ def shorten(record: str, link: str) -> str:
     for keep in range(len(sections) - 1, 0, -1):
         if fits(text := _SECTION.join(sections[:keep]) + more):
             return text
-    # The patch itself is too long; the title, summary and grade come before it.
-    return "\n\n".join(paragraph[:4000] for paragraph in record.split("\n\n")[:3]) + more
+    # The patch itself is too long; the title, summary and grade come before it. A cut could open a code span.
+    return "\n\n".join(part for part in record.split("\n\n")[:3] if len(part.encode()) < LIMIT // 4) + more
 
 
 def fits(text: str) -> bool:

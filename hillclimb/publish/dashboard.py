@@ -1,22 +1,16 @@
 """One issue that shows each loop's state. It holds no clock, so that it changes only when the state does."""
 
-from msgspec import Struct
+import re
 
 from hillclimb.config import Config
 from hillclimb.ledger.history import History
 from hillclimb.publish.offers import Offer, waiting_for
-from hillclimb.services.github import GitHub
+from hillclimb.services.github import GitHub, Issue, same_text
 from hillclimb.text import code, prose
 
 # Found by its label, which unlike a title or a marker only a collaborator can set.
 LABEL = "hillclimb:dashboard"
-
-
-class _Issue(Struct):
-    number: int
-    state: str
-    body: str | None = None
-    pull_request: object = None
+_PLAIN_URL = re.compile(r"https?://[\w.:/-]+")
 
 
 def render(config: Config, history: History, offers: list[Offer]) -> str:
@@ -26,7 +20,7 @@ def render(config: Config, history: History, offers: list[Offer]) -> str:
         waiting, last = waiting_for(name, offers), passes[-1] if passes else None
         parts.append(f"## {prose(name)}")
         if waiting:
-            parts.append(f"**Awaiting review:** {waiting.url or code(waiting.branch)}")
+            parts.append(f"**Awaiting review:** {_link(waiting)}")
         if last and not (waiting and (last.outcome == "proposed" or last.gate == "review")):
             parts.append(f"**{last.outcome}:** {prose(last.reason[:2000])}")
         if findings := next((event.findings for event in reversed(passes) if event.residual is not None), ()):
@@ -37,9 +31,13 @@ def render(config: Config, history: History, offers: list[Offer]) -> str:
 
 
 def ensure(hub: GitHub, body: str) -> None:
-    issues = [issue for issue in hub.each("issues", _Issue, labels=LABEL, state="all") if not issue.pull_request]
-    issue = min(issues, key=lambda issue: (issue.state != "open", issue.number), default=None)
+    issue = min(hub.issues(LABEL, "all"), key=lambda issue: (issue.state != "open", issue.number), default=None)
     if issue is None:
-        hub.send("POST", "issues", _Issue, title="hillclimb dashboard", body=body, labels=[LABEL])
-    elif issue.state == "open" and (issue.body or "").replace("\r\n", "\n").strip() != body.strip():
-        hub.send("PATCH", f"issues/{issue.number}", _Issue, body=body)
+        hub.send("POST", "issues", Issue, title="hillclimb dashboard", body=body, labels=[LABEL])
+    elif issue.state == "open" and not same_text(issue.body, body):
+        hub.send("PATCH", f"issues/{issue.number}", Issue, body=body)
+
+
+def _link(offer: Offer) -> str:
+    """The address may come from the ledger, so anything but a plain one stays out of the Markdown."""
+    return offer.url if offer.url and _PLAIN_URL.fullmatch(offer.url) else code(offer.branch)

@@ -27,6 +27,11 @@ class Desk(Protocol):
         """Take a withdrawn or declined proposal out of review, and return its address if it has one."""
 
 
+def check_may_overwrite(previous: Offer | None) -> None:
+    if previous and previous.tip and not previous.is_ours:
+        raise AbortError(f"The branch {previous.branch} holds a person's commits. Rename or delete it.")
+
+
 class LocalDesk:
     """Branches in this clone, its own or fetched."""
 
@@ -38,8 +43,7 @@ class LocalDesk:
         return known, new_merges(self.base, history, known)
 
     def offer(self, proposal: Proposal, commit: str, previous: Offer | None) -> None:
-        if previous and previous.tip and not previous.is_ours:
-            raise AbortError(f"The branch {proposal.branch} holds a person's commits. Rename or delete it.")
+        check_may_overwrite(previous)
         # Unlike update-ref, `branch` refuses to move a branch that some work tree has checked out.
         self.base.repo.run("branch", "--force", "--no-track", proposal.branch, commit)
 

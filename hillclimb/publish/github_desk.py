@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from hillclimb.base import Base
-from hillclimb.errors import AbortError
 from hillclimb.ledger.events import Declined, Known, Merged, Offered, ProposalEvent, Withdrawn
 from hillclimb.ledger.history import History
 from hillclimb.proof import receipt as receipts
 from hillclimb.publish import body
 from hillclimb.publish import proposal as proposals
-from hillclimb.publish.desk import RefusedError
+from hillclimb.publish.desk import RefusedError, check_may_overwrite
 from hillclimb.publish.offers import Offer, new_merges, offers
 from hillclimb.publish.proposal import Proposal
 from hillclimb.publish.pulls import WITHDRAWN, Pull, Pulls
@@ -21,10 +20,9 @@ from hillclimb.text import prose
 
 
 class GitHubDesk:
-    def __init__(self, base: Base, branch: str, remote: Remote, hub: GitHub) -> None:
-        """`branch` is the base's."""
-        self.base, self.branch, self.remote, self.pulls = base, branch, remote, Pulls(hub)
-        self._settled: set[str | None] = set()
+    def __init__(self, base: Base, base_branch: str, remote: Remote, hub: GitHub) -> None:
+        self.base, self.base_branch, self.remote, self.pulls = base, base_branch, remote, Pulls(hub)
+        self._settled: set[str | None] = set()  # the pull requests whose end the ledger knew at the last `look`
 
     def look(self, history: History) -> tuple[list[Offer], Sequence[Known]]:
         tips = proposals.by_loop_and_id(self.remote.branches("hillclimb/*"))
@@ -35,12 +33,11 @@ class GitHubDesk:
         for offer in known:
             if offer.state == "waiting" and offer.tip and offer.is_ours:
                 self.remote.fetch(offer.tip)
-        return known, [*news, *new_merges(self.base, history, known, self.branch)]
+        return known, [*news, *new_merges(self.base, history, known, self.base_branch)]
 
     def offer(self, proposal: Proposal, commit: str, previous: Offer | None) -> str:
+        check_may_overwrite(previous)
         tip = previous.tip if previous else None
-        if previous and tip and not previous.is_ours:
-            raise AbortError(f"The branch {proposal.branch} holds a person's commits. Rename or delete it.")
         pull = self.pulls.latest(proposal.branch)
         if pull and not pull.is_open and pull.html_url not in self._settled and not pull.title.endswith(WITHDRAWN):
             raise RefusedError(f"This change was closed as {pull.html_url}, and closed means no.")
@@ -54,7 +51,7 @@ class GitHubDesk:
             self.pulls.update(pull, title, text)
         else:
             pull = self.pulls.create(
-                proposal.branch, self.branch, title, text, draft=proposal.receipt.grade == "unproven"
+                proposal.branch, self.base_branch, title, text, draft=proposal.receipt.grade == "unproven"
             )
         self.pulls.label(pull, self.base.config.labels)
         return pull.html_url
@@ -95,6 +92,7 @@ class GitHubDesk:
             yield Declined(loop=loop, proposal=proposal, url=pull.html_url, gist=offer.gist, reason=reason)
 
     def _with_pull(self, offer: Offer, open_pulls: dict[str, Pull]) -> Offer:
+        """The offer with its address, and with whether a push, an opening or a closing is still to be done."""
         pull = open_pulls.get(offer.branch)
         if offer.state == "waiting":
             url = pull.html_url if pull else offer.url

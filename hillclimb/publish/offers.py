@@ -13,6 +13,7 @@ from hillclimb.proof import receipt as receipts
 from hillclimb.publish.proposal import branch_name
 from hillclimb.types import Gist
 
+# reverted: merged, and since gone from the base. dropped: offered, but it has neither a branch nor a pull request.
 State = Literal["waiting", "merged", "declined", "withdrawn", "reverted", "dropped"]
 
 

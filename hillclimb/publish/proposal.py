@@ -18,6 +18,8 @@ from hillclimb.text import inert, one_line
 
 FILES = ("receipt.json", "change.patch", "record.md")
 BRANCH = re.compile(rf"hillclimb/(?P<loop>[\w-]+)/(?P<id>{ID})\Z")
+# Subjects that git acts on: none at all, a comment, the end of the message, an order to `rebase --autosquash`.
+_SPECIAL_SUBJECT = re.compile(r"$|#|---|(?:fixup|squash|amend)!")
 
 
 class Proposal(Struct, frozen=True):
@@ -46,12 +48,16 @@ def draft(receipt: Receipt, record: Record, patch: bytes) -> Proposal:
 def commit(base: Base, proposal: Proposal, change: Change) -> str:
     receipt = proposal.receipt
     message = (
-        f"{inert(one_line(receipt.title, 72))}\n\n"
+        f"{_subject(receipt.title)}\n\n"
         f"Claim: {receipt.claim}. Grade: {receipt.grade}.\n"
         f"The evidence is in {receipts.path(receipt.id, 'record.md')}.\n\n"
         f"Hillclimb-Proposal: {receipt.id}\n"
     )
     return commits.commit(base.repo, [base.commit], base.tree.entries, change.files | proposal.contents(), message)
+
+
+def _subject(title: str) -> str:
+    return inert(one_line(f"Proposal: {title}" if _SPECIAL_SUBJECT.match(title.strip()) else title, 72))
 
 
 def read(repo: Repo, commit: str, proposal: str) -> Proposal:

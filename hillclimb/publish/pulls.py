@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from hillclimb.errors import AbortError
-from hillclimb.services.github import COLLABORATORS, GitHub, GitHubError
+from hillclimb.services.github import COLLABORATORS, GitHub, GitHubError, same_text
 from hillclimb.text import one_line
 
 WITHDRAWN = " (withdrawn)"
@@ -87,7 +87,7 @@ class Pulls:
             raise AbortError(f"{error}{hint} The branch is pushed, and the next pass tries again.") from None
 
     def update(self, pull: Pull, title: str, body: str) -> None:
-        if (pull.title, (pull.body or "").replace("\r\n", "\n").strip()) != (title, body.strip()):
+        if pull.title != title or not same_text(pull.body, body):
             self.hub.send("PATCH", f"pulls/{pull.number}", Pull, title=title, body=body)
 
     def label(self, pull: Pull, labels: tuple[str, ...]) -> None:
@@ -95,7 +95,7 @@ class Pulls:
             self.hub.send("POST", f"issues/{pull.number}/labels", list[Any], labels=list(labels))
 
     def close(self, pull: Pull, comment: str, *, withdrawn: bool) -> None:
-        if all(earlier.body != comment for earlier in self._comments(pull)):
+        if not any(same_text(earlier.body, comment) for earlier in self._comments(pull)):
             self.hub.send("POST", f"issues/{pull.number}/comments", _Comment, body=comment)
         # The title tells a withdrawal from a refusal, even with the ledger lost.
         title = pull.title.removesuffix(WITHDRAWN) + WITHDRAWN if withdrawn else pull.title

@@ -52,6 +52,20 @@ class Address(Struct, frozen=True):
         return cls(api, slug.removesuffix(".git"), host.removeprefix("api."), token and token.strip())
 
 
+class Issue(Struct):
+    number: int
+    state: str
+    title: str
+    body: str | None = None
+    author_association: str = "NONE"
+    pull_request: object = None
+
+
+def same_text(stored: str | None, text: str) -> bool:
+    """Whether GitHub already holds this body. One that was saved on the web comes back with CRLF."""
+    return (stored or "").replace("\r\n", "\n").strip() == text.strip()
+
+
 class GitHub:
     def __init__(self, address: Address) -> None:
         if not address.token:
@@ -72,6 +86,10 @@ class GitHub:
             if not entries or 'rel="next"' not in headers.get("link", ""):
                 return
             page += 1
+
+    def issues(self, label: str, state: str = "open") -> Iterator[Issue]:
+        """Those with this label, without the pull requests that GitHub lists among them."""
+        return (issue for issue in self.each("issues", Issue, labels=label, state=state) if not issue.pull_request)
 
     def send(self, method: str, path: str, kind: type[T], **fields: object) -> T:
         return _convert(f"{method} {path}", self._request(method, path, body=fields)[1], kind)
