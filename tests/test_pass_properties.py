@@ -1,11 +1,16 @@
-"""What holds of a pass on any data, with real git."""
+"""What holds on any data: of a pass with real git, and of reading damaged or huge traces."""
 
 import json
 
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from hillclimb.errors import InputError
+from hillclimb.traces.runs.formats import read_file
 from tests.support import CONFIG, Project, ticket_files, tickets
+from tests.test_import_sheet import CLEAN, SEMICOLONS, entries
+from tests.test_runs import EVERY_FORMAT
 
 seeded = settings(
     derandomize=True,
@@ -65,3 +70,46 @@ def test_repeating_a_trace_changes_no_decision(tmp_path_factory, seed, count, pr
     once = decision()
     project.commit({f"traces/again-{n}.json": files[f"traces/run-{run}.json"] for n, run in enumerate(repeated)})
     assert decision() == once
+
+
+def damage(data, draw):
+    """The bytes with a stretch replaced by noise, which may be all the rest."""
+    start = draw(st.integers(0, len(data)))
+    end = start + draw(st.sampled_from([0, 1, 9, len(data)]))
+    noise = draw(st.binary(max_size=3) | st.sampled_from([b'"', b"\n", b"\r", b",", b"}", b"\\ud800", b"9" * 5000]))
+    return data[:start] + noise + data[end:]
+
+
+def assert_read_or_named(path, read):
+    place = path
+    try:
+        read()
+    except InputError as error:
+        place = error.place
+    assert place.startswith(path)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.sampled_from(EVERY_FORMAT), st.data())
+def test_damaged_bytes_in_a_run_of_any_format_are_read_or_named(records, data):
+    damaged = damage("\n".join(map(json.dumps, records)).encode(), data.draw)
+    assert_read_or_named("run.jsonl", lambda: read_file("run.jsonl", damaged))
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.sampled_from([CLEAN, SEMICOLONS]), st.sampled_from(["utf-8", "utf-16"]), st.data())
+def test_damaged_bytes_in_a_sheet_are_read_or_named(sheet, encoding, data):
+    damaged = damage(sheet.encode(encoding), data.draw)
+    assert_read_or_named("in.csv", lambda: entries(damaged))
+
+
+@pytest.mark.slow
+def test_a_transcript_of_200_megabytes_is_read_from_git(make):
+    steps = [{"role": "tool", "tool": "read", "input": {"page": n}, "text": "a line\n" * 13_200} for n in range(2000)]
+    transcript = json.dumps({"hillclimb": 1, "id": "long", "steps": steps})
+    assert len(transcript) > 200 * 2**20
+    project = make(
+        {CONFIG: "loops:\n  a:\n    traces: traces\n    harness: p.md\n", "p.md": "", "traces/a": transcript}
+    )
+    (run,) = project.lines("runs", "--json")
+    assert (run["id"], run["tool_calls"]) == ("long", 2000)
