@@ -180,6 +180,10 @@ def test_codex_rollouts_joined_with_cat_stay_apart():
     assert [run.tool_calls for run in runs_in([*CODEX, *CODEX[:3]])] == [4]  # resumed
 
 
+def test_arrays_of_mini_swe_agent_messages_joined_with_cat_stay_apart():
+    assert [run.tool_calls for run in runs_in([SHELL, SHELL * 2])] == [1, 2]
+
+
 @pytest.mark.parametrize("spell", [float, str])
 def test_token_counts_may_be_spelt_otherwise(spell):
     (run,) = runs_in([said("assistant", "Done.", {"input_tokens": spell(3), "output_tokens": spell(2)})])

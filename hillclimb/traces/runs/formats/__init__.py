@@ -57,7 +57,7 @@ _COMPRESSED = (b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # zip, gzip, zs
 
 def read_file(path: str, data: bytes) -> list[Run]:
     if data.startswith(_COMPRESSED):
-        fix = "Unpack it first; for Inspect's .eval, run `inspect log convert --to json`."
+        fix = "Unpack it first; for Inspect's .eval, run `inspect log convert FILE --to json --output-dir DIR`."
         raise InputError(path, "the file is compressed", fix)
     parsed = documents.parse(path, data)
     values = [document.value for document in parsed]

@@ -26,7 +26,9 @@ def read(path: str, values: list[Any]) -> list[Run]:
 def _trajectories(values: list[Any]) -> list[dict[str, Any]]:
     found = records(values)
     if any(message.get("role") == "user" and _RETURN_CODE.match(text_of(message.get("content"))) for message in found):
-        return [{"messages": found}]  # early versions saved only the messages
+        # Early versions saved only the messages, as one array a run.
+        arrays = values if all(isinstance(value, list) for value in values) else [found]
+        return [{"messages": messages} for messages in arrays]
     return [record for record in found if str(record.get("trajectory_format")).startswith("mini-swe-agent")]
 
 
