@@ -39,6 +39,7 @@ class Purse:
             self.spent += amount
 
     def covers_call(self, most_tokens: int, *, in_trial: bool = False) -> bool:
+        """A call `in_trial` is the built-in eval's, and is bounded by its runs in place of `max_calls`."""
         left = self.left
         return not self.dry_run and (in_trial or left.model_calls > 0) and most_tokens <= left.tokens
 

@@ -38,14 +38,13 @@ def controls(gate: Gate, harness: dict[str, bytes], purse: Purse) -> Iterator[Ch
         "padded harness": (UNCHANGED, _padded(gate.judge, harness), _padding),
     }
     for name, (before, after, read) in comparisons.items():
-        if read is _padding and not after.files:
+        if name == "padded harness" and not after.files:
             yield Check(name, "unknown", "No harness file can take extra words, or the judge has none.")
             continue
         ruling, faults = gate.afresh(before, after, bar, purse, doing=name)
         if ruling.why == "too-many-broken":
-            yield Check(
-                name, "fail" if read is _noise else "unknown", wording.too_many_broken(gate.judge.settings, faults)
-            )
+            why = wording.too_many_broken(gate.judge.settings, faults)
+            yield Check(name, "fail" if name == "noise floor" else "unknown", why)  # an altered harness may well break
         else:
             yield read(name, ruling)
 
@@ -98,6 +97,7 @@ def _padding(name: str, ruling: Ruling) -> Check:
 
 
 def _padded(judge: Judge, harness: dict[str, bytes]) -> Change:
+    """The harness with the judge's words at the end of each file, as a comment where it is code."""
     words = "; ".join(_words_of(judge))
     files: dict[str, bytes | None] = {}
     for path, data in harness.items() if words else ():
@@ -111,7 +111,7 @@ def _words_of(judge: Judge) -> list[str]:
     """Quoted strings from its code, then the words of all its files, in an order that instructs nothing."""
     tree, run = judge.base.tree, judge.settings.run or ""
     rubrics = {case.expected for case in judge.cases.values() if case.kind == "rubric"}
-    paths = [path for path in tree.glob(judge.patterns[1:]) if path != judge.settings.tasks]
+    paths = [path for path in tree.glob(judge.frozen) if path != judge.settings.tasks]
     texts = {path: data[:200_000].decode(errors="ignore") for path, data in tree.read_all(paths) if b"\0" not in data}
     code = "\n".join([run, *(text for path, text in texts.items() if not path.endswith(_PROSE))])
     quoted = {double or single for double, single in _QUOTED.findall(code)}

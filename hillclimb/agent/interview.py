@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from hillclimb.agent import transcript
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.harness_text import harness_texts
 from hillclimb.config import AgentConfig, ModelConfig
 from hillclimb.decoding import decode
 from hillclimb.errors import AbortError, InputError
@@ -69,16 +70,20 @@ class Interview(Struct, frozen=True, kw_only=True):
     upheld: bool | None = None  # where it denied the premise: whether the record shows it all the same
 
 
+class Instructions(NamedTuple):
+    files: Mapping[str, str]
+    are_own: bool  # the harness that the run had, not today's
+
+
 def conduct(
     model: Model,
     run: Run,
     finding: RunFinding | None,
-    harness: tuple[Mapping[str, str], bool],
+    harness: Instructions,
     room: int,
     live: Model | None = None,
 ) -> Interview:
     """With `live`, the agent's own session is asked, which needs no replay."""
-    files, own_harness = harness
     cited = [c.step for c in finding.citations if c.run == run.id and c.step] if finding else []
     record = f"<run>\n{transcript.render(run, room, cited)}\n</run>"
     about = "I would like to understand how this run went."
@@ -92,7 +97,7 @@ def conduct(
         answers = msgspec.convert(redact_value(msgspec.to_builtins(answers)), Answers)
     else:
         instructions = "\n".join(
-            f'<instructions file="{path}">\n{text}\n</instructions>' for path, text in files.items()
+            f'<instructions file="{path}">\n{text}\n</instructions>' for path, text in harness.files.items()
         )
         answers = model.ask(system=f"{_ROLE}\n\n{instructions}", prompt=f"{record}\n\n{questions}", reply=Answers)
 
@@ -102,38 +107,42 @@ def conduct(
         check = model.ask(system=_CHECKER, prompt=prompt, reply=_Recheck)
         upheld = check.shown and transcript.holds(run, check.step, check.quote)
 
-    whole = " ".join(redact(" ".join(files.values())).split())
-    quotes = [quote for quote in (answers.prompted_by, *answers.conflict) if quote.strip()]
-    real = [quote for quote in quotes if " ".join(quote.split()).strip("\"'“”") in whole]
+    answers, misquoted = _without_misquotes(answers, harness.files)
     return Interview(
         run=run.id,
         at=timestamp(now()),
         finding=finding.key if finding else None,
-        answers=replace(
-            answers,
-            prompted_by=answers.prompted_by if answers.prompted_by in real else "",
-            conflict=[quote for quote in answers.conflict if quote in real],
-        ),
-        misquoted=len(quotes) - len(real),
-        own_harness=own_harness,
+        answers=answers,
+        misquoted=misquoted,
+        own_harness=harness.are_own,
         upheld=upheld,
     )
 
 
-def harness_of(run: Run, repo: Repo, current: Mapping[str, str]) -> tuple[Mapping[str, str], bool]:
-    """The harness that the run had, if this clone still has it, and whether it does. Otherwise today's."""
+def _without_misquotes(answers: Answers, harness: Mapping[str, str]) -> tuple[Answers, int]:
+    """The answers less each quotation that is not in the harness, and how many those were."""
+    whole = " ".join(redact(" ".join(harness.values())).split())
+    quotes = [quote for quote in (answers.prompted_by, *answers.conflict) if quote.strip()]
+    real = [quote for quote in quotes if " ".join(quote.split()).strip("\"'“”") in whole]
+    prompted_by = answers.prompted_by if answers.prompted_by in real else ""
+    conflict = [quote for quote in answers.conflict if quote in real]
+    return replace(answers, prompted_by=prompted_by, conflict=conflict), len(quotes) - len(real)
+
+
+def harness_of(run: Run, repo: Repo, current: Mapping[str, str]) -> Instructions:
+    """The harness that the run had, if this clone still has it. Otherwise today's."""
     # A trace must not be able to name any blob that it likes, so only today's harness paths count.
     blobs = {path: oid for path, oid in run.harness_files.items() if path in current}
     if not blobs or not all(re.fullmatch("[0-9a-f]{40,64}", oid) for oid in blobs.values()):
-        return current, False
+        return Instructions(current, are_own=False)
     known = repo.ask("log", "--format=", "--raw", "--no-abbrev", "--all", "--", *blobs)
     try:
         if all(oid in known for oid in blobs.values()):
             contents = read_blobs(repo, list(blobs.values()))
-            return {path: decode(path, data) for path, data in zip(blobs, contents, strict=True)}, True
+            return Instructions(harness_texts(zip(blobs, contents, strict=True)), are_own=True)
     except (AbortError, InputError):
         pass
-    return current, False
+    return Instructions(current, are_own=False)
 
 
 def fork_of(run: Run, loop: AgentConfig, model: ModelConfig, root: Path) -> ModelConfig:

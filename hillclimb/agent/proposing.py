@@ -1,6 +1,6 @@
 """An agent loop's proposers, each ending in a measured change or a reason to stop."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -9,12 +9,13 @@ from hillclimb.agent import wording
 from hillclimb.agent.lessons import retirement, shorten
 from hillclimb.agent.lessons.audit import Audit
 from hillclimb.agent.propose.exploring import Exploring
-from hillclimb.agent.propose.proposer import CHARACTERS_PER_TOKEN, Proposer
+from hillclimb.agent.propose.proposer import Proposer
 from hillclimb.agent.proving import Gate
 from hillclimb.agent.results import Candidate, Measured, Results, kind_of
+from hillclimb.agent.transcript import CHARACTERS_PER_TOKEN
 from hillclimb.decoding import encode_like
 from hillclimb.harness.change import Change
-from hillclimb.harness.entries import entries, is_prose
+from hillclimb.harness.entries import Entry, entries, is_prose
 from hillclimb.loop import Errand, Proof, Stop
 from hillclimb.proof.paired.trials import SMALL_SUITE
 from hillclimb.purse import Purse
@@ -99,16 +100,9 @@ class Proposing:
         if len(present := entries(path, harness.get(path, ""))) < 2:
             return Stop("nothing-found", f"{path or 'The harness'} has too few entries to shorten.")
         states = self.audit.states(self.errand.history)
-        groups: list[shorten.Group] = []
-        if self.model:
-            if stop := self._before_paying("no-loss"):
-                return stop
-            room = CHARACTERS_PER_TOKEN * min(self.model.context_tokens, self.purse.left.tokens // 5)
-            try:
-                model = Model(self.model, self.tree.repo, self.purse)
-                groups = shorten.ask(model, present, states, self._exploring(), room).groups
-            except OutOfBudgetError as error:
-                return Stop("held", str(error), "model-budget")
+        groups = self._ask_for_groups(present, states)
+        if isinstance(groups, Stop):
+            return groups
         shorter = shorten.shorten(path, harness[path], groups, states, across_sections=path == self.config.lessons)
         if shorter.text == harness[path]:
             more = "The model found nothing to merge." if self.model else "With a `model:`, like ones could be merged."
@@ -116,13 +110,22 @@ class Proposing:
         change = Change({path: encode_like(self.tree.read(path) or b"", shorter.text)})
         if any(change.gist(self.tree).resembles(gist) for gist in self.errand.barred):
             return Stop("nothing-found", f"The shorter {path} is mostly a change that a person has decided on.")
-        candidate = Candidate("consolidation", change, kind_of(change, self.tree), "consolidation")
-        measured = (
-            self.gate.measure(change, self.gate.test_for_chosen(), self.purse, claim="no-loss") if self.gate else None
-        )
-        return proof_of(
-            candidate, measured, self.purse, Results(kind=candidate.kind, claim="no-loss", fates=shorter.fates)
-        )
+        gate, kind = self.gate, kind_of(change, self.tree)
+        measured = gate.measure(change, gate.test_for_chosen(), self.purse, claim="no-loss") if gate else None
+        results = Results(kind=kind, claim="no-loss", fates=shorter.fates)
+        return proof_of(Candidate("consolidation", change, kind, "consolidation"), measured, self.purse, results)
+
+    def _ask_for_groups(self, present: Sequence[Entry], states: Mapping[str, str]) -> list[shorten.Group] | Stop:
+        if self.model is None:
+            return []
+        if stop := self._before_paying("no-loss"):
+            return stop
+        room = CHARACTERS_PER_TOKEN * min(self.model.context_tokens, self.purse.left.tokens // 5)
+        model = Model(self.model, self.tree.repo, self.purse)
+        try:
+            return shorten.ask(model, present, states, self._exploring(), room).groups
+        except OutOfBudgetError as error:
+            return Stop("held", str(error), "model-budget")
 
     def _before_paying(self, claim: Claim) -> Stop | None:
         """The model is not paid in a dry run, nor for an edit that could not be proved."""
@@ -145,6 +148,7 @@ def best_of(candidates: Sequence[Candidate], gate: Gate | None, purse: Purse) ->
 def proof_of(
     candidate: Candidate, measured: Measured | Stop | None, purse: Purse, like: Results | None = None
 ) -> Proof | Stop:
+    """`like` gives all of the results but the eval's, where the candidate alone does not."""
     if isinstance(measured, Stop):
         return measured
     results = replace(like or Results(kind=candidate.kind, pitch=candidate.pitch), eval=measured)

@@ -3,6 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Sequence
+from math import ceil
 
 import msgspec
 from msgspec.structs import replace
@@ -23,15 +24,18 @@ from hillclimb.loop import Stop
 from hillclimb.proof import paired
 from hillclimb.proof.paired.trials import SMALL_SUITE, Bar, Ruling
 from hillclimb.purse import Purse
+from hillclimb.text import count
 from hillclimb.types import Claim, Spend, digest
 
 _SCREENING_SHARE = 0.3
 
 
 class Gate:
+    """A loop's eval, together with the ledger's memory of what was asked of it."""
+
     def __init__(self, judge: Judge, history: History) -> None:
         self.judge, self.history, self.loop = judge, history, judge.loop.name
-        self.batch = -(-judge.settings.jobs // 2)
+        self.batch = ceil(judge.settings.jobs / 2)  # pairs that keep every job busy
 
     def key(self, change: Change, claim: Claim = "gain") -> str:
         """Names a decision by change, claim, harness, judge and tasks, whatever the commit."""
@@ -48,6 +52,7 @@ class Gate:
         return "held-out" if can_prove else "explored"
 
     def bar(self, key: str, test: Test, max_runs: int, attempt: int = 0, *, claim: Claim = "gain") -> Bar:
+        """`key` sets the order of the tasks. "" will do for a bar that only sizes a proof."""
         tasks = self.held_out() if test == "held-out" else set(self.judge.tasks)
         bar = Bar(
             tasks=tuple(sorted(tasks, key=lambda task: digest(key, task))),
@@ -77,7 +82,7 @@ class Gate:
         candidates, screened = by_promise(candidates, self.history.of(Looked, self.loop)), list[Screened]()
         # Screening a lone candidate is worth it only to save a look.
         screening = int(runs * _SCREENING_SHARE) if len(candidates) > 1 or test == "held-out" else 0
-        if stop := self._cannot_start(self.bar("", test, runs - screening), purse, extra=screening):
+        if stop := self._cannot_start(self.bar("", test, runs - screening), purse, screening):
             return stop
         if screening:
             with Bench(self.judge, purse, "screening", doing="screening") as bench:
@@ -101,6 +106,7 @@ class Gate:
         claim: Claim = "gain",
         most_runs: int | None = None,
     ) -> Measured | Stop:
+        """The recorded runs if this decision was taken before, and otherwise new ones."""
         key, sides = self.key(change, claim), (Version("before", UNCHANGED), Version("after", change))
         bench = Bench(self.judge, purse, key, doing="proving")
         # Runs that finished before an interruption are paid for. Other machines do not have them.
@@ -128,10 +134,7 @@ class Gate:
                 ruling, faults = paired.decide(bar, lambda asked: bench.pairs(*sides, asked)), bench.faults
         if ruling.why == "too-many-broken":
             bench.cache.clear()  # or mending the eval's surroundings would change nothing
-            if test != "all" and all(pair.before for pair in ruling.pairs):  # a proposer's fault, not the eval's
-                reason = f"The change breaks the eval, which runs well without it: {faults[0]}."
-                return Stop("rejected", reason, tried=(change.gist(self.judge.base.tree),))
-            raise AbortError(wording.too_many_broken(self.judge.settings, faults, ruling.pairs))
+            return self._blame(change, test, ruling, faults)
         commonest = tuple(fault for fault, _ in Counter(faults).most_common(3))
         return Measured(
             test=test,
@@ -153,6 +156,13 @@ class Gate:
             finally:
                 bench.cache.clear()
 
+    def _blame(self, change: Change, test: Test, ruling: Ruling, faults: Sequence[str]) -> Stop:
+        """Too many broken runs abort the proof, unless they are the fault of a proposer's edit alone."""
+        if test == "all" or not all(pair.before for pair in ruling.pairs):
+            raise AbortError(wording.too_many_broken(self.judge.settings, faults, ruling.pairs))
+        reason = f"The change breaks the eval, which runs well without it: {faults[0]}."
+        return Stop("rejected", reason, tried=(change.gist(self.judge.base.tree),))
+
     def _max_loss(self, claim: Claim) -> float:
         return self.judge.settings.max_loss if claim == "no-loss" else 0
 
@@ -164,21 +174,25 @@ class Gate:
         )
         return None if look.outcome == "inconclusive" and len(measured.pairs) == then < now else measured
 
-    def _cannot_start(self, bar: Bar, purse: Purse, extra: int = 0) -> Stop | None:
-        settings, outlook = self.judge.settings, paired.outlook(bar)
-        # A proof cut short by the end of the month's runs would bury a real gain, and use up a look.
-        cap = self.judge.base.config.monthly.eval_runs
-        missing = min(settings.max_runs, settings.max_runs if cap is None else cap) - purse.allowed.eval_runs
-        next_month = paired.outlook(replace(bar, max_runs=min(settings.max_runs, bar.max_runs + max(0, missing))))
-        is_cut_short = next_month.can_succeed and 2 * outlook.most_runs <= next_month.most_runs
-        uncapped = paired.outlook(replace(bar, max_runs=bar.max_runs + settings.max_runs - purse.allowed.eval_runs))
-        if is_cut_short or (uncapped.can_succeed and not outlook.can_succeed):
+    def _cannot_start(self, bar: Bar, purse: Purse, screening: int = 0) -> Stop | None:
+        outlook = paired.outlook(bar)
+        if self._is_month_too_short(bar, purse):
             return Stop("held", wording.month_too_short(purse.left.eval_runs), "monthly")
         if not outlook.can_succeed:
             return Stop("inconclusive", f"No proof was started. {wording.cannot_succeed(bar)}")
         if purse.dry_run:
-            most = wording.runs_and_cost(outlook.most_runs + extra, settings.cost_per_run)
-            return Stop(
-                "held", f"Dry run: the proof would take at most {most}, on {len(bar.tasks):,} tasks.", "dry-run"
-            )
+            most = wording.runs_and_cost(outlook.most_runs + screening, self.judge.settings.cost_per_run)
+            reason = f"Dry run: the proof would take at most {most}, on {count(len(bar.tasks), 'task')}."
+            return Stop("held", reason, "dry-run")
         return None
+
+    def _is_month_too_short(self, bar: Bar, purse: Purse) -> bool:
+        """A proof cut short by the end of the month's runs would bury a real gain, and use up a look."""
+        max_runs, cap = self.judge.settings.max_runs, self.judge.base.config.monthly.eval_runs
+        allowed = purse.allowed.eval_runs
+        more_next_month = max(0, (max_runs if cap is None else min(max_runs, cap)) - allowed)
+        now = paired.outlook(bar)
+        next_month = paired.outlook(replace(bar, max_runs=min(max_runs, bar.max_runs + more_next_month)))
+        uncapped = paired.outlook(replace(bar, max_runs=bar.max_runs + max_runs - allowed))
+        is_halved = next_month.can_succeed and 2 * now.most_runs <= next_month.most_runs
+        return is_halved or (uncapped.can_succeed and not now.can_succeed)

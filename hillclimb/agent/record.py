@@ -12,7 +12,7 @@ from hillclimb.publish.record import Record
 from hillclimb.text import code, count, folded, prose, table
 from hillclimb.types import Claim, Grade, Spend
 
-_SHORT, _MOST_TASKS = 8, 200
+_MOST_UNFOLDED, _MOST_TASKS = 8, 200  # rows
 _UNTESTED = "The loop has no eval, so nothing has tested this change. It may do nothing, or harm."
 _UNTESTED_CLAIMS = {
     "gain": "The change is meant to do better.",
@@ -137,7 +137,7 @@ def _tasks(ruling: Ruling) -> str:
     body = table(["task", "before", "after", "trials"], rows)
     if not rows:
         return line
-    return f"{line}\n\n{body if len(rows) <= _SHORT else folded('The tasks that changed, worst first', body)}"
+    return f"{line}\n\n{body if len(rows) <= _MOST_UNFOLDED else folded('The tasks that changed, worst first', body)}"
 
 
 def _screened(measured: Measured) -> str:

@@ -10,7 +10,7 @@ from hillclimb.agent.eval.tasks import Tasks
 from hillclimb.agent.findings import find
 from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.agent.harness_text import harness_texts
-from hillclimb.agent.propose.exploring import Exploring, Refusal, Screen
+from hillclimb.agent.propose.exploring import Censor, Exploring, Refusal
 from hillclimb.agent.workspace import Workspace
 from hillclimb.base import Base
 from hillclimb.config import AgentConfig
@@ -52,11 +52,11 @@ class Study:
     def exploring(
         self, tasks: Tasks, held_out: Collection[str], history: History, barred: Sequence[Gist], goals: Sequence[str]
     ) -> Exploring:
-        screen = Screen(tasks, held_out)
-        runs = screen.visible(self.space.runs)
+        censor = Censor(tasks, held_out)
+        runs = censor.visible(self.space.runs)
         names = {run.id for run in runs}
         refusals = (
-            Refusal(replace(it.gist, lines=tuple(map(screen.clean, it.gist.lines))), screen.clean(it.why))
+            Refusal(replace(it.gist, lines=tuple(map(censor.clean, it.gist.lines))), censor.clean(it.why))
             for it in self._refusals(history, barred)
         )
         return Exploring(
@@ -64,9 +64,9 @@ class Study:
             runs={run.id: replace(run, expected=None) for run in runs},
             findings=tuple(self.find(runs) if held_out else self.findings),
             interviews=tuple(it for it in interview.stored(self.base.tree, self.config.name) if it.run in names),
-            task_texts=screen.exploring_texts,
+            task_texts=censor.exploring_texts,
             held_out_failures=sum(run.outcome == "fail" and run.id not in names for run in self.space.runs),
-            goals=tuple(map(screen.clean, (*self.base.config.goals, *self.config.goals, *goals))),
+            goals=tuple(map(censor.clean, (*self.base.config.goals, *self.config.goals, *goals))),
             refusals=tuple(refusals),
             has_eval=bool(tasks),
         )

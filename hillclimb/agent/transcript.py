@@ -7,6 +7,7 @@ import msgspec
 from hillclimb.redaction import redact
 from hillclimb.traces.runs.run import Run, Step
 
+CHARACTERS_PER_TOKEN = 3
 _STEP, _CITED_STEP, _SYSTEM = 700, 2500, 300  # characters
 _SHORTEST_QUOTE = 8
 

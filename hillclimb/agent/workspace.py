@@ -10,10 +10,6 @@ from hillclimb.traces import runs as run_files
 from hillclimb.traces.runs import Run, feedback
 
 
-def feedback_folder(loop: str) -> str:
-    return feedback.folder(loop)
-
-
 class Workspace:
     def __init__(self, config: AgentConfig, files: Files) -> None:
         self.config, self.files = config, files
@@ -51,5 +47,5 @@ class Workspace:
 
     @cached_property
     def _judged(self) -> tuple[list[Run], list[str]]:
-        paths = [path for path in self.files.glob([feedback_folder(self.config.name)]) if is_data(path)]
+        paths = [path for path in self.files.glob([feedback.folder(self.config.name)]) if is_data(path)]
         return feedback.apply(feedback.read(self.files.read_all(paths)), self.recorded)

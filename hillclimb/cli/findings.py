@@ -72,10 +72,10 @@ def findings(
 
 def _of_files(runs: list[Run], harness: dict[str, str], everything: bool) -> _Report:
     from hillclimb.agent.findings import find
-    from hillclimb.agent.findings.screen import screen
+    from hillclimb.agent.findings.display import display
 
     found = find(runs, harness=harness, harness_hash=None, checks={}, checks_place="")
-    return _Report({"loop": None, "runs": len(runs), "findings": found}, screen(runs, found, everything=everything))
+    return _Report({"loop": None, "runs": len(runs), "findings": found}, display(runs, found, everything=everything))
 
 
 def _of_agent(
@@ -84,7 +84,7 @@ def _of_agent(
     """`given` runs and a `harness` stand in for the loop's own."""
     from hillclimb.agent import provenance, recording
     from hillclimb.agent.findings import find
-    from hillclimb.agent.findings.screen import screen
+    from hillclimb.agent.findings.display import display
     from hillclimb.agent.harness_text import harness_texts
     from hillclimb.agent.workspace import Workspace
     from hillclimb.base import hash_of
@@ -105,7 +105,7 @@ def _of_agent(
         checks_place=config.place("checks"),
         addressed=provenance.addressed(files, config.name) if given is None else {},
     )
-    heading, *lines = screen(runs, found, everything=everything)
+    heading, *lines = display(runs, found, everything=everything)
     return _Report({"loop": config.name, "runs": len(runs), "findings": found}, [f"{config.name}: {heading}", *lines])
 
 

@@ -1,11 +1,18 @@
 """`interview`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import click
 
 from hillclimb.cli import options
 from hillclimb.cli.output import emit, note, say
 from hillclimb.errors import InputError
 from hillclimb.text import count, one_line
+
+if TYPE_CHECKING:
+    from hillclimb.agent.interview import Interview
 
 
 @click.command(short_help="Ask the agent about one of its runs.")
@@ -20,8 +27,8 @@ def interview(run_id: str, loop_name: str | None, fork: bool, as_json: bool) -> 
     """
     from hillclimb import config
     from hillclimb.agent import interview as interviews
-    from hillclimb.agent.propose.proposer import CHARACTERS_PER_TOKEN
     from hillclimb.agent.study import Study
+    from hillclimb.agent.transcript import CHARACTERS_PER_TOKEN
     from hillclimb.agent.workspace import Workspace
     from hillclimb.cli import context
     from hillclimb.services.files import WorkTree
@@ -50,10 +57,15 @@ def interview(run_id: str, loop_name: str | None, fork: bool, as_json: bool) -> 
     if as_json:
         emit({"path": path, "interview": held, "spent": purse.spent})
         return
+    _print(held, finding.summary if finding else "")
+    note(f"These are a model's words. Commit {path} for the next pass to read.")
+
+
+def _print(held: Interview, asked_about: str) -> None:
     answers = held.answers
     second_look = "a second look found it in the run" if held.upheld else "a second look did not find it in the run"
     lines = {
-        "asked about": finding.summary if finding else "",
+        "asked about": asked_about,
         "disputed": second_look if held.upheld is not None else "",
         "did well": answers.did_well,
         "prompted by": answers.prompted_by,
@@ -66,7 +78,6 @@ def interview(run_id: str, loop_name: str | None, fork: bool, as_json: bool) -> 
     for label, text in lines.items():
         if text:
             say(f"{label + ':':14}{one_line(text)}")
-    note(f"These are a model's words. Commit {path} for the next pass to read.")
 
 
 COMMANDS = (interview,)

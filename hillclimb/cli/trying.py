@@ -10,7 +10,7 @@ import click
 from hillclimb.cli import options
 from hillclimb.cli.output import note, warn
 
-FILE = click.Path(path_type=Path, allow_dash=True)
+_FILE = click.Path(path_type=Path, allow_dash=True)
 
 
 def _shard(_context: click.Context, _option: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -29,7 +29,7 @@ def _shard(_context: click.Context, _option: click.Parameter, value: str | None)
 @click.option("--in", "field", type=click.Choice(["title", "text"]), help="Match the keywords only there.")
 @click.option("--first", is_flag=True, help="Put the new rule first, where it can take from other buckets.")
 @click.option(
-    "--patch", "patches", multiple=True, type=FILE, help="A patch; - is stdin. Of several, the best is tested."
+    "--patch", "patches", multiple=True, type=_FILE, help="A patch; - is stdin. Of several, the best is tested."
 )
 @click.option("--ref", metavar="REF", help="A branch or commit, judged by its merge base's configuration.")
 @click.option("--against", metavar="REF", help="The base of --ref. By default HEAD, or else the default branch.")
@@ -89,6 +89,7 @@ def try_(
     else:
         idea = trial.of_patches(session, loop_name, dict(map(context.read_argument, patches)), sharding)
     result = trial.run(session, idea, propose=propose and not dry_run)
+    # What is uncommitted is the patch itself after `git diff |`, and has no bearing on another branch.
     warn([*(() if ref or Path("-") in patches else idea.loop.warnings()), *session.warnings])
     actions.report([result])
     results.report([result], as_json=as_json)

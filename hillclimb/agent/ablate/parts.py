@@ -32,9 +32,9 @@ class Parts:
         """Entries, sections, then files. Each list covers all that can be removed, the largest part first."""
         sections = [list(group) for _, group in groupby(self._entries, lambda entry: (entry.path, entry.section))]
         files = [list(group) for _, group in groupby(self._entries, lambda entry: entry.path)]
-        whole = [Part("the whole file", path, Change({path: None})) for path in self._files]
+        optional = [Part("the whole file", path, Change({path: None})) for path in self._files]
         return [
-            [self._part(group) for group in sorted(groups, key=_length, reverse=True)] + whole
+            [self._part(group) for group in sorted(groups, key=_length, reverse=True)] + optional
             for groups in ([[entry] for entry in self._entries], sections, files)
         ]
 

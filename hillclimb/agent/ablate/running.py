@@ -14,6 +14,7 @@ from hillclimb.types import digest
 
 def measure_on(bench: Bench, removals: Mapping[str, Change]) -> Measure:
     versions = {name: Version(digest(change), change) for name, change in removals.items()}
+    # Only the whole harness's runs, on both sides, tell whether the eval is broken: a removal may well break it.
     with_whole: list[Pair] = []
 
     def measure(names: Sequence[str], slots: Sequence[Slot]) -> dict[str, list[Score | None]]:

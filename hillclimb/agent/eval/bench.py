@@ -40,6 +40,14 @@ class Trial(NamedTuple):
         return f"{self.version.name} {self.slot.round} {self.slot.task}"
 
 
+class _Template(NamedTuple):
+    """A version's checkout, of which each run gets a copy."""
+
+    folder: Path
+    as_built: Seal  # the judge and the harness
+    judge: Seal  # a run may write to its own copy of the harness
+
+
 def both_sides(before: Version, after: Version, slots: Sequence[Slot]) -> list[Trial]:
     """Interleaved, and each side first half of the time, so that drift in the world favours neither."""
     return [Trial(side, slot) for slot in slots for side in (before, after)[:: 1 if digest(slot) < "8" else -1]]
@@ -64,13 +72,13 @@ class Bench:
         self.judge, self._purse, self._doing = judge, purse, doing
         self.cache = Cache(judge.base.repo, "trials", (scope, judge.world), Ran)
         self.faults: list[str] = []
-        self._templates: dict[str, tuple[Path, Seal, Seal]] = {}
+        self._templates: dict[str, _Template] = {}
         self._prompts: dict[str, str] = {}
         self._builtin = judge.builtin(purse) if judge.is_builtin else None
         self._stack, self._stopping = ExitStack(), threading.Event()
 
     def __enter__(self) -> Self:
-        self._own_checkout = Seal(self.judge.base.repo.root, self.judge.patterns)
+        self._own_checkout = Seal(self.judge.base.repo.root, self.judge.sealed)
         self._pool = self._stack.enter_context(ThreadPoolExecutor(self.judge.settings.jobs))
         return self
 
@@ -88,12 +96,8 @@ class Bench:
             self._prepare(trial.version)
         try:
             for _ in self._pool.map(self._run_and_keep, missing):
-                log.info(
-                    "%s: run %d of at most %d",
-                    self._doing,
-                    self._purse.spent.eval_runs,
-                    self._purse.allowed.eval_runs,
-                )
+                done, most = self._purse.spent.eval_runs, self._purse.allowed.eval_runs
+                log.info("%s: run %d of at most %d", self._doing, done, most)
         except BaseException:
             self._stopping.set()
             process.stop_all()
@@ -111,11 +115,8 @@ class Bench:
             self._prompts[version.name] = judge.system_prompt(version.change)
         else:
             folder = self._stack.enter_context(judge.base.tree.checkout(judge.omitted, version.change.files))
-            self._templates[version.name] = (
-                folder,
-                Seal(folder, (*judge.patterns, *judge.loop.harness)),
-                Seal(folder, judge.patterns),
-            )
+            as_built = Seal(folder, (*judge.sealed, *judge.loop.harness))
+            self._templates[version.name] = _Template(folder, as_built, Seal(folder, judge.sealed))
 
     def _run_and_keep(self, trial: Trial) -> None:
         if self._stopping.is_set():
@@ -134,13 +135,13 @@ class Bench:
             self.cache.put(trial.key, ran)
 
     def _run_in_copy(self, trial: Trial) -> Ran:
-        template, as_built, frozen = self._templates[trial.version.name]
+        template = self._templates[trial.version.name]
         with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as scratch:
-            folder = shutil.copytree(template, Path(scratch, "checkout"), symlinks=True)
-            as_built.check(folder, "between runs")
+            folder = shutil.copytree(template.folder, Path(scratch, "checkout"), symlinks=True)
+            template.as_built.check(folder, "between runs")
             self._purse.pay(Spend(eval_runs=1))
             ran = self._run_command(trial.slot, folder)
-            frozen.check(folder, f"during a run of task {trial.slot.task}")
+            template.judge.check(folder, f"during a run of task {trial.slot.task}")
         return ran
 
     def _run_command(self, slot: Slot, folder: Path) -> Ran:

@@ -58,19 +58,24 @@ class Judge:
         return "\n\n".join(text.strip() for text in texts.values())
 
     @cached_property
-    def patterns(self) -> tuple[str, ...]:
-        """What must not change. A script that the command names is frozen even if nobody said so."""
+    def frozen(self) -> tuple[str, ...]:
+        """Patterns for the judge's own files. A script that the command names is frozen even if nobody said so."""
         named = {word.removeprefix("./") for word in re.split(r"""[\s"';&|<>()=]+""", self.settings.run or "")}
         scripts = (path for path in sorted(named) if path in self.base.tree.entries)
         unlisted = (globs.literal(path) for path in scripts if not globs.matches(path, self.loop.harness))
-        return (config.PATH, *self.settings.files, *unlisted)
+        return (*self.settings.files, *unlisted)
+
+    @property
+    def sealed(self) -> tuple[str, ...]:
+        """What no run may change."""
+        return (config.PATH, *self.frozen)
 
     @cached_property
     def hash(self) -> str:
         """Leaves out what only sets the pace or the price."""
         it = self.settings
         runner = scoring(self._model) if self.is_builtin else it.run
-        return digest(self.base.hash(self.patterns[1:]), runner, it.result, it.env, it.timeout, it.min_gain)
+        return digest(self.base.hash(self.frozen), runner, it.result, it.env, it.timeout, it.min_gain)
 
     @cached_property
     def omitted(self) -> tuple[str, ...]:

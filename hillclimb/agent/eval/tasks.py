@@ -103,6 +103,7 @@ def held_out(tasks: Tasks, before: Explored) -> set[str]:
     # A task with a `run` was made from a recorded run, which proposers read.
     recorded = Explored(hashes=tuple(split.stable_hash(name) for name in ids if "run" in tasks[name]))
     (sides,) = split.splits(ids, [None] * len(ids), before | recorded)
+    # The exploring tasks go first. A group is known by its first member, so any with one of those is left out.
     ordered = sorted(range(len(ids)), key=lambda n: n in sides.held_out)
     texts = (WORDS.haystack(" ".join(strings({**tasks[ids[n]], "id": None, "run": None}))) for n in ordered)
     groups = twins.group(text if len(text.split()) >= _TWIN_WORDS else "" for text in texts)

@@ -13,7 +13,7 @@ from hillclimb.traces.runs.run import Run
 
 _CITATIONS = _PASSING = 5
 _FADED = 0.25  # what a run under another harness still counts for
-_OVERCOME = 0.2  # and friction in a run that passed all the same
+_OVERCOME = 0.2  # what friction counts for in a run that passed all the same
 _FRICTION = ("error", "waste", "file")
 
 

@@ -12,15 +12,18 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hillclimb.proof.paired.scores import Z_90
 from hillclimb.types import Worth, digest
 
 MOST_RUNS = 1000
 _BETS = {0.15: 0.2, 0.4: 0.6, 0.7: 0.2}  # each size with its share of the stake; 0.4 suits an effect of 20 points
 _MEMORY = 50  # runs in the recent average
 
+Verdict = Literal["helps", "harms", "nothing", "undecided"]
+
 
 class Comparison(Struct, frozen=True):
-    verdict: Literal["helps", "harms", "nothing", "undecided"]
+    verdict: Verdict
     last: int  # the place of the run that decided it
     runs: tuple[int, int]  # with and without
     means: tuple[float, float] | None
@@ -28,7 +31,7 @@ class Comparison(Struct, frozen=True):
 
 
 def is_withheld(lesson_id: str, run_id: str) -> bool:
-    return digest("withhold", lesson_id, run_id) < "8"
+    return digest("withhold", lesson_id, run_id) < "8"  # the first hex digit is a fair coin
 
 
 def compare(runs: Iterable[tuple[bool, float | None]], alpha: float) -> Comparison:
@@ -52,13 +55,11 @@ def compare(runs: Iterable[tuple[bool, float | None]], alpha: float) -> Comparis
     return _summary("undecided", place, *scores)
 
 
-def _summary(
-    verdict: Literal["helps", "harms", "nothing", "undecided"], last: int, had: list[float], lacked: list[float]
-) -> Comparison:
+def _summary(verdict: Verdict, last: int, had: list[float], lacked: list[float]) -> Comparison:
     if min(len(had), len(lacked)) < 2:
         return Comparison(verdict, last, (len(had), len(lacked)), None, None)
     # A pass and a fail are added to each arm, or a few equal scores would give an interval of no width.
-    reach = 1.645 * sqrt(sum(variance([*arm, 0, 1]) / (len(arm) + 2) for arm in (had, lacked)))
+    reach = Z_90 * sqrt(sum(variance([*arm, 0, 1]) / (len(arm) + 2) for arm in (had, lacked)))
     gap = fmean(had) - fmean(lacked)
     worth = Worth(gap, max(-1, gap - reach), min(1, gap + reach))
     return Comparison(verdict, last, (len(had), len(lacked)), (fmean(had), fmean(lacked)), worth)

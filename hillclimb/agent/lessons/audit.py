@@ -11,10 +11,10 @@ from msgspec import Struct
 from hillclimb import globs
 from hillclimb.agent.findings import check_results
 from hillclimb.agent.lessons import arms, origins
-from hillclimb.agent.lessons.arms import Comparison
+from hillclimb.agent.lessons.arms import Comparison, Verdict
 from hillclimb.agent.lessons.origins import Lesson
 from hillclimb.agent.study import Study
-from hillclimb.agent.wording import points
+from hillclimb.agent.wording import interval, points
 from hillclimb.agent.workspace import Workspace
 from hillclimb.ledger.history import History
 from hillclimb.proof import receipt as receipts
@@ -24,9 +24,9 @@ from hillclimb.text import count
 from hillclimb.traces.runs.run import Run
 from hillclimb.types import Standing
 
-OUTCOME = "the outcome"
+_OUTCOME = "the outcome"
 _CHECKS_SHARE = 0.2  # of the error rate, where there are outcomes too
-_STATES: dict[str, Literal["probation", "confirmed", "refuted", "dormant"]] = {
+_STATES: dict[Verdict, Literal["probation", "confirmed", "refuted", "dormant"]] = {
     "helps": "confirmed",
     "harms": "refuted",
     "nothing": "dormant",
@@ -34,7 +34,7 @@ _STATES: dict[str, Literal["probation", "confirmed", "refuted", "dormant"]] = {
 }
 
 
-class Trial(Struct, frozen=True):
+class Withholding(Struct, frozen=True):
     """One lesson's two arms."""
 
     deciding: str  # the outcome or check that came to a decision first, or else the main one
@@ -55,14 +55,14 @@ class Audit:
         return origins.trace(self.base, self.config.name, self.study.harness)
 
     @cached_property
-    def trials(self) -> dict[str, Trial]:
+    def trials(self) -> dict[str, Withholding]:
         """By lesson. Only what no eval has tested, and only the lessons file, is ever withheld."""
         untested = (
             it for it in self.lessons if it.receipt.grade == "unproven" and it.entry.path == self.config.lessons
         )
         return {lesson.id: self._trial(lesson) for lesson in untested}
 
-    def with_verdict(self, verdict: str) -> list[Lesson]:
+    def with_verdict(self, verdict: Verdict) -> list[Lesson]:
         return [it for it in self.lessons if it.id in self.trials and self.trials[it.id].result.verdict == verdict]
 
     def harm_of(self, refuted: Lesson) -> str:
@@ -99,7 +99,7 @@ class Audit:
             worth=worth,
         )
 
-    def _trial(self, lesson: Lesson) -> Trial:
+    def _trial(self, lesson: Lesson) -> Withholding:
         runs = self._runs_after(lesson.receipt.id) or []
         had_it = [not arms.is_withheld(lesson.id, run.id) for run in runs]
         checks = self._checks if runs else {}
@@ -113,7 +113,7 @@ class Audit:
         }
         if has_outcomes:
             alpha = ALPHA * (1 - share) if checks else ALPHA
-            comparisons = {OUTCOME: arms.compare(zip(had_it, map(_score, runs), strict=True), alpha), **comparisons}
+            comparisons = {_OUTCOME: arms.compare(zip(had_it, map(_score, runs), strict=True), alpha), **comparisons}
         main = next(iter(comparisons))
         # Beside outcomes, a check can refute a lesson but not confirm it.
         telling = ("harms",) if has_outcomes else ("harms", "helps")
@@ -122,7 +122,7 @@ class Audit:
             for name, it in comparisons.items()
             if it.verdict in telling or (name == main and it.verdict != "undecided")
         ]
-        return Trial(min(decided, key=lambda name: comparisons[name].last, default=main), comparisons)
+        return Withholding(min(decided, key=lambda name: comparisons[name].last, default=main), comparisons)
 
     @cached_property
     def _checks(self) -> dict[str, dict[str, float]]:
@@ -159,13 +159,13 @@ class Audit:
         return sorted(later, key=lambda run: arrival[run.path])
 
 
-def describe(trial: Trial) -> str:
+def describe(trial: Withholding) -> str:
     result = trial.result
     if not result.means or not result.worth:
         return "Too few runs since the merge. Give each run its lessons from `hillclimb lessons --run ID`."
     (had, lacked), worth = result.means, result.worth
     both = f"{had:.0%} in {count(result.runs[0], 'run')} with it, {lacked:.0%} in {result.runs[1]:,} without"
-    gap = f"{points(worth.mean)} points; 90% interval {points(worth.low)} to {points(worth.high)}"
+    gap = f"{points(worth.mean)} points; 90% interval {interval(worth)}"
     return f"Withheld at random, on {trial.deciding}: {both} ({gap})."
 
 

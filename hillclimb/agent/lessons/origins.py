@@ -29,11 +29,10 @@ def trace(base: Base, loop: str, harness: Mapping[str, str]) -> list[Lesson]:
         patch = base.tree.read(receipts.path(receipt.id, "change.patch")) or b""
         for number, text in enumerate(_written(patch.decode(errors="replace"))):
             for place, entry in enumerate(present):
-                if (score := _likeness(text, entry.text)) >= _ALIKE and (
-                    score == 1 or not _predates(base, receipt, entry)
-                ):
+                score = _likeness(text, entry.text)
+                if score == 1 or (score >= _ALIKE and not _predates(base, receipt, entry)):
                     matches.append((-score, f"{receipt.id}-{number + 1}", place, receipt))
-    lessons: dict[int, Lesson] = {}
+    lessons: dict[int, Lesson] = {}  # the likest first, one to one
     for _, lesson_id, place, receipt in sorted(matches, key=lambda match: match[:3]):
         if place not in lessons and all(lesson.id != lesson_id for lesson in lessons.values()):
             lessons[place] = Lesson(lesson_id, present[place], receipt)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
-from hillclimb.agent.lessons.audit import Audit, Trial, describe
+from hillclimb.agent.lessons.audit import Audit, Withholding, describe
 from hillclimb.agent.lessons.origins import Lesson
 from hillclimb.agent.results import Results, kind_of
 from hillclimb.agent.wording import points
@@ -26,7 +26,7 @@ class Refutation(Struct, frozen=True):
     lesson: str
     origin: str
     origin_title: str
-    trial: Trial
+    trial: Withholding
 
 
 def propose(audit: Audit, barred: Sequence[Gist]) -> Proof | None:

@@ -31,6 +31,7 @@ def diagnose(exploring: Exploring, interview: Callable[[Run, RunFinding], Interv
     findings = sorted(exploring.findings, key=lambda it: -it.weight * _wanted(it, exploring.goals))[:_FINDINGS]
     keys = {finding.key for finding in findings}
     held = {it.run: it for it in exploring.interviews if it.finding in keys or it.finding is None}
+    # A weightier finding gets more of the interviews, but not all of them.
     queue = sorted(
         ((rank + place, rank, run) for rank, it in enumerate(findings) for place, run in enumerate(it.runs[:20])),
     )

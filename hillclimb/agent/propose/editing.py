@@ -41,9 +41,9 @@ def _replace(path: str, text: str, replacement: Replacement) -> str:
     ending = "\r\n" if "\r\n" in text else "\n"
     old, new = (part.replace("\r\n", "\n").replace("\n", ending) for part in (replacement.old, replacement.new))
     if not old:
-        return (
-            text + (ending if text and not text.endswith("\n") else "") + new.rstrip() + ending if new.strip() else text
-        )
+        if not new.strip():
+            return text
+        return text + (ending if text and not text.endswith("\n") else "") + new.rstrip() + ending
     if text.count(old) != 1:
         raise RefusedEditError(f"replaces text that is not in {path} exactly once")
     return text.replace(old, new)

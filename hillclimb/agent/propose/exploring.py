@@ -39,19 +39,19 @@ class Exploring(Struct, frozen=True, kw_only=True):
         return [f"- {' / '.join(it.gist.lines)} ({it.why})" for it in self.refusals if it.gist.lines][-_REFUSALS:]
 
 
-class Screen:
-    """Knows a held-out task by its id, and by its words where a run or a comment does not give the id."""
+class Censor:
+    """Keeps held-out tasks from a proposer. It knows each by its id, and by its words where no id is given."""
 
     def __init__(self, tasks: Tasks, held_out: Collection[str]) -> None:
         self._ids = set(held_out)
         self.exploring_texts = tuple(
-            text for name, task in tasks.items() if name not in self._ids for text in texts(task)
+            text for name, task in tasks.items() if name not in self._ids for text in _texts_of(task)
         )
         shared = set(self.exploring_texts)
-        secret = {text for name in self._ids for text in texts(tasks[name]) if len(text) >= _TELLING} - shared
+        secret = {text for name in self._ids for text in _texts_of(tasks[name]) if len(text) >= _TELLING} - shared
         self._texts = secret | set(map(redact, secret))  # an imported run holds the redacted form
 
-    def hides(self, run: Run) -> bool:
+    def _hides(self, run: Run) -> bool:
         requests = " ".join(" ".join(step.text.split()) for step in run.steps if step.role == "user")
         return run.task in self._ids or any(text in requests for text in self._texts)
 
@@ -64,7 +64,7 @@ class Screen:
         return line if found else text
 
     def visible(self, runs: Sequence[Run]) -> list[Run]:
-        return [self._cleaned(run) for run in runs if not self.hides(run)] if self._ids else list(runs)
+        return [self._cleaned(run) for run in runs if not self._hides(run)] if self._ids else list(runs)
 
     def _cleaned(self, run: Run) -> Run:
         steps = tuple(replace(step, text=self.clean(step.text), input=self._within(step.input)) for step in run.steps)
@@ -78,6 +78,6 @@ class Screen:
         return self.clean(value) if isinstance(value, str) else value
 
 
-def texts(value: object) -> list[str]:
+def _texts_of(value: object) -> list[str]:
     """Every string in a task, with its spacing evened out."""
     return [" ".join(text.split()) for text in strings(value)]

@@ -25,7 +25,6 @@ from hillclimb.text import one_line
 from hillclimb.traces.runs.run import Run
 
 log = logging.getLogger("hillclimb.progress")
-CHARACTERS_PER_TOKEN = 3
 
 
 class Proposer:
@@ -35,7 +34,7 @@ class Proposer:
         self.exploring, self.config, self.settings, self.tree, self.purse = exploring, config, settings, tree, purse
         self.model = Model(settings, tree.repo, purse)
         affordable = min(settings.max_tokens, purse.left.tokens) // (config.interviews + 2)
-        self.room = CHARACTERS_PER_TOKEN * min(settings.context_tokens, affordable)
+        self.room = transcript.CHARACTERS_PER_TOKEN * min(settings.context_tokens, affordable)
 
     def candidates(self) -> list[Candidate] | Stop:
         diagnosis = diagnose(self.exploring, self._interview, self.config.interviews)

@@ -6,7 +6,7 @@ from math import ceil
 from hillclimb.proof.paired import plan, scores
 from hillclimb.proof.paired.evidence import p_value
 from hillclimb.proof.paired.scorecard import check_names, check_results
-from hillclimb.proof.paired.trials import Bar, Finding, Measure, Pair, Why
+from hillclimb.proof.paired.trials import Bar, Ending, Measure, Pair, Why
 from hillclimb.proof.stats import ALPHA
 
 BATCHES_A_ROUND = 20
@@ -14,7 +14,7 @@ CLEAR_HARM = 0.005  # a tenth of the usual level, because harm is looked for aft
 HOPELESS = 0.5  # reruns seldom rescue a p-value above this, divided by the rounds done
 
 
-def examine(bar: Bar, measure: Measure) -> Finding:
+def examine(bar: Bar, measure: Measure) -> Ending:
     slots, checkpoints, size = plan.schedule(bar), plan.checkpoints(bar), plan.round_size(bar)
     pairs: list[Pair] = []
     best = 1.0  # the smallest p-value so far, corrected for the peeking
@@ -23,11 +23,11 @@ def examine(bar: Bar, measure: Measure) -> Finding:
             wanted = max(bar.batch, min(ceil(size / BATCHES_A_ROUND), checkpoint - len(pairs)))
             pairs += measure(slots[len(pairs) : len(pairs) + wanted])
             if why := _reason_to_quit(bar, pairs):
-                return Finding(why, pairs, best)
+                return Ending(why, pairs, best)
         latest = p_value(scores.over_margin(scores.task_gains(scores.against_gain(pairs[:checkpoint])), bar.max_loss))
         best = min(best, latest / share)
         if any(check.is_worse for check in check_results(pairs, is_small=False, alpha=CLEAR_HARM)):
-            return Finding("check-worse", pairs, best)
+            return Ending("check-worse", pairs, best)
         if len(pairs) < size and len(check_names(pairs)) > 1:
             continue
         if best <= (bar.alpha or ALPHA) and _is_enough(bar, pairs):
@@ -35,8 +35,8 @@ def examine(bar: Bar, measure: Measure) -> Finding:
         if checkpoint >= size and not _is_worth_rerunning(bar, pairs[:checkpoint], latest, best):
             break
     if best <= ALPHA and _is_enough(bar, pairs):
-        return Finding("no-loss" if bar.max_loss else "gain", pairs, best)
-    return Finding("undecided", pairs, best)
+        return Ending("no-loss" if bar.max_loss else "gain", pairs, best)
+    return Ending("undecided", pairs, best)
 
 
 def _is_enough(bar: Bar, pairs: Sequence[Pair]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hillclimb.proof.paired import plan, scores
 from hillclimb.proof.paired.evidence import anytime_p_value
 from hillclimb.proof.paired.scorecard import check_results, failing_tasks
-from hillclimb.proof.paired.trials import Bar, Finding, Measure, Pair, Slot, Why
+from hillclimb.proof.paired.trials import Bar, Ending, Measure, Pair, Slot, Why
 from hillclimb.proof.stats import ALPHA
 
 FULL_ROUNDS = 2  # after these, only tasks whose runs differed are rerun
@@ -13,7 +13,7 @@ CONFIRMING_PAIRS = 5  # a task that fails this often in a row has regressed
 PATIENCE = 4  # rounds before a change that is not ahead is given up
 
 
-def examine(bar: Bar, measure: Measure) -> Finding:
+def examine(bar: Bar, measure: Measure) -> Ending:
     unasked = plan.schedule(bar)
     pairs: list[Pair] = []
     while wanted := _next_round(unasked, pairs):
@@ -22,10 +22,10 @@ def examine(bar: Bar, measure: Measure) -> Finding:
             pairs += measure(batch)
             wanted, unasked = ([slot for slot in slots if slot not in batch] for slots in (wanted, unasked))
             if scores.too_many_broken(pairs, scores.BROKEN_GRACE):
-                return _finding("too-many-broken", pairs)
+                return _ending("too-many-broken", pairs)
         if why := _answer(bar, pairs):
-            return _finding(why, pairs)
-    return _finding("task-regressed" if regressed(pairs, FULL_ROUNDS) else "undecided", pairs)
+            return _ending(why, pairs)
+    return _ending("task-regressed" if regressed(pairs, FULL_ROUNDS) else "undecided", pairs)
 
 
 def _next_round(unasked: Sequence[Slot], pairs: Sequence[Pair]) -> list[Slot]:
@@ -74,5 +74,5 @@ def regressed(pairs: Sequence[Pair], times: int) -> tuple[str, ...]:
     return tuple(task for task, count in failing_tasks(pairs).items() if count >= times)
 
 
-def _finding(why: Why, pairs: Sequence[Pair]) -> Finding:
-    return Finding(why, pairs, _p_value(pairs), regressed(pairs, FULL_ROUNDS))
+def _ending(why: Why, pairs: Sequence[Pair]) -> Ending:
+    return Ending(why, pairs, _p_value(pairs), regressed(pairs, FULL_ROUNDS))

@@ -77,7 +77,7 @@ Why = Literal[
 ]
 
 
-class Finding(Struct, frozen=True):
+class Ending(Struct, frozen=True):
     """Where a sequential test stopped, before the scorecard has its say."""
 
     why: Why

@@ -11,7 +11,7 @@ _LINES, _WIDTH = 24, 120
 _INDENT = " " * 3
 
 
-def screen(runs: Sequence[Run], findings: Sequence[RunFinding], *, everything: bool) -> list[str]:
+def display(runs: Sequence[Run], findings: Sequence[RunFinding], *, everything: bool) -> list[str]:
     """As many findings as fit on one screen, unless `everything` is asked for."""
     lines = [_heading(runs, len(findings))]
     for shown, finding in enumerate(findings):
