@@ -51,7 +51,9 @@ def test_an_idle_lesson_goes_once_a_loss_is_ruled_out(make):
         "dormant",
         "confirmed",
     )
-    assert "a loss of 40 points or more" in project.file_of(proposal, "record.md")
+    assert "On these very tasks, the test rules out a loss of 40 points or more" in project.file_of(
+        proposal, "record.md"
+    )
     assert project.json("verify", "--rerun")["ok"]
 
     receipt = json.loads(project.file_of(proposal, "receipt.json"))
@@ -125,3 +127,11 @@ def test_a_part_whose_interval_excludes_zero_is_said_to_look_helpful():
     bar = Bar(tasks=tuple(pair.task for pair in pairs), max_runs=400, min_gain=0.01, alpha=0, max_loss=0.05)
     standing = worth.surveyed(Part(HELPS, "prompt.md:1", Change({})), pairs, bar, among=6)
     assert (standing.state, standing.detail) == ("probation", "It looks helpful, but 12 trials do not settle that.")
+
+
+@pytest.mark.slow
+def test_a_section_is_not_credited_to_the_proposal_that_wrote_its_first_entry(make):
+    rules = "".join(f"- Rule {n}.\n" for n in range(20))
+    project = make(harness() | {"prompt.md": rules})
+    project.merge(project.propose("try", "--patch", project.patch({"prompt.md": f"- {HELPS}\n{rules}"}), "--propose"))
+    assert by_subject(project.one("ablate"))["prompt.md (21 entries)"]["proposal"] is None

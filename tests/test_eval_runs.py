@@ -67,7 +67,11 @@ def test_a_harness_that_covers_the_judge_is_a_configuration_error(make):
 
 @pytest.mark.parametrize(
     ("tasks", "message"),
-    [('{"id": 1}\n{"id": "1"}\n', "tasks.jsonl:2: the id `1` appears twice"), ('{"a": 1}\n', "no `id`")],
+    [
+        ('{"id": 1}\n{"id": "1"}\n', "tasks.jsonl:2: the id `1` appears twice"),
+        ('{"a": 1}\n', "no `id`"),
+        ("\n", "no task"),
+    ],
 )
 def test_bad_tasks_are_named(make, tasks, message):
     assert message in make(agent_files() | {"evals/tasks.jsonl": tasks}).run("ready", status=2).stderr
@@ -158,3 +162,7 @@ def test_a_sound_judge_passes_the_controls(make, tally):
 def test_the_controls_expose_a_judge_that_ignores_the_harness_or_rewards_its_own_words(make):
     project = make(agent_files(before='grep -q "think step by step" prompt.md && ok=true'))
     assert controls(project, status=1) == {"noise floor": "ok", "empty harness": "fail", "padded harness": "fail"}
+
+
+def test_the_controls_ask_for_tasks_where_there_are_none(make):
+    assert "has no task" in make(agent_files() | {"evals/tasks.jsonl": "[]"}).run("doctor", "--judge").stdout

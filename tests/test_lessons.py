@@ -216,3 +216,23 @@ def test_a_merged_entry_keeps_its_bullet(bullet):
     text = f"{bullet}1 retry is enough.\r\n\r\n{bullet}Never retry twice.\r\n"
     group = shorten.Group([1, 2], "merged", "Retry once.", "")
     assert shorten.shorten(LESSONS, text, [group], {}, across_sections=True).text == f"{bullet}Retry once.\r\n\r\n"
+
+
+def test_a_waiting_retirement_is_written_again_when_the_harness_moves(loop):
+    teach(loop, BAD)
+    record(loop, 60, lambda name, shown: run(name, not shown))
+    first = loop.propose("audit")
+    loop.commit({LESSONS: GOOD + loop.read(LESSONS)})
+    again = loop.propose()
+    assert (again["id"], loop.json("verify", again["id"])["ok"]) == (first["id"], True)
+    loop.merge(again)
+    assert loop.read(LESSONS) == GOOD + OWN
+
+
+def test_a_waiting_consolidation_stands_only_while_it_accounts_for_every_entry(loop):
+    loop.commit({LESSONS: OWN + BAD + BAD})
+    first = loop.propose("consolidate")
+    loop.commit({"prompt.md": "Work well.\n"})
+    assert loop.propose()["title"] == first["title"]
+    loop.commit({LESSONS: GOOD + "\n\n" + loop.read(LESSONS)})
+    assert f"{first['id']} was withdrawn" in loop.one("pass")["reason"]

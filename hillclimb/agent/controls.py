@@ -27,6 +27,9 @@ def controls(gate: Gate, harness: dict[str, bytes], purse: Purse) -> Iterator[Ch
     """Each is a proof under the usual rules, with a third of the runs."""
     if rubrics := [case for case in gate.judge.cases.values() if case.kind == "rubric"]:
         yield _agreement(gate.judge, rubrics, purse)
+    if not gate.judge.tasks:
+        yield Check("judge", "unknown", "The eval has no task.", f"Add some to {gate.judge.settings.tasks}.")
+        return
     bar = gate.bar("controls", "explored", purse.left.eval_runs // 3)
     if not paired.outlook(bar).can_succeed:
         yield Check("judge", "unknown", "A third of the budget is too little for a control.", "Raise `max_runs`.")

@@ -96,6 +96,8 @@ class Judge:
             raise InputError(
                 self.settings.place("tasks"), f"{path} is not committed", "Commit it, with one task a line."
             )
+        if not data.strip():
+            raise InputError(path, "there is no task", 'Write one a line, as {"id": "...", ...}.')
         return data
 
     @property
