@@ -14,10 +14,6 @@ def test_goals_come_from_labelled_issues_and_an_unproven_fix_is_a_draft(hub):
         hub.open_issue("Not a goal")
         hub.clone().one("pass", "--pr", env=KEY)
     prompt = server.requests[-1].prompt
-    assert [words in prompt for words in ("Lose no data: Above all", "Be faster", "outsider", "Not a goal")] == [
-        1,
-        1,
-        0,
-        0,
-    ]
+    written = ("Lose no data: Above all", "Be faster", "outsider", "Not a goal")
+    assert [words for words in written if words in prompt] == ["Lose no data: Above all", "Be faster"]
     assert hub.pull.draft
