@@ -68,9 +68,11 @@ def redact(text: str, removed: Counter[str] | None = None) -> str:
     """The text without keys, passwords, e-mail addresses and home paths. `removed` counts them by kind."""
     removed = Counter() if removed is None else removed
     for _ in range(_MOST_ROUNDS):  # a removal can uncover the edge of another secret
-        before = text
+        before, folded = text, text.lower() if text.isascii() else None  # other scripts have more cases than two
         for kind, pattern, replacement in _RULES:
-            text = _substitute(text, kind, pattern, replacement, removed)
+            cues = _CUES.get(pattern)
+            if folded is None or cues is None or any(map(folded.__contains__, cues)):
+                text = _substitute(text, kind, pattern, replacement, removed)
         if text == before:
             break
     return text
@@ -145,3 +147,12 @@ _RULES: tuple[tuple[str, re.Pattern[str], Callable[[re.Match[str]], str]], ...] 
     ("e-mail address", _EMAIL, lambda _: "[redacted-email]"),
     ("home path", _HOME, lambda _: "~"),
 )
+# A text that has none of a pattern's cues cannot match it, and looking for them is far quicker.
+_CUES = {
+    _PRIVATE_KEY: ("-----begin",),
+    _URL_PASSWORD: ("://",),
+    _HEADER: ("authorization", "bearer ", "cookie: ", "curl "),
+    _ASSIGNMENT: ("pass", "pwd", "secret", "token", "credential", "key"),
+    _EMAIL: ("@",),
+    _HOME: ("users", "home", "/root"),
+}

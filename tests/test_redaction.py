@@ -1,4 +1,3 @@
-import time
 from collections import Counter
 
 import pytest
@@ -81,7 +80,12 @@ def test_twice_is_the_same_as_once(text):
 @pytest.mark.parametrize(
     "piece", ["a", "a.", "a@", "token=", 'token="', "://a:", "eyJ", "sk-", " ", PEM, "/home", r"\na"]
 )
-def test_repetitive_text_is_quick(piece):
-    start = time.process_time()
-    redact(piece * (100_000 // len(piece)))
-    assert time.process_time() - start < 1
+def test_a_secret_is_found_at_the_end_of_long_repetitive_text(piece):
+    """A pattern that rescanned would take hours over this."""
+    assert redact(f"{piece * (200_000 // len(piece))}\n\né ghp_{BODY}").endswith("é [redacted-key]")
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*SECRETS, *HARMLESS]), max_size=3).map(" ".join), st.sampled_from([str, str.upper]))
+def test_the_shortcut_for_ascii_text_skips_no_secret(text, recase):
+    assert redact(f"é {recase(text)}") == f"é {redact(recase(text))}"
