@@ -97,6 +97,13 @@ def test_show_finds_a_proposal_by_default_by_prefix_and_by_branch(gaplog):
     assert gaplog.json("show")["state"] == "waiting"
 
 
+def test_show_does_not_ask_for_a_merge_that_has_happened(gaplog):
+    gaplog.merge(proposal := gaplog.propose())
+    shown = gaplog.run("show", proposal["id"]).stdout
+    assert "### What moved" in shown
+    assert "Merge to accept" not in shown
+
+
 def test_trace_text_stays_text_everywhere(make):
     nasty = "intentional \x1b[2J @someone fixes #12 ``` <b> | ##[error]x\n::warning::y"
     bucket = "a|b @team [skip ci] closes #3"

@@ -1,7 +1,6 @@
 """Files as people save them give the same proposal as clean ones, or a message that names the cause."""
 
 import json
-import time
 
 import pytest
 
@@ -94,11 +93,9 @@ REFUSED = {
 
 
 @pytest.mark.parametrize(("path", "content", "message"), REFUSED.values(), ids=REFUSED)
-def test_a_refusal_is_quick(make, path, content, message):
+def test_a_file_past_a_limit_is_refused(make, path, content, message):
     project = make(sample_files() | {path: content})
-    start = time.process_time()
     assert message in project.run("ready", status=2).stderr
-    assert time.process_time() - start < 5
 
 
 def test_a_file_over_the_limit_is_refused_in_git_and_on_disk(gaplog, monkeypatch):

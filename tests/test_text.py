@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 import unicodedata
 
 from hypothesis import example, given, settings
@@ -85,7 +84,6 @@ def test_a_commit_subject_is_one_line_that_mentions_closes_and_skips_nothing(wor
     assert not re.search(r"@\w|#\d|\bGH-\d|/pull/\d|\[(skip ci|ci skip)\]", subject)
 
 
-def test_blank_lines_take_linear_time():
-    start = time.process_time()
-    assert text.printable("\n" * 100_000) == "\n" * 100_000
-    assert time.process_time() - start < 1
+def test_a_million_blank_lines_stay():
+    """A pattern that rescanned would take hours over this."""
+    assert text.printable("\n" * 10**6) == "\n" * 10**6

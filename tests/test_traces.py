@@ -34,22 +34,22 @@ def read(*contents, select=None):
 def test_a_run_is_read_whole():
     record = item(title="Grid", human="no-action", because="intentional", url="u")
     expected = Item("A", "Grid", "words", record, "run-9.json", "open", "no-action", "intentional", True, JUNE_1)
-    assert read({"run": "r", "at": "2026-06-01", "items": [record]}) == items.Traces((expected,), 1, 1, True)
+    assert read({"run": "r", "at": "2026-06-01", "items": [record]}) == items.Traces((expected,), 1, 1)
 
 
 @pytest.mark.parametrize(
-    ("content", "runs", "named"),
+    ("content", "runs"),
     [
-        ([item("A"), item("B", items=[1])], 1, False),
-        (lines(item("A"), item("B", items=[1])), 1, False),
-        (lines(item("A", run=1), item("B", run=2)), 2, True),
-        (lines({"run": 1, "items": [item("A")]}, {"run": 2, "items": [item("B")]}), 2, True),
-        ([{"run": 1, "items": [item("A")]}, {"run": "1", "items": [item("B")]}], 1, True),
+        ([item("A"), item("B", items=[1])], 1),
+        (lines(item("A"), item("B", items=[1])), 1),
+        (lines(item("A", run=1), item("B", run=2)), 2),
+        (lines({"run": 1, "items": [item("A")]}, {"run": 2, "items": [item("B")]}), 2),
+        ([{"run": 1, "items": [item("A")]}, {"run": "1", "items": [item("B")]}], 1),
     ],
 )
-def test_shapes(content, runs, named):
+def test_shapes(content, runs):
     traces = read(content)
-    assert ([found.id for found in traces.items], traces.runs, traces.named_runs) == (["A", "B"], runs, named)
+    assert ([found.id for found in traces.items], traces.runs) == (["A", "B"], runs)
 
 
 def test_runs_are_distinct_names_and_unnamed_files():

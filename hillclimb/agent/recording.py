@@ -25,9 +25,8 @@ from hillclimb.text import one_line
 from hillclimb.traces.places import trace_path
 from hillclimb.traces.runs import Run, feedback, identity, native
 from hillclimb.traces.runs.compact import compact
+from hillclimb.traces.runs.run import Outcome
 from hillclimb.types import digest, now
-
-Verdict = Literal["pass", "fail"]
 
 
 class Copy(Struct, frozen=True):
@@ -39,7 +38,7 @@ class Copy(Struct, frozen=True):
 
 
 def plan_import(
-    space: Workspace, repo: Repo, runs: Sequence[Run], *, task: str | None, outcome: Verdict | None
+    space: Workspace, repo: Repo, runs: Sequence[Run], *, task: str | None, outcome: Outcome | None
 ) -> Iterator[Copy]:
     """Writes nothing."""
     harness_files = harness_on_disk(repo, space.config)
@@ -105,7 +104,7 @@ def record_feedback(
     files: WorkTree,
     run: Run,
     *,
-    outcome: Verdict | None = None,
+    outcome: Outcome | None = None,
     because: str | None = None,
     task: str | None = None,
 ) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from hillclimb.publish.record import without_footer
 from hillclimb.steps.handoff import Result
 from hillclimb.text import code, one_line, prose
 
@@ -34,8 +35,8 @@ def report(results: Sequence[Result]) -> None:
 
 
 def _evidence(record: str) -> str:
-    """The record without its footer, which is about a branch. It is never cut, which could leave a fence open."""
-    return record.rpartition("\n---\n")[0] if len(record) <= _LONGEST_RECORD else "The record is too long to show here."
+    """It is never cut, which could leave a fence open."""
+    return without_footer(record) if len(record) <= _LONGEST_RECORD else "The record is too long to show here."
 
 
 def _append(variable: str, text: str) -> None:

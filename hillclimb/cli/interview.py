@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hillclimb.cli import options
+from hillclimb.cli import completion, options
 from hillclimb.cli.output import emit, note, say
 from hillclimb.errors import InputError
 from hillclimb.text import count, one_line
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command(short_help="Ask the agent about one of its runs.")
-@click.argument("run_id", metavar="RUN")
+@click.argument("run_id", metavar="RUN", shell_complete=completion.run_ids)
 @options.loop
 @click.option("--fork", is_flag=True, help="Ask the run's own session, through the loop's `fork` command.")
 @options.json

@@ -17,6 +17,7 @@ def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
     """Read a proposal and its diff, by default the newest that awaits review."""
     from hillclimb.cli import context
     from hillclimb.publish import catalogue
+    from hillclimb.publish.record import without_footer
 
     base, offer = context.offer(wanted, loop_name)
     proposal = catalogue.read(base, offer)
@@ -29,7 +30,7 @@ def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
         )
     else:
         note(f"{offer.url or offer.branch}: {offer.state}\n")
-        markdown(proposal.record)
+        markdown(proposal.record if offer.state == "waiting" else without_footer(proposal.record))
 
 
 @click.command()

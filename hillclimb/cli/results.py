@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from hillclimb.cli.output import emit, headline, markdown, say
+from hillclimb.publish.record import without_footer
 from hillclimb.steps.handoff import Result
 from hillclimb.text import count, one_line
 from hillclimb.types import Standing
@@ -39,7 +40,7 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
             say(f"  refuse:  hillclimb decline {proposal.id}{' --pr' if proposal.url else ''}")
         elif proposal:
             say()
-            markdown(proposal.record.rpartition("\n---\n")[0])  # the footer is about a branch, and there is none
+            markdown(without_footer(proposal.record))
 
 
 def standings(entries: Sequence[Standing], most: int | None = None, *, loop: str | None = None) -> None:

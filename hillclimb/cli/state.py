@@ -63,7 +63,8 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
         return
     for loop in state.loops:
         last = loop.last_pass
-        headline(loop.loop, "paused" if loop.paused else f"last pass {last.outcome}" if last else "no pass yet", "cyan")
+        summary = f"last {last.command} {last.outcome}" if last else "no pass yet"
+        headline(loop.loop, "paused" if loop.paused else summary, "cyan")
         say(f"  {_minute(last.at)}: {last.reason}" if last else "  Run `hillclimb pass`.")
         for number, proposal in enumerate(reversed(loop.proposals)):
             if number < _PROPOSALS or proposal.state == "waiting":

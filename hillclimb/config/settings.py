@@ -190,5 +190,7 @@ class Config(Settings, frozen=True, kw_only=True):
         names = [loop.name for loop in self.loops.values() if isinstance(loop, kind)]
         loop = self.loop(name or (names[0] if len(names) == 1 else None))
         if not isinstance(loop, kind):
-            raise InputError(loop.place(), f"this needs {what}, which `{loop.name}` is not", suggest("", names))
+            key = "ranker" if kind is RankerConfig else "harness"
+            fix = suggest("", names) if names else f"Add a loop that has `traces` and a `{key}`."
+            raise InputError(loop.place(), f"this needs {what}, which `{loop.name}` is not", fix)
         return loop

@@ -26,7 +26,10 @@ class Readiness(Struct, frozen=True):
 
     @property
     def missing(self) -> str:
-        return " ".join(f"{answer.detail}. {answer.fix}" for answer in self.answers if not answer.ok)
+        lacking = {answer.name: answer for answer in self.answers if not answer.ok}
+        if "committed" in lacking:  # with no trace at all, that runs are lacking goes without saying
+            lacking.pop("runs", None)
+        return " ".join(f"{answer.detail}. {answer.fix}" for answer in lacking.values())
 
 
 def enough_runs(runs: int, needed: int, *, lacks_history: bool = False) -> Answer:
@@ -45,7 +48,8 @@ def traces_committed(patterns: Sequence[str], committed: int, uncommitted: Seque
     if committed:
         detail, fix = f"{count(committed, 'file')} in {where}", None
     elif uncommitted:
-        detail, fix = f"No trace is committed, though {name_some(uncommitted)} on disk", "Commit them."
+        detail = f"No trace is committed, though {name_some(uncommitted)} on disk"
+        fix = "Commit them, and check that .gitignore does not leave them out."
     else:
         detail, fix = f"No file matches {where}", "Have the loop write its traces there, and commit them."
     return Answer("committed", "Traces committed?", bool(committed), detail, fix)

@@ -34,6 +34,11 @@ def render(receipt: Receipt, record: Record, patch: bytes) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def without_footer(record: str) -> str:
+    """For where there is no branch to merge or decline."""
+    return record.rpartition("\n---\n")[0]
+
+
 def _essentials(patch: bytes) -> list[str]:
     """The patch without git's headers. File names stay only where there are several."""
     lines, in_hunk = [], False

@@ -91,7 +91,7 @@ class Repo:
     def head(self) -> str:
         if commit := self.resolve("HEAD"):
             return commit
-        fix = "Commit the configuration, the ranker and the traces: hillclimb reads only what is committed."
+        fix = "Commit the configuration, the harness and the traces: hillclimb reads only what is committed."
         raise InputError(str(self.root), "the repository has no commit yet", fix)
 
     def refs(self, *patterns: str) -> dict[str, str]:

@@ -27,7 +27,6 @@ class Traces(Struct, frozen=True):
     items: tuple[Item, ...]  # in the order first met, reading the files by path
     runs: int  # distinct `run` values; a file without one counts as one run
     files: int
-    named_runs: bool  # whether any file gave a `run`
     warnings: tuple[str, ...] = ()
 
 
@@ -68,7 +67,7 @@ def read(
 
     named = {(batch.path, run) for batch in batches for run in _run_names(batch)}
     runs = len({run for _, run in named}) + len(parsed) - len({path for path, _ in named})
-    return Traces(tuple(items.values()), runs, len(parsed), bool(named), tuple(warnings))
+    return Traces(tuple(items.values()), runs, len(parsed), tuple(warnings))
 
 
 @_collector_paused()

@@ -35,6 +35,7 @@ def as_yaml(text: str) -> str:
     return re.sub(r"(?m)^\t+", lambda tabs: " " * len(tabs[0]), text)
 
 
+@lru_cache(maxsize=8)
 def compose(text: str) -> yaml.Node | None:
     """The nodes of a text that `parse_rules` has accepted."""
     root: yaml.Node | None = yaml.compose(as_yaml(text), Loader=yaml.SafeLoader)
