@@ -27,9 +27,11 @@ class Readiness(Struct, frozen=True):
     @property
     def missing(self) -> str:
         lacking = {answer.name: answer for answer in self.answers if not answer.ok}
-        if "committed" in lacking:  # with no trace at all, that runs are lacking goes without saying
-            lacking.pop("runs", None)
-        return " ".join(f"{answer.detail}. {answer.fix}" for answer in lacking.values())
+        # With no trace at all, the fix for that is the fix for too few runs as well.
+        return " ".join(
+            f"{answer.detail}." if name == "runs" and "committed" in lacking else f"{answer.detail}. {answer.fix}"
+            for name, answer in lacking.items()
+        )
 
 
 def enough_runs(runs: int, needed: int, *, lacks_history: bool = False) -> Answer:
