@@ -48,6 +48,8 @@ def offers(base: Base, history: History, tips: dict[tuple[str, str], str]) -> li
             offer = _after(base, offer, event, is_in_base=key in merged)
         if key in merged:
             offer = replace(offer, state="merged", gist=merged[key].gist)
+        elif offer.state == "dropped" and _came_and_went(base, events):
+            offer = replace(offer, state="reverted")
         elif offer.state == "dropped" and (offer.tip or offer.url):
             offer = replace(offer, state="waiting")
         found.append(offer)
@@ -76,6 +78,16 @@ def _after(base: Base, offer: Offer, event: ProposalEvent, *, is_in_base: bool) 
         case Merged() if _is_in_past(base, event):
             return replace(offer, state="reverted")
     return offer  # a merge into some other branch
+
+
+def _came_and_went(base: Base, events: Sequence[ProposalEvent]) -> bool:
+    """Whether it was merged and reverted with no pass in between to see the merge."""
+    last = next((event for event in reversed(events) if isinstance(event, Offered) and event.commit), None)
+    made_on = base.repo.resolve(f"{last.commit}^") if last else None
+    if last is None or made_on in (None, base.commit):
+        return False
+    folder = f"{receipts.FOLDER}/{last.proposal}"
+    return bool(base.repo.ask("rev-list", "-1", "--full-history", base.commit, f"^{made_on}", "--", folder))
 
 
 def _is_in_past(base: Base, merge: Merged) -> bool:
