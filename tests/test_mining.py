@@ -252,9 +252,23 @@ def test_a_keyword_is_left_out_when_a_later_one_takes_all_its_cases() -> None:
     assert without_redundant([rival, narrow, broad]) == [rival, broad]
 
 
+def test_the_last_bucket_is_learned_when_no_case_belongs_in_the_catch_all() -> None:
+    cases = made_up((120, "password", "login"), (90, "refund", "billing"))
+    assert labels(mined(cases)) == ["password -> login", "refund -> billing"]
+
+
+def test_a_word_is_no_keyword_just_because_others_took_its_wrong_cases() -> None:
+    billing = [(40, f"{word}, for", "billing") for word in ("refund", "invoice", "charged")]
+    cases = made_up((80, "password, for", "login"), (120, "password", "login"), *billing, (12, "", None))
+    assert sorted(labels(mined(cases))) == sorted(
+        ["password -> login", "refund -> billing", "invoice -> billing", "charged -> billing"]
+    )
+
+
 def test_words_that_only_come_together_are_one_keyword() -> None:
     cases = made_up((60, "please refund me", "billing"), (200, "me", None))
     assert labels(mined(cases)) == ["please refund -> billing"]
+    assert labels(mined(made_up((60, "invoice, is wrong", "billing"), (200, "", None)))) == ["invoice -> billing"]
 
 
 def index_of(cases: Sequence[Case]) -> Index:
@@ -291,6 +305,7 @@ def test_a_domains_ending_is_spelled_with_its_dot() -> None:
         ),
         (["请修改密码吧", "我的密码错了"], "密码", ["密", "码"]),
         (["ลืมรหัส", "ขอรหัสใหม่"], "รหัส", ["ัส", "หัส"]),
+        (["ไม่คืนเงิน", "ขอใหม่", "คืนเงินค่าส่ง", "ค่าเสื้อ"], "คืนเงิน", ["ม่", "ไม่", "งิน", "าส่ง", "คืนเ"]),
     ],
 )
 def test_half_a_word_is_no_phrase_in_a_script_without_spaces(texts, word, halves) -> None:

@@ -15,7 +15,7 @@ from hillclimb.ranker.mining.opinion import Opinions
 from hillclimb.ranker.mining.selection import Selection
 from hillclimb.ranker.mining.soundness import Soundness
 from hillclimb.ranker.mining.style import Style
-from hillclimb.ranker.mining.table import Floats, largest
+from hillclimb.ranker.mining.table import Floats, Mask, largest
 from hillclimb.ranker.mining.terms import MIN_RIGHT
 
 _FEW_CASES = 3000  # with fewer, one rehearsal is too noisy, and three are cheap
@@ -23,7 +23,7 @@ _PRINTED_COST = 1.5  # a form's heading is the last resort
 
 # Error rates, as multiples of the rate that the floor allows.
 _SEEN_ERRORS = 2.5  # the most that a keyword may show on the cases left to it
-_SEARCHED_ERRORS = 4.5  # wider, since an earlier keyword may take its wrong cases away
+_SEARCHED_ERRORS = 4.5  # on all cases, for one that leans on earlier keywords to take its wrong cases away
 
 
 class Temper(NamedTuple):
@@ -56,17 +56,19 @@ class Cover:
         self._calibration = Calibration(rehearsals, spare=0 if drifting else spare, sparse=few and not index.is_wordy)
         self._scores = found.scores(self._open)
 
-    def grow(self, temper: Temper, room: int, scale: float) -> Iterator[Step]:
-        """Keyword after keyword, up to `room` phrases. Each case stands for `scale` exploring cases."""
+    def grow(self, temper: Temper, room: int, scale: float, *, may_lean: bool) -> Iterator[Step]:
+        """Keyword after keyword, up to `room` phrases. Each case stands for `scale` exploring cases.
+
+        Unless they `may_lean` on the earlier ones, each must also be precise by itself.
+        """
         found, selection, left, scores = self._found, copy(self._start), self._open.copy(), self._scores.copy()
         selection.room, forecast = room, Forecast()
         precision = self._calibration.precision(found, scores)
-        untried = np.ones(found.hits.height, bool)
+        untried = self._is_precise(*scores[:2]) | may_lean
         while True:
             right, moved = scores[:2]
             worth = self._worth(temper, moved, precision)
-            is_precise = (right >= MIN_RIGHT) & (moved - right <= _SEEN_ERRORS * (1 - self._floor) * moved)
-            eligible = np.flatnonzero(untried & is_precise & (worth > 0))
+            eligible = np.flatnonzero(untried & self._is_precise(right, moved) & (worth > 0))
             for best in eligible[largest(worth[eligible])]:
                 untried[best] = False
                 if self._soundness.holds(best, left) and selection.admits(candidate := found[best]):
@@ -85,6 +87,9 @@ class Cover:
             scores -= lost
             changed = np.flatnonzero(lost[1])
             precision[changed] = self._calibration.precision(found, scores, changed)
+
+    def _is_precise(self, right: Floats, moved: Floats) -> Mask:
+        return (right >= MIN_RIGHT) & (moved - right <= _SEEN_ERRORS * (1 - self._floor) * moved)
 
     def _worth(self, temper: Temper, moved: Floats, precision: Floats) -> Floats:
         margin = temper.break_even * (1 - self._floor) - (1 - precision)

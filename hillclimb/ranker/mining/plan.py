@@ -14,6 +14,7 @@ _TEMPERS = (Temper(3.0, broadest_first=False), *(Temper(errors, broadest_first=T
 # Under drift, a keyword that leans on the others' precision is the first to fail when its bucket grows rare.
 _WARY = (Temper(1.0, broadest_first=True),)
 
+_PLENTY = 30  # good phrases; with fewer in view, a few proposals have room for all
 _PATIENCE = 0.65  # what a right move left to the next proposal is worth, against one in this
 # A failure also stalls the passes after the next, until new cases arrive, so the chance of passing counts with a power.
 # A loop's first proposal has the whole climb to lose, and nothing spare to fall back on.
@@ -28,7 +29,11 @@ def promising(start: Selection, terms: Sequence[Term], floor: float, *, spare: f
     index = Index(start.corpus, terms)
     drifting = is_drifting(index)
     cover = Cover(start, index, floor, spare, drifting=drifting)
-    plans = (list(cover.grow(temper, 2 * start.room, scale)) for temper in (_WARY if drifting else _TEMPERS))
+    first, *others = _WARY if drifting else _TEMPERS
+    plans = [list(cover.grow(first, 2 * start.room, scale, may_lean=False))]
+    # `for` may be right on all that other keywords leave, but it is no keyword to merge while there is room for better.
+    is_scarce = bool(plans[0]) and plans[0][-1].phrases >= max(2 * start.room - 1, _PLENTY)
+    plans += [list(cover.grow(temper, 2 * start.room, scale, may_lean=is_scarce)) for temper in others]
     openings = (opening for plan in plans for opening in _openings(plan, start.room, floor, max(spare, 0)))
     _, steps = max(openings, key=lambda opening: opening[0], default=(0, []))
     return without_redundant([step.candidate for step in steps])

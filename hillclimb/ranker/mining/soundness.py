@@ -21,7 +21,7 @@ class Soundness:
         self._max_flukes = _MAX_FLUKES if spare > 0 else _MAX_FIRST_FLUKES
 
     def holds(self, number: int, left: Mask) -> bool:
-        """Whether that candidate is in use, is not clearly under the floor, and beats chance on the cases `left`."""
+        """Whether that candidate is in use, is not clearly under the floor on the cases `left`, and beats chance."""
         index, hits = self._index, self._candidates.hits.row(number)
         wanted = left & (index.wants == self._candidates.buckets[number])
         right, moved = (np.bincount(index.thirds[hits[cases[hits]]], minlength=3).tolist() for cases in (wanted, left))
@@ -31,8 +31,16 @@ class Soundness:
             and (not self._drifting or self._lasts(number, right, moved))
             and at_most(right[-1], moved[-1], self._floor) >= ALPHA
             and at_most(sum(right), sum(moved), self._floor) >= ALPHA
-            and by_luck(sum(right), sum(moved), int(wanted.sum()), int(left.sum())) * rivals <= self._max_flukes
+            and min(by_luck(sum(right), sum(moved), int(wanted.sum()), int(left.sum())), self._luck_alone(number))
+            <= self._max_flukes / rivals
         )
+
+    def _luck_alone(self, number: int) -> float:
+        """Once one bucket is all that is left, any word is right there. Only a record on all cases tells."""
+        index, hits = self._index, self._candidates.hits.row(number)
+        wanted = index.wants == self._candidates.buckets[number]
+        right = int(wanted[hits].sum())
+        return by_luck(right, len(hits), int(wanted.sum()), index.size) if right >= self._floor * len(hits) else 1
 
     def _lasts(self, number: int, right: list[int], moved: list[int]) -> bool:
         """Whether it is about its bucket, and not about a source of items that for a while sent only that bucket.

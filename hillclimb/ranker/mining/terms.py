@@ -10,6 +10,7 @@ from hillclimb.ranker.mining.forms import forms_of
 from hillclimb.types import Keyword
 
 MIN_RIGHT = 3
+_MIN_JOINED_LETTERS = 5
 _MAX_FORM_SHARE = 1 / 3
 
 
@@ -48,11 +49,15 @@ def terms_of(corpus: Corpus, phrases: Sequence[str], *, min_cases: int) -> list[
             if len(found) < min_cases:
                 continue
             known = terms.get(numbers := tuple(found))
-            if not known or (known.field == field and _joins_equals(phrase, cases_of)):
+            if not known or (known.field == field and _extends(phrase, known.phrase, cases_of)):
                 is_printed = not field and printed.get(phrase, 0) > _MAX_FORM_SHARE * len(numbers)
                 terms[numbers] = Term(phrase, field, numbers, is_printed)
     return list(terms.values())
 
 
-def _joins_equals(phrase: str, cases_of: dict[str, list[int]]) -> bool:
-    return " " in phrase and all(cases_of.get(word) == cases_of[phrase] for word in phrase.split(" "))
+def _extends(phrase: str, known: str, cases_of: dict[str, list[int]]) -> bool:
+    """Whether it adds to the known phrase only words that match the same cases, and are too long to be filler."""
+    words = phrase.split(" ")
+    return f" {known} " in f" {phrase} " and all(
+        len(word) >= _MIN_JOINED_LETTERS and cases_of.get(word) == cases_of[phrase] for word in words
+    )

@@ -9,9 +9,13 @@ from itertools import groupby
 from hillclimb.harness.phrases import is_unspaced
 
 END = "\n"  # of a clause
-_MAX_PIECES = 6
+_MAX_PIECES = 7
 _MAX_EXTENDED = 0.9
-_PIECE = re.compile(r"[\u30a1-\u30fa\u30fc]+|.")  # a run of katakana is one borrowed word
+# A run of katakana is one borrowed word. Some Thai and Lao vowels are written before their consonant, and Khmer and
+# Burmese stack a second consonant under the first.
+_PIECE = re.compile(r"[\u30a1-\u30fa\u30fc]+|[\u0e40-\u0e44\u0ec0-\u0ec4\u17d2\u1039]?.")
+_FOLLOWING_VOWELS = "\u0e30\u0e32\u0e33\u0e45\u0eb0\u0eb2\u0eb3"  # letters to Unicode, though they cannot stand alone
+_FIRST_IDEOGRAPH = "\u3000"  # the scripts below it are alphabets
 
 
 def pieces_of(clause: str) -> Iterator[str]:
@@ -36,7 +40,8 @@ def phrases_in(pieces: list[str], min_uses: int) -> Counter[str]:
     }
     phrases: Counter[str] = Counter()
     for run, count in runs.items():
-        if run not in halves:
+        is_lone_letter = len(run) == 1 and is_unspaced(run[0][0]) and run[0] < _FIRST_IDEOGRAPH
+        if run not in halves and not is_lone_letter:
             phrases[" ".join("".join(run).split())] += count
     return phrases
 
@@ -45,7 +50,7 @@ def _with_marks(pieces: list[str]) -> list[str]:
     """Vowel and tone marks stay on their letter."""
     joined: list[str] = []
     for piece in pieces:
-        if joined and unicodedata.category(piece[0])[0] == "M":
+        if joined and (unicodedata.category(piece[0])[0] == "M" or piece in _FOLLOWING_VOWELS):
             joined[-1] += piece
         else:
             joined.append(piece)
