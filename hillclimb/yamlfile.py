@@ -79,6 +79,8 @@ class YamlFile:
         for entry in entries:
             if self._looks_like_several(entry, node):
                 fix = "Write `[a, b]`, or a `- ` line for each, indented alike. If it is one value, put it in quotes."
+                if re.search("[，、]", entry.value):
+                    fix = f"Only a plain comma parts values, not ， or 、. {fix}"
                 raise self.error(entry, f"{what} looks like several values, but YAML reads it as one", fix)
         return entries
 

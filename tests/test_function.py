@@ -40,7 +40,7 @@ def test_the_ranker_sees_no_answers_and_no_secrets(ranker, monkeypatch):
     source = (
         "import os, sys\nverdict = lambda item: str([*item, os.getenv('GITHUB_TOKEN'), sys.flags.hash_randomization])"
     )
-    assert ranker(source).sort(items(""))[0].bucket == "['title', 'raw', None, 0]"
+    assert ranker(source).sort(items(""))[0].bucket == "['title', 'raw', 'text', None, 0]"
 
 
 @pytest.mark.parametrize("folder", ["rankers", ".github/my-rankers", "json", "."])
@@ -141,3 +141,9 @@ def test_reading_and_editing_run_no_code():
     unrun = FunctionRanker("r.py", source, "open", function="verdict", checkout=pytest.fail, timeout=1)
     assert unrun.buckets() == {"a"}
     assert b"{'bucket': 'b'}" in unrun.add([Keyword("b", ("k",))], "why")
+
+
+def test_a_null_or_missing_text_is_empty_to_a_function(ranker):
+    bare = [Item("1", "Refund", "", fields) for fields in ({"title": "Refund"}, {"title": "Refund", "text": None})]
+    verdicts = ranker("verdict = lambda item: item['title'] + item['text']").sort(bare)
+    assert [verdict.bucket for verdict in verdicts] == ["Refund", "Refund"]

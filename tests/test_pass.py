@@ -133,6 +133,17 @@ def test_a_squashed_merge_is_seen_and_its_revert_is_a_refusal(gaplog):
     assert gaplog.one("status")["proposals"][0]["state"] == "reverted"
 
 
+@pytest.mark.parametrize("how", ["--ff-only", "--squash"])
+def test_a_revert_is_a_refusal_even_if_no_pass_saw_the_merge(gaplog, how):
+    proposal = gaplog.propose()
+    gaplog.git("merge", "-q", how, proposal["branch"])
+    if how == "--squash":
+        gaplog.commit()
+    gaplog.git("revert", "--no-edit", "HEAD")
+    assert gaplog.one("status")["proposals"][0]["state"] == "reverted"
+    assert gaplog.one("pass")["outcome"] == "nothing-found"
+
+
 def test_the_same_evidence_is_not_mined_twice(gaplog):
     gaplog.merge(gaplog.propose())
     assert gaplog.one("pass")["outcome"] == "nothing-found"
@@ -233,3 +244,20 @@ def test_a_proposal_for_several_buckets_opens_with_all_that_people_closed(make):
     closed = sum(item["human"] != "open" for item in items)
     result = make(ticket_files(items)).one("pass")
     assert result["reason"].startswith(f"{closed} of 450 open items were closed by a person, into 2 buckets.")
+
+
+def test_with_nothing_to_tell_a_bucket_from_the_pass_and_try_say_so(make):
+    items = [item for item in tickets(300, {"refund": ("billing", 1)}) if item["human"] == "billing"]
+    project = make(ticket_files(items))
+    for result in (project.one("pass"), project.one("try", "--bucket", "billing", "--keyword", "refund")):
+        assert "any word would seem right. Confirm some that belong in open" in result["reason"]
+
+
+def test_moves_that_nobody_judged_are_quoted_or_named_as_the_obstacle(make, tmp_path):
+    items = tickets(400, {"refund": ("billing", 1)})
+    for item in [item for item in items if item["human"] == "billing"][::4]:
+        item["human"] = None
+    project = make(ticket_files(items))
+    assert "set `unreviewed: ignore`" in project.one("try", "--bucket", "billing", "--keyword", "refund")["reason"]
+    project.commit(ticket_files(items, "    unreviewed: ignore\n"))
+    assert project.file_of(project.propose(), "record.md").count("- to `billing`: `T-") == 5

@@ -54,18 +54,31 @@ def headline(space: Workspace, found: Survey, routes: Collection[tuple[str, str]
     return f"{len(closed):,} of {len(chosen):,} {catch_all} items were closed by a person, into {buckets}"
 
 
-def why_nothing(space: Workspace, mined: Mined) -> str:
+def why_nothing(space: Workspace, mined: Mined, *, any_retired: bool) -> str:
     """The reason for a pass in which the miner found no keyword."""
     config = space.config
     parts = [f"{survey(space).findings[0].summary}."]
     in_catch_all = [i for i, v in zip(space.traces.items, space.verdicts, strict=True) if v.bucket == config.catch_all]
+    silence = config.catch_all if config.unreviewed == "stays" else None
+    belonging = {item.human or silence for item in in_catch_all} - {None}
+    if len(belonging) == 1 and config.catch_all not in belonging:
+        return f"{parts[0]} {no_contrast(config.catch_all)}"
     parts.append("No new keyword is both narrow and beyond chance.")
+    if any_retired:
+        parts.append("Any that is like a retired one is passed over, but `hillclimb try` can test it.")
     if broad := next((refusal for refusal in mined.refusals if refusal.example), None):
         parts.append(f"`{broad.keyword.label}` would also move {broad.example}.")
     unjudged = sum(not item.human for item in in_catch_all)
     if config.unreviewed == "stays" and unjudged > max(30, len(in_catch_all) // 2):
         parts.append(f"{unjudged:,} unjudged items count against every move; for a backlog set `unreviewed: ignore`.")
     return " ".join([*parts, "Record more verdicts, with a narrower phrase as `--because`."])
+
+
+def no_contrast(catch_all: str) -> str:
+    return (
+        f"Every judged item in {catch_all} belongs in that one bucket, so any word would seem right. Confirm some that "
+        f"belong in {catch_all} with `hillclimb review`, or give a phrase as the `--because` of an override."
+    )
 
 
 def look_first(items: Sequence[Item], limit: int = 5) -> tuple[Item, ...]:

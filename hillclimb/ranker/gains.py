@@ -49,7 +49,10 @@ class Gains:
         try:
             idea, mined = search(board, miner)
             if idea is None:
-                return Stop("nothing-found", findings.why_nothing(self.space, mined))
+                return Stop(
+                    "nothing-found",
+                    findings.why_nothing(self.space, mined, any_retired=any(it.retired for it in barred)),
+                )
             return self._measure(board, ideas.to_change(self.space, self.base.tree, idea), idea, history)
         except NotUnderstoodError as error:
             cannot = f"hillclimb cannot edit {self.config.path}: {str(error).rstrip('.')}"

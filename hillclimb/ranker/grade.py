@@ -2,6 +2,7 @@
 
 from hillclimb.loop import Decision
 from hillclimb.proof.stats import ALPHA, at_least, at_most, by_luck, moves_to_prove
+from hillclimb.ranker.findings import no_contrast
 from hillclimb.ranker.results import Replay, Row, Standard
 from hillclimb.text import count
 
@@ -73,7 +74,10 @@ def _objection(replay: Replay, standard: Standard) -> Decision | None:
         return Decision("rejected", f"{reason}, which new items will not have. Decide from the item's words.")
     if items.right <= items.wrong or at_most(items.right, items.moved, standard.floor) < ALPHA:
         return _too_broad(replay, f"Only {items.right:,} of its {count(items.moved, 'move')} would be right")
-    return {"small": _on_small_data, "all": _on_all, "held-out": _on_held_out}[replay.test](replay, standard)
+    objection = {"small": _on_small_data, "all": _on_all, "held-out": _on_held_out}[replay.test](replay, standard)
+    if objection and not items.wrong and all(row.wanted == row.among > 0 for row in replay.rows):
+        return Decision("inconclusive", f"{summary(replay)} {no_contrast(standard.catch_all)}")
+    return objection
 
 
 def _on_small_data(replay: Replay, standard: Standard) -> Decision | None:
@@ -96,7 +100,9 @@ def _on_small_data(replay: Replay, standard: Standard) -> Decision | None:
 def _on_all(replay: Replay, standard: Standard) -> Decision | None:
     tested = replay.tested
     if tested.right < standard.floor * tested.moved:
-        return _too_broad(replay, f"{tested.right:,} of {tested.moved:,} moves right is under {standard.floor:.0%}")
+        return _too_broad(
+            replay, f"{tested.right:,} of {tested.moved:,} distinct moves right is under {standard.floor:.0%}"
+        )
     return _could_be_chance(replay)
 
 
@@ -124,9 +130,14 @@ def _could_be_chance(replay: Replay) -> Decision | None:
 def _too_broad(replay: Replay, why: str) -> Decision:
     worst = max(replay.rows, key=lambda row: row.items.wrong)
     example = "".join(f", such as {item.id} ({item.title or item.excerpt})" for item in worst.wrong[:1])
-    hint = " An item that nobody has judged counts as rightly placed." if replay.unjudged else ""
+    fix = "Try a narrower phrase."
+    if replay.unjudged and any(item.human is None for row in replay.rows for item in row.wrong):
+        fix = (
+            f"Moving an item that nobody has judged counts as wrong, and it moves {replay.unjudged:,}. "
+            "Judge them with `hillclimb review`, set `unreviewed: ignore`, or try a narrower phrase."
+        )
     moves = count(worst.items.wrong, "item")
-    return Decision("rejected", f"{why}. {_name(worst)} wrongly takes {moves}{example}.{hint} Try a narrower phrase.")
+    return Decision("rejected", f"{why}. {_name(worst)} wrongly takes {moves}{example}. {fix}")
 
 
 def _name(row: Row) -> str:

@@ -108,6 +108,8 @@ def _moves(replay: Replay, standard: Standard) -> str:
     if replay.unjudged:
         counted = "counted as wrong" if standard.unreviewed == "stays" else "not counted above"
         parts.append(f"It moves {count(replay.unjudged, 'item')} that nobody has judged, {counted}.")
+    if replay.uncounted:
+        parts.append("\n".join(f"- to {code(bucket)}: {quoted(example)}" for bucket, example in replay.uncounted))
     return "\n\n".join(parts)
 
 

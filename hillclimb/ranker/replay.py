@@ -12,7 +12,7 @@ from hillclimb.ranker.examples import quote
 from hillclimb.ranker.results import Example, Idea, Replay, Row, Tally, Test
 from hillclimb.types import Item, Keyword
 
-_EXAMPLES, _STILL_MISSED = 2, 5
+_EXAMPLES, _STILL_MISSED, _UNCOUNTED = 2, 5, 5
 
 
 def replay(board: Board, changed: RankerFile, idea: Idea, *, spent_on: str) -> Replay:
@@ -44,6 +44,7 @@ def replay(board: Board, changed: RankerFile, idea: Idea, *, spent_on: str) -> R
     targets = {row.bucket for row in rows}
     still_missed.sort(key=lambda item: (item.human not in targets, not item.because))
     named = {refusal.example: refusal.keyword.phrases for refusal in reversed(idea.refusals)}
+    uncounted = [n for n, truth in enumerate(board.truth) if not truth and before[n] != after[n]]
     return Replay(
         test=test,
         idea=idea,
@@ -64,6 +65,7 @@ def replay(board: Board, changed: RankerFile, idea: Idea, *, spent_on: str) -> R
         refused={item.id: quote(item, named[item.id]) for item in items if item.id in named},
         added=_added(space.ranker, changed) if idea.is_patch else (),
         latest=max((item.at or "" for item in items), default=""),
+        uncounted=tuple((after[n], quote(items[n])) for n in uncounted[:: len(uncounted) // _UNCOUNTED + 1]),
     )
 
 

@@ -82,6 +82,7 @@ class Replay(Struct, frozen=True, kw_only=True):
     refused: dict[str, Example]  # the examples that the refusals name
     added: tuple[Keyword, ...] = ()  # the keywords that a patch visibly adds
     latest: str = ""  # the date of the newest recorded item
+    uncounted: tuple[tuple[str, Example], ...] = ()  # a sample of the moves that `unreviewed: ignore` leaves out
 
     @property
     def items(self) -> Tally:

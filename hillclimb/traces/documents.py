@@ -100,6 +100,8 @@ def _broken(path: str, error: json.JSONDecodeError, start: int, *, follows_value
         fix = "Remove the comma before the closing bracket."
     elif rest.startswith(("//", "/*", "#")):
         fix = "Remove the comment: JSON has none."
+    elif path.lower().endswith((".csv", ".tsv")):
+        fix = "This takes JSON. To bring in a spreadsheet, use `hillclimb import`."
     elif rest.startswith("```"):
         fix = "Remove the Markdown code fence around the JSON."
     elif rest.startswith(("'", "“", "”")):

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hillclimb.errors import InputError
 from hillclimb.harness.function import child
@@ -27,7 +27,7 @@ def run_function(
     folder: Path, path: str, source: bytes, function: str, items: Sequence[Item], timeout: float
 ) -> list[Answer]:
     """One answer for each item, from `source` run as the module at `folder / path`."""
-    fields = [{key: value for key, value in item.fields.items() if key not in _ANSWER_KEYS} for item in items]
+    fields = list(map(_shown, items))
     request = {"path": path, "source": source.hex(), "function": function, "items": fields, "timeout": timeout}
     finished = process.run(
         [sys.executable, "-P", child.__file__],  # -P: hillclimb's own modules must not shadow the user's
@@ -55,3 +55,9 @@ def run_function(
     if is_loaded:
         problem = f"on item `{one_line(items[len(answers)].id, 80)}`, {problem}"
     raise InputError(place, one_line(problem), fix)
+
+
+def _shown(item: Item) -> dict[str, Any]:
+    """A title or text that is null, missing or a number is a string here, as it is to a YAML ranker."""
+    fields = {key: value for key, value in item.fields.items() if key not in _ANSWER_KEYS}
+    return fields | {"title": item.title, "text": item.text}

@@ -91,7 +91,8 @@ def _back(results: Retirement) -> str:
     if not lost:
         return text
     where = ", ".join(f"{number:,} to {code(bucket)}" for bucket, number in sorted(results.lost.items()))
-    return f"{text} The rightly sorted ones go back ({where}), such as:\n\n{_examples(results.losses)}"
+    text += f" The rightly sorted ones go back ({where}), such as:\n\n{_examples(results.losses)}"
+    return f"{text}\n\nTo keep them, decline this. The next pass then looks for an exception or an earlier rule."
 
 
 def _examples(examples: Sequence[Example]) -> str:

@@ -18,7 +18,7 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 _DAY = re.compile(r"(\d{1,2})[./ -]+(\d{1,2}|[A-Za-z]{3,9})[./ -]+(\d{4}|\d\d)\b")
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)
-_NOTHING = frozenset({"NULL", "NA", "N/A", "#N/A", "NaN", "nan", "null", "None", "\\N", "-"})
+_NOTHING = frozenset({"NULL", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "None", "\\N", "-"})
 
 
 class Rows:
