@@ -209,6 +209,11 @@ def test_a_forms_answer_is_a_keyword_and_its_heading_is_not(
     assert labels(mined(made_up((100, wanted, "bug"), (200, other, None)), small=small)) == expected
 
 
+def test_a_form_is_known_in_each_of_its_rare_wordings() -> None:
+    wordings = [(3, f"\n- [x] The proposed patch meets rule {n} of the guide for contributors", "x") for n in range(9)]
+    assert labels(mined(made_up(*wordings, (100, "", None)))) == []
+
+
 def test_a_heading_that_names_the_bucket_shows_which_form_was_chosen() -> None:
     cases = made_up((100, "\n### Describe the outage", "outage"), (200, "\n### Describe the idea", None))
     assert labels(mined(cases)) == ["outage -> outage"]

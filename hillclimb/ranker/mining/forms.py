@@ -9,6 +9,7 @@ from hillclimb.ranker.cases import Case
 
 _MIN_CASES = 5
 _MIN_SHARE = 0.005
+_LONG_LINE = 40  # characters
 
 _WORDS = r"[^\W\d_]{1,20}(?: [^\W\d_]{1,20})?"
 _BOLD = r"(?:\*\*|</?(?:b|strong)>)?"
@@ -40,7 +41,11 @@ def forms_of(cases: Sequence[Case]) -> Forms:
                 repeats[line].append(number)
     forms = Forms({}, {})
     many = max(_MIN_CASES, _MIN_SHARE * len(cases))
-    for line in sorted(line for line, numbers in repeats.items() if len(numbers) >= many):
+    # A form is reworded now and then, and people do not write the same long line by accident.
+    repeated = (
+        line for line, numbers in repeats.items() if len(numbers) >= (many / 2 if len(line) > _LONG_LINE else many)
+    )
+    for line in sorted(repeated):
         if not _CHOICE.fullmatch(line):
             (forms.answers if _ANSWER.fullmatch(line) else forms.printed)[line] = repeats[line]
     return forms
