@@ -232,3 +232,16 @@ def test_a_large_batch_reads_as_its_items_do_alone(odd):
         return items.read([("t.json", lines.encode())], select=None, verdicts=(), buckets=()).items
 
     assert read_all([rows]) == read_all([row] for row in rows)
+
+
+@pytest.mark.parametrize(
+    "odd", [{}, {"id": 7}, {"text": None}, {"human": "bug"}, {"bucket": " "}, {"at": "2026-06-01"}]
+)
+def test_many_lines_to_rank_read_as_they_do_one_by_one(odd):
+    records = [{"id": f"A{n}", "text": "words", "url": "u"} for n in range(30)]
+    records[9] |= odd
+
+    def unsorted(*values):
+        return items.read_unsorted("new.jsonl", "\n".join(map(json.dumps, values)).encode(), select=None)
+
+    assert unsorted(*records) == [*unsorted(*records[:15]), *unsorted(*records[15:])]

@@ -75,6 +75,8 @@ def read_unsorted(path: str, data: bytes, *, select: Select | None) -> list[Item
     """Items that are yet to be ranked, in file order. One without an id gets one from its content."""
     if not (found := documents.parse(path, data, may_be_empty=True)):
         return []
+    if not select and (plain := sightings.of_plain_lines(path, found)):
+        return plain
     parsed = [(path, found)]
     if select and _are_plain_items(parsed):
         select = None

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from hillclimb.errors import InputError
 from hillclimb.traces import fields
 from hillclimb.traces.dates import Dates
+from hillclimb.traces.documents import Document
 from hillclimb.traces.fields import FieldError
 from hillclimb.traces.shapes import SELECT_FIX, Batch
 from hillclimb.types import Item, digest
@@ -27,7 +28,7 @@ def read(batches: Iterable[Batch], dates: Dates, *, unsorted: bool = False) -> l
         index = None
         try:
             at = fields.moment(batch.header, "at", dates)
-            if len(batch.items) >= _LARGE_BATCH and (plain := _plain(batch, at)) is not None:
+            if len(batch.items) >= _LARGE_BATCH and (plain := _plain(batch, at, unsorted)) is not None:
                 sightings += plain
                 continue
             for index in range(len(batch.items)):
@@ -45,7 +46,7 @@ class _Plain(Struct, gc=False):
     """An item that needs no conversion, and has no date or reason of its own."""
 
     id: str
-    bucket: str
+    bucket: str | None = None
     title: str = ""
     text: str = ""
     human: str | None = None
@@ -53,13 +54,25 @@ class _Plain(Struct, gc=False):
     because: None = None
 
 
-def _plain(batch: Batch, at: str | None) -> list[Item] | None:
+def of_plain_lines(path: str, lines: Sequence[Document]) -> list[Item] | None:
+    """Unsorted JSON Lines, each a usual item with a title or text, checked in one call. None for anything else."""
+    values = [line.value for line in lines]
+    if len(values) < _LARGE_BATCH or any(type(value) is not dict or "items" in value for value in values):
+        return None
+    items = _plain(Batch(path, lines[0], values, {}), None, unsorted=True)
+    return items if items and any(item.text.strip() or item.title.strip() for item in items) else None
+
+
+def _plain(batch: Batch, at: str | None, unsorted: bool) -> list[Item] | None:
     """The usual batch, checked in one call. None leaves it to `_sighting`, which also names any fault."""
     try:
         rows = msgspec.convert(batch.items, list[_Plain])
     except msgspec.ValidationError:
         return None
-    names = {*map(attrgetter("bucket"), rows), *map(attrgetter("human"), rows)} - {None}
+    buckets = set(map(attrgetter("bucket"), rows))
+    if None in buckets and not unsorted:
+        return None
+    names = buckets.union(map(attrgetter("human"), rows)) - {None}
     if not all(map(str.strip, chain(names, map(attrgetter("id"), rows)))):
         return None
     return [
