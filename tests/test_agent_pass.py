@@ -104,6 +104,7 @@ def test_one_failed_run_becomes_a_proved_branch_and_nothing_held_out_is_shown(st
     assert project.read("prompt.md").endswith(f"sentences.\n{LESSON}\n")
 
 
+@pytest.mark.slow
 def test_a_lesson_that_only_sounds_right_fails_the_eval_and_is_not_tried_again(start):
     with scripted(edit("- Think carefully about consequences, like a senior engineer would.")) as server:
         project = start(server, example())

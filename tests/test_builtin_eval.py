@@ -48,6 +48,7 @@ def result_of(attempted):
     return json.loads(attempted.stdout)["loops"][0]
 
 
+@pytest.mark.slow
 def test_each_kind_of_expectation_proves_a_change(make):
     expects = ["Yes please", {"pattern": r"(?i)^yes\b"}, {"rubric": "It is kind."}, {"rubric": "evals/rubric.md"}]
     with ModelServer(polite_if_told) as server:

@@ -124,6 +124,7 @@ def test_max_runs_and_the_monthly_cap_are_hard(make, tally):
     assert (results[-1]["outcome"], results[-1]["gate"]) == ("held", "monthly")
 
 
+@pytest.mark.slow
 def test_an_undecided_change_says_how_many_tasks_and_can_be_unproven(make):
     files = agent_files()
     files["evals/tasks.jsonl"] = files["evals/tasks.jsonl"].replace('"check"', '"rare"', 2)
@@ -136,6 +137,7 @@ def test_an_undecided_change_says_how_many_tasks_and_can_be_unproven(make):
     assert project.json("verify")["ok"]
 
 
+@pytest.mark.slow
 def test_of_several_candidates_only_the_winner_meets_the_held_out_tasks(make, tally, tmp_path):
     project = make(agent_files(120))
     patches = []
@@ -182,6 +184,7 @@ def test_a_waiting_proposal_is_proved_again_when_the_harness_moves(make):
     assert (again["proposal"]["id"], again["spent"]["eval_runs"] > 0) == (first["id"], True)
 
 
+@pytest.mark.slow
 def test_verify_catches_dropped_trials_and_a_rerun_catches_invented_ones(make):
     project = make(agent_files(before='[ -e "$TALLY.honest" ] && ok=false'))
     proposal = attempt(project, "Always check.", "--propose")["proposal"]

@@ -110,6 +110,7 @@ def test_crashes_on_one_side_are_no_gain_and_too_many_abort(make, tally):
     assert len(tally()) < 40
 
 
+@pytest.mark.slow
 def test_a_few_broken_runs_are_counted_apart(make):
     project = make(
         agent_files(
@@ -132,6 +133,7 @@ def test_a_timeout_ends_the_whole_process_tree(tmp_path):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_proof_repeats_no_finished_run(make, tally, how):
     stall = '[ $(wc -l < "$TALLY") -eq 9 ] && sleep 5'
     project = make(agent_files(before=stall))
@@ -153,12 +155,14 @@ def controls(project, status=0):
     return {check["name"]: check["state"] for check in project.json("doctor", "--judge", status=status)["checks"]}
 
 
+@pytest.mark.slow
 def test_a_sound_judge_passes_the_controls(make, tally):
     project = make(agent_files() | {"prompt.md": "Always check.\n"})
     assert controls(project) == {"noise floor": "ok", "empty harness": "ok", "padded harness": "ok"}
     assert len(tally()) <= 400
 
 
+@pytest.mark.slow
 def test_the_controls_expose_a_judge_that_ignores_the_harness_or_rewards_its_own_words(make):
     project = make(agent_files(before='grep -q "think step by step" prompt.md && ok=true'))
     assert controls(project, status=1) == {"noise floor": "ok", "empty harness": "fail", "padded harness": "fail"}

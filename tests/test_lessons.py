@@ -184,6 +184,7 @@ def test_a_model_merges_settles_and_drops_and_every_entry_is_accounted_for(loop)
 
 
 @pytest.mark.parametrize(("dropped", "outcome"), [(2, "proposed"), (1, "rejected")])
+@pytest.mark.slow
 def test_with_an_eval_a_shorter_file_must_show_no_loss(make, tally, dropped, outcome):
     files = agent_files(80) | {"prompt.md": "- Always check.\n- Be nice.\n"}
     with dropping(dropped) as server:

@@ -1,10 +1,13 @@
 """An agent loop on GitHub: goals from issues, and a draft for what is unproven."""
 
+import pytest
+
 from tests.model_server import KEY
 from tests.support import CONFIG
 from tests.test_agent_pass import edit, example, scripted
 
 
+@pytest.mark.slow
 def test_goals_come_from_labelled_issues_and_an_unproven_fix_is_a_draft(hub):
     files = example(with_eval=False)
     with scripted(edit()) as server:
