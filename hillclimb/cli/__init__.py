@@ -1,6 +1,5 @@
 """Parse, call, print. Commands import what they need when they run, so that `--help` stays quick."""
 
-import atexit
 import gc
 import io
 import signal
@@ -41,7 +40,6 @@ class _Program(click.Group):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         # Traces become millions of objects with no cycles, and searching them for some takes a fifth of a pass.
         gc.set_threshold(1_000_000, 20, 100)
-        atexit.register(gc.freeze)
         if threading.current_thread() is threading.main_thread():
             # Ends like Ctrl-C, so that evals are stopped and the spend is logged.
             previous = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -48,7 +48,7 @@ def headline(space: Workspace, found: Survey, routes: Collection[tuple[str, str]
         return "No recorded verdict disagreed with the ranker"
     if len(routes) <= 1 or any(source != catch_all for source, _ in routes):
         return found.findings[0].summary
-    chosen = [i.human for i, v in zip(space.traces.items, space.verdicts, strict=True) if v.bucket == catch_all]
+    chosen = [item.human for item in _in_catch_all(space)]
     closed = [bucket for bucket in chosen if bucket not in (None, catch_all)]
     buckets = count(len(set(closed)), "bucket")
     return f"{len(closed):,} of {len(chosen):,} {catch_all} items were closed by a person, into {buckets}"
@@ -58,7 +58,7 @@ def why_nothing(space: Workspace, mined: Mined, *, any_retired: bool) -> str:
     """The reason for a pass in which the miner found no keyword."""
     config = space.config
     parts = [f"{survey(space).findings[0].summary}."]
-    in_catch_all = [i for i, v in zip(space.traces.items, space.verdicts, strict=True) if v.bucket == config.catch_all]
+    in_catch_all = _in_catch_all(space)
     silence = config.catch_all if config.unreviewed == "stays" else None
     belonging = {item.human or silence for item in in_catch_all} - {None}
     if len(belonging) == 1 and config.catch_all not in belonging:
@@ -72,6 +72,11 @@ def why_nothing(space: Workspace, mined: Mined, *, any_retired: bool) -> str:
     if config.unreviewed == "stays" and unjudged > max(30, len(in_catch_all) // 2):
         parts.append(f"{unjudged:,} unjudged items count against every move; for a backlog set `unreviewed: ignore`.")
     return " ".join([*parts, "Record more verdicts, with a narrower phrase as `--because`."])
+
+
+def _in_catch_all(space: Workspace) -> list[Item]:
+    sorted_items = zip(space.traces.items, space.verdicts, strict=True)
+    return [item for item, verdict in sorted_items if verdict.bucket == space.config.catch_all]
 
 
 def no_contrast(catch_all: str) -> str:

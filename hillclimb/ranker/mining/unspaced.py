@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from hillclimb.harness.phrases import is_unspaced
+from hillclimb.ranker.mining.runs import runs_of
 
-END = "\n"  # of a clause
 _MAX_PIECES = 7
 _MAX_EXTENDED = 0.9
 # A run of katakana is one borrowed word. Some Thai and Lao vowels are written before their consonant, and Khmer and
@@ -29,8 +29,7 @@ def phrases_in(pieces: list[str], min_uses: int) -> Counter[str]:
     """Counts the runs of pieces. One that nearly always goes on in the same way is half a word, and is left out."""
     runs: dict[tuple[str, ...], int] = {}
     for length in range(1, _MAX_PIECES + 1):
-        counts = Counter(zip(*(pieces[start:] for start in range(length)), strict=False))
-        runs.update({run: count for run, count in counts.items() if count >= min_uses and END not in run})
+        runs |= runs_of(pieces, length, min_uses)
     halves = {
         part
         for run, count in runs.items()

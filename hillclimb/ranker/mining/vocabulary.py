@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from hillclimb.harness.phrases import is_unspaced
 from hillclimb.ranker.cases import Case
 from hillclimb.ranker.mining.prose import clauses_of
-from hillclimb.ranker.mining.unspaced import END, phrases_in, pieces_of
+from hillclimb.ranker.mining.runs import END, runs_of
+from hillclimb.ranker.mining.unspaced import phrases_in, pieces_of
 
 _MAX_WORDS = 3
 _MAX_STEMMED_WORDS = 2
@@ -53,9 +54,8 @@ def _runs(words: list[str], min_uses: int) -> Counter[str]:
     """Counts runs of words. Rare ones are kept only up to two words, since their stems may be common."""
     runs: Counter[str] = Counter()
     for length in range(1, _MAX_WORDS + 1):
-        counts = Counter(zip(*(words[start:] for start in range(length)), strict=False))
         least = 1 if length <= _MAX_STEMMED_WORDS else min_uses
-        runs.update({" ".join(run): count for run, count in counts.items() if count >= least and END not in run})
+        runs.update({" ".join(run): count for run, count in runs_of(words, length, least).items()})
     return runs
 
 
