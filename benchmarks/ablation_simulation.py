@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hillclimb.agent.ablate import budget, worth
+from hillclimb.agent.ablate import parts, search
 from hillclimb.agent.ablate.parts import Part
-from hillclimb.agent.ablate.search import NONE, claim_for, search
-from hillclimb.harness.change import Change
+from hillclimb.agent.ablate.search import NONE, claim_for
+from hillclimb.change import Change
 from hillclimb.proof.paired import decide
-from hillclimb.proof.paired.trials import Bar, Pair, Ruling, Score, Slot
+from hillclimb.proof.paired.scores import Conclusion, EvalPlan, Pair, Score, Slot
 
 TASKS, MAX_RUNS, MAX_LOSS = 80, 2000, 0.05
 PASS, FAIL = Score(1.0), Score(0.0)
@@ -41,13 +41,13 @@ class Ablated(NamedTuple):
     covered: float  # the share of the survey's intervals that hold the true worth
 
 
-def bar_for(tasks: int, max_runs: int, max_loss: float = 0) -> Bar:
+def bar_for(tasks: int, max_runs: int, max_loss: float = 0) -> EvalPlan:
     names = tuple(map(str, range(tasks)))
-    return Bar(tasks=names, max_runs=max_runs, min_gain=0.01, alpha=0, batch=2, max_loss=max_loss)
+    return EvalPlan(tasks=names, max_runs=max_runs, min_gain=0.01, alpha=0, batch=2, max_loss=max_loss)
 
 
-def gate(bar: Bar, tasks: Sequence[Task]) -> Ruling:
-    return decide(bar, lambda slots: [Pair(slot.task, slot.round, *tasks[int(slot.task)]()) for slot in slots])
+def comparison(test_plan: EvalPlan, tasks: Sequence[Task]) -> Conclusion:
+    return decide(test_plan, lambda slots: [Pair(slot.task, slot.round, *tasks[int(slot.task)]()) for slot in slots])
 
 
 def draw(rng: Random, rate: float) -> Score:
@@ -58,7 +58,7 @@ def rerun(rng: Random, before: float, after: float) -> Task:
     return lambda: (draw(rng, before), draw(rng, after))
 
 
-def ablate(rng: Random, lessons: Sequence[float], plan: budget.Plan) -> Ablated:
+def ablate(rng: Random, lessons: Sequence[float], plan: search.AblationPlan) -> Ablated:
     rates = [rng.uniform(0.35, 0.65) for _ in range(TASKS)]
     worths = {f"lesson {n}": each for n, each in enumerate(rng.sample(lessons, len(lessons)))}
     lost, runs = worths | {NONE: sum(lessons)}, 0
@@ -68,24 +68,24 @@ def ablate(rng: Random, lessons: Sequence[float], plan: budget.Plan) -> Ablated:
         runs += len(versions) * len(slots)
         return {name: [draw(rng, rates[int(s.task)] - lost.get(name, 0)) for s in slots] for name in versions}
 
-    found = search(list(worths), list(worths), bar_for(TASKS, 0).tasks, plan, measure)
+    found = search.search(list(worths), list(worths), bar_for(TASKS, 0).tasks, plan, measure)
     no_loss = bar_for(TASKS, plan.confirming, MAX_LOSS)
     intervals = {
-        name: worth.surveyed(Part(name, name, Change({})), found.survey[name], no_loss, len(worths)).worth
+        name: parts.surveyed(Part(name, name, Change({})), found.survey[name], no_loss, len(worths)).worth
         for name in worths
     }
     covered = fmean(bool(it and it.low <= worths[name] <= it.high) for name, it in intervals.items())
     claim = claim_for(found.pairs, no_loss)
     if found.suspect is None or claim is None:
         return Ablated(None, runs, covered)
-    bar = no_loss if claim == "no-loss" else replace(no_loss, max_loss=0)
-    ruling = gate(bar, [rerun(rng, rate, rate - worths[found.suspect]) for rate in rates])
-    return Ablated(worths[found.suspect] if ruling.grade else None, runs + 2 * len(ruling.pairs), covered)
+    test_plan = no_loss if claim == "no-loss" else replace(no_loss, max_loss=0)
+    conclusion = comparison(test_plan, [rerun(rng, rate, rate - worths[found.suspect]) for rate in rates])
+    return Ablated(worths[found.suspect] if conclusion.grade else None, runs + 2 * len(conclusion.pairs), covered)
 
 
 def ablation_row(name: str, trials: int, seed: int) -> str:
     rng, lessons = Random(f"{seed} {name}"), HARNESSES[name]
-    plan = budget.plan(MAX_RUNS, len(lessons), TASKS, bar_for(TASKS, MAX_RUNS), MAX_LOSS)
+    plan = search.plan_ablation(MAX_RUNS, len(lessons), TASKS, bar_for(TASKS, MAX_RUNS), MAX_LOSS)
     assert plan
     results = [ablate(rng, lessons, plan) for _ in range(trials)]
     removed = [result.removed for result in results if result.removed is not None]
@@ -114,11 +114,11 @@ NO_LOSS: dict[str, tuple[Callable[[float, float], Suite], float, tuple[int, ...]
 
 def no_loss_row(name: str, size: int, trials: int, seed: int) -> str:
     (suite, rate, _), rng = NO_LOSS[name], Random(f"{seed} {name} {size}")
-    bar = bar_for(size, MAX_RUNS, MAX_LOSS)
+    test_plan = bar_for(size, MAX_RUNS, MAX_LOSS)
     # Large batches only spare the simulation the time that looking for harm takes.
-    bar = replace(bar, batch=max(2, size // 2) if size >= TASKS else size)
+    test_plan = replace(test_plan, batch=max(2, size // 2) if size >= TASKS else size)
     passed = (
-        fmean(gate(bar, suite(rate, loss)(rng, size)).grade is not None for _ in range(times))
+        fmean(comparison(test_plan, suite(rate, loss)(rng, size)).grade is not None for _ in range(times))
         for loss, times in ((MAX_LOSS, trials), (0, max(1, trials // 4)))
     )
     return f"| {name} | {size} | {' | '.join(f'{share:.1%}' for share in passed)} |"

@@ -17,7 +17,7 @@ from random import Random
 from statistics import fmean
 
 from hillclimb.proof.paired import LOOKS, decide
-from hillclimb.proof.paired.trials import Bar, Pair, Ruling, Score, Slot
+from hillclimb.proof.paired.scores import Conclusion, EvalPlan, Pair, Score, Slot
 
 Runs = tuple[Score | None, Score | None]
 Task = Callable[[], Runs]  # one run before the change and one after
@@ -103,13 +103,13 @@ def scenarios(weak: dict[str, float], middle: dict[str, float], strong: dict[str
     ]
 
 
-def gate(tasks: Sequence[Task], alpha: float) -> Ruling:
+def gate(tasks: Sequence[Task], alpha: float) -> Conclusion:
     def measure(slots: Sequence[Slot]) -> list[Pair]:
         return [Pair(slot.task, slot.round, *tasks[int(slot.task)]()) for slot in slots]
 
     names = tuple(map(str, range(len(tasks))))
     max_runs = max(400, RUNS_A_TASK * len(tasks))
-    return decide(Bar(tasks=names, max_runs=max_runs, min_gain=MIN_GAIN, alpha=alpha, batch=2), measure)
+    return decide(EvalPlan(tasks=names, max_runs=max_runs, min_gain=MIN_GAIN, alpha=alpha, batch=2), measure)
 
 
 def naive_gates(tasks: Sequence[Task]) -> tuple[bool, bool]:
@@ -128,9 +128,9 @@ def scenario_row(scenario: Scenario, trials: int, seed: int) -> str:
     suites = [scenario.suite(rng, scenario.tasks) for _ in range(trials)]
     rulings = [gate(tasks, scenario.alpha) for tasks in suites]
     rose, held = zip(*map(naive_gates, suites), strict=True)
-    accepted = fmean(ruling.grade is not None for ruling in rulings)
-    proven = fmean(ruling.grade == "proven" for ruling in rulings)
-    runs = fmean(2 * len(ruling.pairs) for ruling in rulings)
+    accepted = fmean(conclusion.grade is not None for conclusion in rulings)
+    proven = fmean(conclusion.grade == "proven" for conclusion in rulings)
+    runs = fmean(2 * len(conclusion.pairs) for conclusion in rulings)
     ours = f"{accepted:.1%} | {proven:.1%} | {runs:.0f}"
     return f"| {scenario.name} | {scenario.tasks} | {ours} | {fmean(rose):.1%} | {fmean(held):.1%} |"
 

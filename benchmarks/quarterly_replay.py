@@ -20,8 +20,8 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from hillclimb.cli import main as cli
-from hillclimb.harness.rules import RulesRanker
-from hillclimb.ranker.audit.provenance import name
+from hillclimb.ranker.audit.origins import keyword_name
+from hillclimb.ranker.formats.yaml_rules import RulesRanker
 
 CONFIG = """\
 pause_after: 0
@@ -60,7 +60,7 @@ def current_ranker() -> RulesRanker:
 
 
 def keywords() -> set[str]:
-    return {name(placed.keyword) for placed in current_ranker().keywords()}
+    return {keyword_name(placed.keyword) for placed in current_ranker().keywords()}
 
 
 def pass_and_merge() -> str | None:

@@ -6,7 +6,7 @@ python benchmarks/withholding_simulation.py
 import random
 from statistics import median
 
-from hillclimb.agent.lessons.arms import compare, is_withheld
+from hillclimb.agent.lessons.withholding import compare, is_withheld
 from hillclimb.proof.stats import ALPHA
 
 TRIALS, RUNS = 1000, 400

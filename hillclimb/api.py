@@ -11,10 +11,10 @@ from hillclimb import config
 from hillclimb.base import read_config
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.ranker import recording
-from hillclimb.ranker.workspace import Workspace
-from hillclimb.services.files import WorkTree
-from hillclimb.traces.items import read_unsorted
+from hillclimb.ranker.items import traces
+from hillclimb.ranker.items.traces import read_unsorted
+from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.services.git.files import WorkTree
 from hillclimb.types import Item, Verdict
 
 __all__ = ["Ranker", "Verdict"]
@@ -57,12 +57,12 @@ class Ranker:
         """Sort the items, and write the run's trace where the loop keeps them, for a person to commit."""
         read = _read(items)
         verdicts = self._ranker.sort(read)
-        recording.record_run(self._config, self._files, read, verdicts, run)
+        traces.record_run(self._config, self._files, read, verdicts, run)
         return verdicts
 
     def _open(self, settings: RankerConfig, root: Path) -> None:
         self._config, self._files = settings, WorkTree(root)
-        self._ranker = Workspace(settings, self._files).ranker
+        self._ranker = RankerWorkspace(settings, self._files).ranker
 
 
 def _read(items: Iterable[Mapping[str, Any]]) -> list[Item]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from hillclimb import config, globs
+from hillclimb import config
 from hillclimb.config import Config, LoopConfig
 from hillclimb.errors import InputError
-from hillclimb.services.files import Files, Tree
-from hillclimb.services.git import Repo
+from hillclimb.services.git.files import Files, Tree
+from hillclimb.services.git.repo import Repo
+from hillclimb.text import globs
 from hillclimb.types import digest
 
 

@@ -10,16 +10,16 @@ import msgspec
 from msgspec import Struct
 
 from hillclimb.base import Base
+from hillclimb.budget import Budget
+from hillclimb.change import Change
 from hillclimb.config import LoopConfig
 from hillclimb.errors import AbortError
-from hillclimb.gates.readiness import Readiness
-from hillclimb.harness.change import Change
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
 from hillclimb.proof.receipt import Inputs, Receipt
-from hillclimb.publish.record import Record
-from hillclimb.purse import Purse
-from hillclimb.types import Claim, Finding, Gist, Grade, Outcome, Proposer, Spend, Standing
+from hillclimb.proposals.record import Record
+from hillclimb.readiness import Readiness
+from hillclimb.types import ChangeFingerprint, Claim, Finding, Grade, Outcome, Proposer, Spend, Standing
 
 T = TypeVar("T")
 
@@ -30,12 +30,12 @@ class Survey(Struct, frozen=True):
     regressions: int = 0  # parts of the harness that later cases have refuted
 
 
-class Errand(Struct, frozen=True):
+class ProposeRequest(Struct, frozen=True):
     """What a pass gives a loop to propose with."""
 
     history: History
-    purse: Purse
-    barred: tuple[Gist, ...] = ()  # declined, reverted or merged, and not to be offered again
+    budget: Budget
+    barred: tuple[ChangeFingerprint, ...] = ()  # declined, reverted or merged, and not to be offered again
     goals: tuple[str, ...] = ()
     proposer: Proposer = "any"
 
@@ -47,7 +47,7 @@ class Stop(Struct, frozen=True, tag="stop"):
     reason: str
     gate: str | None = None
     standings: tuple[Standing, ...] = ()  # measured on the way
-    tried: tuple[Gist, ...] = ()  # candidates that failed before any look
+    tried: tuple[ChangeFingerprint, ...] = ()  # candidates that failed before any look
 
 
 class Proof(Struct, frozen=True, tag="proof"):
@@ -70,9 +70,9 @@ class Decision(Struct, frozen=True):
 class Judgement(Struct, frozen=True):
     decision: Decision
     title: str
-    standard: dict[str, Any]  # the bar that the results had to clear
+    criteria: dict[str, Any]  # what the results had to meet
     look: Looked | None = None
-    gist: Gist | None = None
+    fingerprint: ChangeFingerprint | None = None
 
 
 class Loop(Protocol):
@@ -86,11 +86,11 @@ class Loop(Protocol):
     def inputs(self) -> Inputs: ...
 
     @property
-    def appetite(self) -> Spend:
+    def max_spend(self) -> Spend:
         """The most that one pass could spend."""
 
     @property
-    def proof_appetite(self) -> Spend:
+    def max_proof_spend(self) -> Spend:
         """The part of that which goes on proving."""
 
     def warnings(self) -> list[str]:
@@ -100,20 +100,20 @@ class Loop(Protocol):
 
     def survey(self) -> Survey: ...
 
-    def propose(self, errand: Errand) -> Proof | Stop:
+    def propose(self, request: ProposeRequest) -> Proof | Stop:
         """Find one change and measure it. With any proposer, a regression goes before a new idea."""
 
     def standings(self, history: History) -> list[Standing]:
         """How each part of the harness has held up. Spends nothing."""
 
-    def prove(self, change: Change, history: History, purse: Purse) -> Proof | Stop:
+    def prove(self, change: Change, history: History, budget: Budget) -> Proof | Stop:
         """Measure a person's own change."""
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
         """How cases that arrived since the receipt speak against its change, if they do."""
 
     def prove_again(
-        self, receipt: Receipt, change: Change | None, history: History, purse: Purse
+        self, receipt: Receipt, change: Change | None, history: History, budget: Budget
     ) -> Proof | Stop | None:
         """Measure an outdated proposal on this base. `change` is None when its patch no longer applies."""
 
@@ -125,7 +125,7 @@ class Loop(Protocol):
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
         """The decision that a receipt's own results and standard give."""
 
-    def rerun(self, receipt: Receipt, change: Change, purse: Purse) -> tuple[bool, str]:
+    def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
         """Measure again, on the receipt's base: whether that supports the claim, and what came out."""
 
 

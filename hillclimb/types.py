@@ -80,7 +80,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     review: tuple[str, ...] = ()  # a random sample of its items that nobody has judged
 
 
-class Gist(Struct, frozen=True, omit_defaults=True):
+class ChangeFingerprint(Struct, frozen=True, omit_defaults=True):
     """What a change is about, to know it again when it comes back in other words or another order."""
 
     keywords: tuple[Keyword, ...] = ()
@@ -88,7 +88,7 @@ class Gist(Struct, frozen=True, omit_defaults=True):
     words: tuple[str, ...] = ()  # for an edit that is not a list of keywords
     lines: tuple[str, ...] = ()  # the start of that edit, to show to a later proposer
 
-    def resembles(self, other: "Gist") -> bool:
+    def resembles(self, other: "ChangeFingerprint") -> bool:
         """Whether most of this change is in the other."""
         ours, theirs = {*self.keywords, *self.words}, {*other.keywords, *other.words}
         return len(ours & theirs) > len(ours) * (0.5 if self.keywords else 0.8)
@@ -103,7 +103,7 @@ class Check(Struct, frozen=True):
     fix: str | None = None
 
 
-class Reading(Struct, frozen=True):
+class SensorReading(Struct, frozen=True):
     """What a safety sensor says. `wait` is a hold that will lift by itself."""
 
     sensor: str

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from hillclimb.agent.ablate import budget, worth
+from hillclimb.agent.ablate import parts, search
 from hillclimb.agent.ablate.parts import Part
-from hillclimb.agent.ablate.search import FIRST_ROUND, search
-from hillclimb.harness.change import Change
-from hillclimb.proof.paired.trials import Bar, Pair, Score
+from hillclimb.agent.ablate.search import FIRST_ROUND
+from hillclimb.change import Change
+from hillclimb.proof.paired.scores import EvalPlan, Pair, Score
 from tests.evals import agent_files
 from tests.support import CONFIG
 
@@ -105,14 +105,16 @@ def test_a_broken_eval_aborts_the_search_early(make, tally):
 @pytest.mark.parametrize(("runs", "parts", "tasks"), [(2000, 12, 80), (400, 5, 40), (400, 1, 6), (5000, 33, 500)])
 def test_the_search_keeps_to_its_plan_and_passes_over_what_breaks(runs, parts, tasks):
     names, asked = tuple(map(str, range(tasks))), []
-    plan = budget.plan(runs, parts + 1, tasks, Bar(tasks=names, max_runs=runs, min_gain=0.01, alpha=0), 0.05)
+    plan = search.plan_ablation(
+        runs, parts + 1, tasks, EvalPlan(tasks=names, max_runs=runs, min_gain=0.01, alpha=0), 0.05
+    )
 
     def measure(versions, slots):
         asked.extend((version, slot) for version in versions for slot in slots)
         return {it: [None if it == "breaks" else Score(it == f"part {parts - 1}")] * len(slots) for it in versions}
 
     removable = ["breaks", *(f"part {n}" for n in range(parts))]
-    assert search(removable, removable, names, plan, measure).suspect == f"part {parts - 1}"
+    assert search.search(removable, removable, names, plan, measure).suspect == f"part {parts - 1}"
     assert len(set(asked)) == len(asked) <= runs - plan.confirming
 
 
@@ -124,8 +126,8 @@ def test_a_lessons_file_that_is_yet_to_be_written_is_passed_over(make):
 
 def test_a_part_whose_interval_excludes_zero_is_said_to_look_helpful():
     pairs = [Pair(f"t{n}", 0, Score(1), Score(0.5 + n % 2 / 2)) for n in range(12)]
-    bar = Bar(tasks=tuple(pair.task for pair in pairs), max_runs=400, min_gain=0.01, alpha=0, max_loss=0.05)
-    standing = worth.surveyed(Part(HELPS, "prompt.md:1", Change({})), pairs, bar, among=6)
+    test_plan = EvalPlan(tasks=tuple(pair.task for pair in pairs), max_runs=400, min_gain=0.01, alpha=0, max_loss=0.05)
+    standing = parts.surveyed(Part(HELPS, "prompt.md:1", Change({})), pairs, test_plan, among=6)
     assert (standing.state, standing.detail) == ("probation", "It looks helpful, but 12 trials do not settle that.")
 
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from hillclimb.ranker.examples import quote
+from hillclimb.ranker.evidence import quote
 from hillclimb.types import Item
 from tests.model_server import KEY, ModelServer, Status
 from tests.support import CONFIG

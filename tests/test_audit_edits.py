@@ -2,9 +2,9 @@
 
 import pytest
 
-from hillclimb.harness.function import FunctionRanker
-from hillclimb.harness.ranker_file import NotUnderstoodError
-from hillclimb.harness.rules import RulesRanker
+from hillclimb.ranker.formats.base import NotUnderstoodError
+from hillclimb.ranker.formats.python import FunctionRanker
+from hillclimb.ranker.formats.yaml_rules import RulesRanker
 
 RULE = "rules:\n  - bucket: x\n    any:"
 STAMP = "# hillclimb 0123456789ab: why"

@@ -10,10 +10,10 @@ from click.testing import CliRunner
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.tasks import held_out
 from hillclimb.base import Base
+from hillclimb.budget import Budget
 from hillclimb.cli import main
 from hillclimb.ledger.events import Explored
-from hillclimb.purse import Purse
-from hillclimb.services.git import Repo
+from hillclimb.services.git.repo import Repo
 from hillclimb.types import Spend
 from tests.evals import TRACE, adding
 from tests.model_server import KEY, REFUSAL, ModelServer
@@ -133,7 +133,7 @@ def judge_of(project):
 def test_a_runaway_pattern_is_a_broken_run(make):
     with ModelServer(None) as server:
         judge = judge_of(make(files(server, [{"expect": {"pattern": "(a+)+$"}}], settings="timeout: 0.2")))
-    ran = judge.builtin(Purse(Spend())).score(judge.cases["t0"], "a" * 60 + "b")
+    ran = judge.builtin(Budget(Spend())).score(judge.cases["t0"], "a" * 60 + "b")
     assert (ran.score, ran.fault) == (None, "its pattern did not finish within 0.2 s")
 
 

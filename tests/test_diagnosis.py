@@ -1,10 +1,10 @@
 """Which findings a proposer is pointed at."""
 
 from hillclimb.agent.findings.finding import Citation, RunFinding
-from hillclimb.agent.interview import Answers, Interview
 from hillclimb.agent.propose.diagnosis import diagnose
-from hillclimb.agent.propose.exploring import Exploring
-from hillclimb.traces.runs.run import Run
+from hillclimb.agent.propose.exploring import ExploringRuns
+from hillclimb.agent.propose.interview import Answers, Interview
+from hillclimb.agent.runs.run import Run
 
 TASKS = {"a1": "t1", "a2": "t2", "b1": "t3", "b2": "t4", "b3": "t4"}
 
@@ -23,7 +23,7 @@ def order(said, goals=()):
         for key, weight, runs in (("refunds", 3, ("a1", "a2")), ("baggage", 2, ("b2", "b3", "b1")))
     )
     runs = {name: Run(id=name, steps=(), task=task) for name, task in TASKS.items()}
-    exploring = Exploring(
+    exploring = ExploringRuns(
         harness={},
         runs=runs,
         findings=findings,

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from hillclimb.agent.eval.screen import by_promise
-from hillclimb.agent.results import Candidate
-from hillclimb.harness.change import Change
+from hillclimb.agent.eval.compare import by_promise
+from hillclimb.agent.results import CandidateEdit
+from hillclimb.change import Change
 from hillclimb.ledger.events import Looked
 from hillclimb.proof.paired import LOOKS
 from tests.evals import PROMPT, adding, agent_files
@@ -158,7 +158,7 @@ def test_kinds_of_change_that_have_paid_off_are_screened_first():
     looks = [
         Looked(loop="a", decision="", change_kind=k, outcome=o) for k, o in (("add", "rejected"), ("cut", "proposed"))
     ]
-    candidates = [Candidate(kind, Change({}), kind) for kind in ("add", "new", "cut")]
+    candidates = [CandidateEdit(kind, Change({}), kind) for kind in ("add", "new", "cut")]
     assert [candidate.kind for candidate in by_promise(candidates, looks)] == ["cut", "new", "add"]
 
 

@@ -5,12 +5,13 @@ import random
 import msgspec
 import pytest
 
-from hillclimb.agent.findings import check_results, find
-from hillclimb.agent.findings.finding import EVERY_FINDING, Citation, Rule
+from hillclimb.agent.findings import find
+from hillclimb.agent.findings.checks import check_results
+from hillclimb.agent.findings.finding import EVERY_FINDING, Citation, HarnessLine
 from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.findings.shapes import shape, telling_line
+from hillclimb.agent.runs.run import Call, Run, Step
 from hillclimb.errors import InputError
-from hillclimb.traces.runs.run import Call, Run, Step
 
 
 def call(tool, text="ok", *, error=False, block=None, **arguments):
@@ -68,7 +69,7 @@ def test_contrast_finds_what_failed_runs_leave_out():
     runs += [run(f"bad{n}", agent(), task=str(n), outcome="fail") for n in range(8)]
     (finding,) = found(*runs, harness={"A.md": "Be brief.\nAlways run `pytest` first."})
     assert finding.summary.startswith("In 8 failed runs of 8 tasks, the agent never called `pytest`")
-    assert finding.rule == Rule("A.md", 2, "Always run `pytest` first.")
+    assert finding.rule == HarnessLine("A.md", 2, "Always run `pytest` first.")
 
 
 def test_contrast_does_not_blame_the_tools_of_hard_tasks():

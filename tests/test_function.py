@@ -3,8 +3,8 @@ from contextlib import nullcontext
 import pytest
 
 from hillclimb.errors import InputError
-from hillclimb.harness.function import FunctionRanker
-from hillclimb.harness.ranker_file import NotUnderstoodError
+from hillclimb.ranker.formats.base import NotUnderstoodError
+from hillclimb.ranker.formats.python import FunctionRanker
 from hillclimb.types import Item, Keyword, Verdict
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hillclimb.harness.function import FunctionRanker
-from hillclimb.harness.ranker_file import NotUnderstoodError
+from hillclimb.ranker.formats.base import NotUnderstoodError
+from hillclimb.ranker.formats.python import FunctionRanker
 from hillclimb.types import Keyword
 
 NEW = [Keyword("b", ("New",)), Keyword("b", ("two",))]

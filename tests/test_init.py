@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from hillclimb import config
-from hillclimb.adopt import workflow
+from hillclimb.commands.init import workflow
 from tests.support import CHECKOUT, CONFIG, PYTHON_RANKER, RANKER, sample_files
 
 COMMIT = "0123456789abcdef0123456789abcdef01234567"

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from hillclimb.agent.lessons import arms, shorten
-from hillclimb.harness.entries import entries, without
+from hillclimb.agent.lessons import consolidate, withholding
+from hillclimb.agent.lessons.entries import entries, without
 from tests.evals import agent_files
 from tests.model_server import KEY, ModelServer
 from tests.support import CONFIG
@@ -34,7 +34,9 @@ def record(project, count, make_run, name="later"):
     ids = {it["subject"]: f"{it['proposal']}-1" for it in standings(project).values()}
     runs = []
     for number in range(count):
-        shown = " ".join(text for text, lesson in ids.items() if not arms.is_withheld(lesson, f"{name}-{number}"))
+        shown = " ".join(
+            text for text, lesson in ids.items() if not withholding.is_withheld(lesson, f"{name}-{number}")
+        )
         if number < 3:
             printed = project.run("lessons", "--run", f"{name}-{number}").stdout
             assert [text in printed for text in ids] == [text in shown for text in ids]
@@ -133,8 +135,8 @@ def test_a_check_can_refute_and_a_declined_retirement_is_not_offered_again(loop)
 
 
 def test_a_rising_success_rate_alone_confirms_nothing():
-    runs = [(not arms.is_withheld("lesson", str(n)), float(n > 200)) for n in range(400)]
-    assert arms.compare(runs, 0.05).verdict == "undecided"
+    runs = [(not withholding.is_withheld("lesson", str(n)), float(n > 200)) for n in range(400)]
+    assert withholding.compare(runs, 0.05).verdict == "undecided"
 
 
 def test_a_retired_lesson_is_not_written_again(make):
@@ -215,8 +217,8 @@ def test_a_persons_entry_that_ablation_confirmed_is_never_dropped(make, tally):
 @pytest.mark.parametrize("bullet", ["", "- ", "1. ", "1)\t"])
 def test_a_merged_entry_keeps_its_bullet(bullet):
     text = f"{bullet}1 retry is enough.\r\n\r\n{bullet}Never retry twice.\r\n"
-    group = shorten.Group([1, 2], "merged", "Retry once.", "")
-    assert shorten.shorten(LESSONS, text, [group], {}, across_sections=True).text == f"{bullet}Retry once.\r\n\r\n"
+    group = consolidate.Group([1, 2], "merged", "Retry once.", "")
+    assert consolidate.shorten(LESSONS, text, [group], {}, across_sections=True).text == f"{bullet}Retry once.\r\n\r\n"
 
 
 def test_a_waiting_retirement_is_written_again_when_the_harness_moves(loop):

@@ -10,21 +10,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hillclimb.harness.phrases import SUBSTRINGS, WORDS, Matching
 from hillclimb.proof.stats import ALPHA, by_luck
-from hillclimb.ranker.cases import Case, Exploring, Mined, Pick, Refusal
-from hillclimb.ranker.mining import mine
-from hillclimb.ranker.mining.corpus import Corpus
-from hillclimb.ranker.mining.drift import is_drifting
-from hillclimb.ranker.mining.forecast import Forecast
-from hillclimb.ranker.mining.index import Index
-from hillclimb.ranker.mining.opinion import Opinions
+from hillclimb.ranker.mining.candidates import RidgeScores
+from hillclimb.ranker.mining.cases import Case, ExploringItems, Mined, Pick, Refusal
+from hillclimb.ranker.mining.corpus import Corpus, terms_of
+from hillclimb.ranker.mining.index import TermIndex
+from hillclimb.ranker.mining.mine import mine
+from hillclimb.ranker.mining.phrases import clauses_of, vocabulary
 from hillclimb.ranker.mining.plan import without_redundant
-from hillclimb.ranker.mining.prose import clauses_of
+from hillclimb.ranker.mining.precision import Forecast, is_drifting
 from hillclimb.ranker.mining.selection import Selection
-from hillclimb.ranker.mining.terms import terms_of
-from hillclimb.ranker.mining.vocabulary import vocabulary
 from hillclimb.ranker.reasons import vouched_phrase
+from hillclimb.text.words import SUBSTRINGS, WORDS, Matching
 from hillclimb.types import Keyword
 
 FILLER = [f"{a}{b}{c}" for a in "bdgkmp" for b in "aiou" for c in "xz"]
@@ -48,7 +45,7 @@ def mined(
     room: int = 20,
     barred: Sequence[Keyword] = (),
 ) -> Mined:
-    return mine(Exploring(tuple(cases), small), matching, floor=0.9, max_keywords=room, barred=barred)
+    return mine(ExploringItems(tuple(cases), small), matching, floor=0.9, max_keywords=room, barred=barred)
 
 
 def labels(result: Mined) -> list[str]:
@@ -276,22 +273,22 @@ def test_words_that_only_come_together_are_one_keyword() -> None:
     assert labels(mined(made_up((60, "invoice, is wrong", "billing"), (200, "", None)))) == ["invoice -> billing"]
 
 
-def index_of(cases: Sequence[Case]) -> Index:
+def index_of(cases: Sequence[Case]) -> TermIndex:
     corpus = Corpus(cases, WORDS)
-    return Index(corpus, terms_of(corpus, vocabulary(cases, min_uses=3, literal=False), min_cases=3))
+    return TermIndex(corpus, terms_of(corpus, vocabulary(cases, min_uses=3, literal=False), min_cases=3))
 
 
 def test_the_second_opinion_on_a_case_does_not_know_its_verdict() -> None:
     cases = [*made_up((40, "refund", "billing"), (60, "", None)), Case("odd", "", "refund", None)]
     index = index_of(cases)
-    chances = Opinions(index).among(np.ones(index.size, bool))
+    chances = RidgeScores(index).among(np.ones(index.size, bool))
     assert chances[-1, index.buckets.index("billing")] > 0.9
 
 
 def test_a_rehearsals_opinions_do_not_depend_on_the_cases_that_judge_it() -> None:
     cases = made_up((40, "refund", "billing"), (60, "", None))
     flipped = [*cases[:70], *(Case(case.id, "", case.text, None if case.want else "billing") for case in cases[70:])]
-    first, second = (Opinions(index_of(version)).among(np.arange(100) < 70) for version in (cases, flipped))
+    first, second = (RidgeScores(index_of(version)).among(np.arange(100) < 70) for version in (cases, flipped))
     assert (first == second).all()
 
 

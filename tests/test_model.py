@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 import pytest
 from msgspec import Meta, Struct
 
+from hillclimb.budget import Budget
 from hillclimb.config import ModelConfig
-from hillclimb.purse import Purse
-from hillclimb.services.git import Repo
-from hillclimb.services.model import BadReplyError, Model, ModelError, OutOfBudgetError
+from hillclimb.services.git.repo import Repo
+from hillclimb.services.model.call import BadReplyError, ModelError, OutOfBudgetError
+from hillclimb.services.model.client import Model
 from hillclimb.types import Spend
 from tests.model_server import REFUSAL, TRICKLE, TRUNCATED, ModelServer, Raw, Status
 from tests.support import Project
@@ -33,9 +34,9 @@ def model(tmp_path, monkeypatch):
     repo = Repo.discover(Project.create(tmp_path / "repo").root)
 
     def build(server=None, *, calls=5, tokens=100_000, dry_run=False, in_trial=False, **settings):
-        purse = Purse(Spend(0, calls, tokens), dry_run=dry_run)
+        budget = Budget(Spend(0, calls, tokens), dry_run=dry_run)
         config = ModelConfig(**({"name": "scripted", "base_url": server.url} if server else {}), **settings)
-        return Model(config, repo, purse, in_trial=in_trial), purse
+        return Model(config, repo, budget, in_trial=in_trial), budget
 
     return build
 
@@ -46,14 +47,14 @@ def ask(model, prompt="Count."):
 
 def test_a_call_is_structured_redacted_and_charged(model):
     with ModelServer(lambda _: {"number": 1, "parts": [{"kind": "Add"}]}) as server:
-        it, purse = model(server)
+        it, budget = model(server)
         assert ask(it, f"Use {SECRET} \ud800") == Reply(1, (Part("add"),))
     (request,) = server.requests
     assert request.system == "Be brief."
     assert SECRET not in json.dumps(request.body)
     assert request.schema["properties"]["parts"]["items"]["additionalProperties"] is False
     assert "minimum" not in request.schema["properties"]["number"]
-    assert purse.spent == Spend(0, 1, server.tokens)
+    assert budget.spent == Spend(0, 1, server.tokens)
 
 
 def test_an_answer_costs_nothing_again_and_needs_no_key(model, monkeypatch):
@@ -83,11 +84,11 @@ def test_an_answer_costs_nothing_again_and_needs_no_key(model, monkeypatch):
 )
 def test_a_fault_is_explained_charged_and_not_cached(model, fault, error, says, calls):
     with ModelServer(lambda _: fault) as server:
-        it, purse = model(server)
+        it, budget = model(server)
         with pytest.raises(error, match=says):
             ask(it)
-        assert purse.spent.model_calls == len(server.requests) == calls
-        assert purse.spent.tokens
+        assert budget.spent.model_calls == len(server.requests) == calls
+        assert budget.spent.tokens
         server.answer = lambda _: {"number": 2}
         assert ask(it) == Reply(2)
 
@@ -114,34 +115,34 @@ def test_a_dropped_connection(model, monkeypatch):
 )
 def test_nothing_is_sent_beyond_the_budget(model, limits, says):
     with ModelServer(None) as server:
-        it, purse = model(server, **limits)
+        it, budget = model(server, **limits)
         assert not it.can_afford("Be brief.", "Count.")
         with pytest.raises(OutOfBudgetError, match=says):
             ask(it)
-    assert (server.requests, purse.spent) == ([], Spend())
+    assert (server.requests, budget.spent) == ([], Spend())
 
 
 def test_a_malformed_address_is_named_and_costs_nothing(model):
-    it, purse = model(name="scripted", base_url="http://127.0.0.1:80a")
+    it, budget = model(name="scripted", base_url="http://127.0.0.1:80a")
     with pytest.raises(ModelError, match=r"Invalid port.*model\.base_url"):
         ask(it)
-    assert purse.spent == Spend()
+    assert budget.spent == Spend()
 
 
 def test_an_empty_key_sends_nothing(model, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "")
     with ModelServer(None) as server:
-        it, purse = model(server)
+        it, budget = model(server)
         with pytest.raises(ModelError, match="is not set"):
             ask(it)
-    assert (server.requests, purse.spent) == ([], Spend())
+    assert (server.requests, budget.spent) == ([], Spend())
 
 
 def test_trials_share_the_tokens_and_leave_the_calls(model):
     with ModelServer(lambda _: {"number": 1}) as server, ThreadPoolExecutor(4) as pool:
-        it, purse = model(server, calls=1, tokens=11_000, in_trial=True)  # room for one call at a time
+        it, budget = model(server, calls=1, tokens=11_000, in_trial=True)  # room for one call at a time
         assert list(pool.map(ask, [it] * 4)) == [Reply(1)] * 4
-    assert (purse.spent, purse.left.model_calls) == (Spend(0, 4, server.tokens), 1)
+    assert (budget.spent, budget.left.model_calls) == (Spend(0, 4, server.tokens), 1)
 
 
 def test_a_command_gets_the_prompt_an_empty_folder_and_only_its_variables(model, tmp_path, monkeypatch):
@@ -157,8 +158,8 @@ def test_a_command_gets_the_prompt_an_empty_folder_and_only_its_variables(model,
 @pytest.mark.parametrize("fields", [{"result": '{"number": 4}'}, {"structured_output": {"number": 4}}])
 def test_claudes_envelope_is_unwrapped(model, fields):
     envelope = {"type": "result", "usage": {"input_tokens": 70, "output_tokens": 7, "service_tier": "x"}, **fields}
-    it, purse = model(command=f"printf %s '{json.dumps(envelope)}'")
-    assert (ask(it), purse.spent) == (Reply(4), Spend(0, 1, 77))
+    it, budget = model(command=f"printf %s '{json.dumps(envelope)}'")
+    assert (ask(it), budget.spent) == (Reply(4), Spend(0, 1, 77))
 
 
 @pytest.mark.parametrize(

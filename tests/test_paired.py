@@ -8,19 +8,19 @@ from msgspec.structs import replace
 
 from hillclimb.proof.paired import LOOKS, decide, outlook, schedule
 from hillclimb.proof.paired.evidence import anytime_p_value, p_value
-from hillclimb.proof.paired.trials import Bar, Outlook, Pair, Ruling, Score, Slot
+from hillclimb.proof.paired.scores import Conclusion, EvalPlan, Outlook, Pair, Score, Slot
 from hillclimb.proof.stats import at_least
 
 PASS, FAIL = Score(1.0), Score(0.0)
 Eval = Callable[[int], tuple[Score | None, Score | None]]
 
 
-def bar_for(tasks: int, **changes: float) -> Bar:
-    bar = Bar(tasks=tuple(map(str, range(tasks))), max_runs=400, min_gain=0.01, alpha=LOOKS[0])
-    return replace(bar, **changes)
+def bar_for(tasks: int, **changes: float) -> EvalPlan:
+    test_plan = EvalPlan(tasks=tuple(map(str, range(tasks))), max_runs=400, min_gain=0.01, alpha=LOOKS[0])
+    return replace(test_plan, **changes)
 
 
-def rule(tasks: int, run: Eval, **changes: float) -> Ruling:
+def rule(tasks: int, run: Eval, **changes: float) -> Conclusion:
     def measure(slots: Sequence[Slot]) -> list[Pair]:
         return [Pair(slot.task, slot.round, *run(int(slot.task))) for slot in slots]
 
@@ -64,8 +64,8 @@ def test_the_schedule_fits_the_budget(tasks: int, max_runs: int, slots: int) -> 
 @pytest.mark.parametrize("tasks", [3, 15, 30, 80, 500])
 @pytest.mark.parametrize("batch", [1, 7, 64])
 def test_a_ruling_keeps_to_the_schedule_and_can_be_redone(tasks: int, batch: int) -> None:
-    bar, run = bar_for(tasks, batch=batch), coins(0.1, 0.2, seed=tasks)
-    unasked, seen = set(schedule(bar)), {}
+    test_plan, run = bar_for(tasks, batch=batch), coins(0.1, 0.2, seed=tasks)
+    unasked, seen = set(schedule(test_plan)), {}
 
     def measure(slots: Sequence[Slot]) -> list[Pair]:
         assert len(slots) >= min(batch, len(unasked))
@@ -74,46 +74,46 @@ def test_a_ruling_keeps_to_the_schedule_and_can_be_redone(tasks: int, batch: int
             seen[slot] = Pair(slot.task, slot.round, *run(int(slot.task)))
         return [seen[slot] for slot in slots]
 
-    ruling = decide(bar, measure)
-    assert ruling.pairs == tuple(seen.values())
-    assert decide(bar, lambda slots: [seen[slot] for slot in slots]) == ruling
+    conclusion = decide(test_plan, measure)
+    assert conclusion.pairs == tuple(seen.values())
+    assert decide(test_plan, lambda slots: [seen[slot] for slot in slots]) == conclusion
 
 
 @pytest.mark.parametrize(("tasks", "max_runs"), [(0, 400), (80, 8), (15, 28), (1, 10)])
 def test_a_hopeless_proof_is_not_started(tasks: int, max_runs: int) -> None:
-    ruling = rule(tasks, fixes(tasks), max_runs=max_runs)
-    assert (ruling.why, ruling.pairs) == ("cannot-succeed", ())
+    conclusion = rule(tasks, fixes(tasks), max_runs=max_runs)
+    assert (conclusion.why, conclusion.pairs) == ("cannot-succeed", ())
     assert outlook(bar_for(tasks, max_runs=max_runs)) == Outlook(0, False, None)
 
 
 def test_a_clear_gain_is_proven_early() -> None:
-    ruling = rule(80, fixes(80))
-    assert (ruling.why, ruling.grade, len(ruling.pairs)) == ("gain", "proven", 20)
+    conclusion = rule(80, fixes(80))
+    assert (conclusion.why, conclusion.grade, len(conclusion.pairs)) == ("gain", "proven", 20)
 
 
 def test_clear_harm_stops_early() -> None:
-    ruling = rule(80, lambda task: (PASS, FAIL))
-    assert (ruling.why, ruling.grade, len(ruling.pairs)) == ("harm", None, 8)
+    conclusion = rule(80, lambda task: (PASS, FAIL))
+    assert (conclusion.why, conclusion.grade, len(conclusion.pairs)) == ("harm", None, 8)
 
 
 @pytest.mark.parametrize(("alpha", "grade"), [(LOOKS[0], "proven"), (LOOKS[-1], "replayed"), (0, "replayed")])
 def test_the_grade_depends_on_the_look(alpha: float, grade: str) -> None:
-    ruling = rule(80, fixes(8), alpha=alpha)
-    assert ruling.grade == grade
-    assert ruling.p_value == pytest.approx(0.5**8 / (0.96 * 0.3))
-    assert ruling.estimate
-    assert (ruling.estimate.before, ruling.estimate.after) == pytest.approx((0.9, 1))
+    conclusion = rule(80, fixes(8), alpha=alpha)
+    assert conclusion.grade == grade
+    assert conclusion.p_value == pytest.approx(0.5**8 / (0.96 * 0.3))
+    assert conclusion.estimate
+    assert (conclusion.estimate.before, conclusion.estimate.after) == pytest.approx((0.9, 1))
 
 
 def test_it_does_not_settle_for_replayed_while_proven_is_within_reach() -> None:
-    ruling = rule(80, fixes(8), alpha=0.008)
-    assert (ruling.grade, len(ruling.pairs)) == ("proven", 200)
+    conclusion = rule(80, fixes(8), alpha=0.008)
+    assert (conclusion.grade, len(conclusion.pairs)) == ("proven", 200)
 
 
 def test_reruns_do_not_turn_a_few_tasks_into_proof() -> None:
-    ruling = rule(80, fixes(3))
-    assert (ruling.why, len(ruling.pairs)) == ("undecided", 100)
-    assert ruling.tasks_needed == 203
+    conclusion = rule(80, fixes(3))
+    assert (conclusion.why, len(conclusion.pairs)) == ("undecided", 100)
+    assert conclusion.tasks_needed == 203
 
 
 @pytest.mark.parametrize("tasks", [20, 80])
@@ -129,8 +129,8 @@ def test_a_gain_under_min_gain_is_refused(tasks: int) -> None:
     ("tasks", "why", "pairs"), [(15, "undecided", 30), (80, "undecided", 80), (200, "no-gain", 170)]
 )
 def test_no_change_on_a_deterministic_eval_ends_early(tasks: int, why: str, pairs: int) -> None:
-    ruling = rule(tasks, fixes(0), max_runs=2000)
-    assert (ruling.why, len(ruling.pairs)) == (why, pairs)
+    conclusion = rule(tasks, fixes(0), max_runs=2000)
+    assert (conclusion.why, len(conclusion.pairs)) == (why, pairs)
 
 
 @pytest.mark.parametrize("tasks", [10, 40])
@@ -142,43 +142,43 @@ def test_noise_is_seldom_accepted_and_a_real_gain_usually_is(tasks: int) -> None
 def test_many_small_gains_that_a_rare_loss_cancels_are_seldom_accepted() -> None:
     rng = Random(0)
     rulings = [rule(30, lambda task: (Score(0.95), PASS if rng.random() < 0.95 else FAIL)) for _ in range(100)]
-    assert sum(bool(ruling.grade) for ruling in rulings) <= 5
+    assert sum(bool(conclusion.grade) for conclusion in rulings) <= 5
 
 
 def test_a_small_suite_accepts_one_fixed_task_cheaply() -> None:
-    ruling = rule(15, fixes(1))
-    assert (ruling.why, ruling.grade, len(ruling.pairs)) == ("gain-on-these-tasks", "replayed", 34)
+    conclusion = rule(15, fixes(1))
+    assert (conclusion.why, conclusion.grade, len(conclusion.pairs)) == ("gain-on-these-tasks", "replayed", 34)
 
 
 @pytest.mark.parametrize("after", [FAIL, None])
 def test_a_small_suite_refuses_a_change_that_breaks_a_task(after: Score | None) -> None:
-    ruling = rule(15, lambda task: (FAIL, PASS) if task else (PASS, after))
-    assert (ruling.why, ruling.regressed) == ("task-regressed", ("0",))
+    conclusion = rule(15, lambda task: (FAIL, PASS) if task else (PASS, after))
+    assert (conclusion.why, conclusion.regressed) == ("task-regressed", ("0",))
 
 
 @pytest.mark.parametrize("report", [{"notifies": False}, {}])
 def test_a_check_that_fails_or_vanishes_late_in_the_round_rejects(report: dict[str, bool]) -> None:
     before = Score(0.2, {"builds": False, "notifies": True})
-    ruling = rule(
+    conclusion = rule(
         80, lambda task: (before, Score(0.9, {"builds": True} | ({"notifies": True} if task < 60 else report)))
     )
-    assert (ruling.why, ruling.grade) == ("check-worse", None)
-    scorecard = [(check.name, check.estimate.after, check.is_worse) for check in ruling.checks]
+    assert (conclusion.why, conclusion.grade) == ("check-worse", None)
+    scorecard = [(check.name, check.estimate.after, check.is_worse) for check in conclusion.checks]
     assert scorecard == [("builds", 1, False), ("notifies", 0.75, True)]
 
 
 @pytest.mark.parametrize("tasks", [15, 80])
 @pytest.mark.parametrize("runs", [(None, None), (None, PASS), (PASS, None)])
 def test_an_eval_that_always_breaks_stops_at_once(tasks: int, runs: tuple[Score | None, Score | None]) -> None:
-    ruling = rule(tasks, lambda task: runs)
-    assert (ruling.why, len(ruling.pairs), ruling.estimate) == ("too-many-broken", 4, None)
+    conclusion = rule(tasks, lambda task: runs)
+    assert (conclusion.why, len(conclusion.pairs), conclusion.estimate) == ("too-many-broken", 4, None)
 
 
 def test_crashes_cannot_hide_the_tasks_that_a_change_fails() -> None:
-    ruling = rule(80, lambda task: {0: (FAIL, PASS), 1: (PASS, None)}.get(task % 8, (PASS, PASS)))
-    assert ruling.why == "undecided"
-    assert ruling.estimate
-    assert (ruling.estimate.before, ruling.estimate.after) == pytest.approx((6 / 7, 1))
+    conclusion = rule(80, lambda task: {0: (FAIL, PASS), 1: (PASS, None)}.get(task % 8, (PASS, PASS)))
+    assert conclusion.why == "undecided"
+    assert conclusion.estimate
+    assert (conclusion.estimate.before, conclusion.estimate.after) == pytest.approx((6 / 7, 1))
 
 
 def test_a_crashing_parent_is_no_gain_and_a_crashing_change_is_no_harm() -> None:
@@ -201,8 +201,8 @@ def ties(task: int) -> tuple[Score, Score]:
     [(15, "no-loss-on-these-tasks", "replayed"), (40, "no-loss-on-these-tasks", "replayed"), (80, "no-loss", "proven")],
 )
 def test_ties_rule_out_a_loss(tasks: int, why: str, grade: str) -> None:
-    ruling = rule(tasks, ties, max_loss=0.05)
-    assert (ruling.why, ruling.grade) == (why, grade)
+    conclusion = rule(tasks, ties, max_loss=0.05)
+    assert (conclusion.why, conclusion.grade) == (why, grade)
 
 
 @pytest.mark.parametrize(("tasks", "max_runs"), [(0, 400), (3, 400), (40, 150), (500, 60)])
@@ -211,8 +211,8 @@ def test_too_few_ties_could_rule_out_nothing(tasks: int, max_runs: int) -> None:
 
 
 def test_a_wide_margin_does_not_excuse_a_task_that_broke() -> None:
-    ruling = rule(20, lambda task: (PASS, PASS if task else FAIL), max_loss=0.3)
-    assert (ruling.grade, ruling.why in ("task-regressed", "check-worse")) == (None, True)
+    conclusion = rule(20, lambda task: (PASS, PASS if task else FAIL), max_loss=0.3)
+    assert (conclusion.grade, conclusion.why in ("task-regressed", "check-worse")) == (None, True)
 
 
 def test_a_wide_margin_does_not_excuse_a_check_that_fell() -> None:
@@ -227,4 +227,4 @@ def test_broken_runs_are_no_ties() -> None:
 @pytest.mark.parametrize("tasks", [15, 80])
 def test_a_loss_at_the_margin_seldom_passes(tasks: int) -> None:
     rulings = [rule(tasks, coins(1.0, 0.9, seed), max_loss=0.1, batch=15) for seed in range(100)]
-    assert sum(ruling.grade is not None for ruling in rulings) <= 5
+    assert sum(conclusion.grade is not None for conclusion in rulings) <= 5

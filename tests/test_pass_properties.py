@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from hillclimb.agent.runs.formats import read_file
 from hillclimb.errors import InputError
-from hillclimb.traces.runs.formats import read_file
 from tests.support import CONFIG, Project, ticket_files, tickets
 from tests.test_import_sheet import CLEAN, SEMICOLONS, entries
 from tests.test_runs import EVERY_FORMAT

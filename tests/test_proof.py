@@ -8,10 +8,10 @@ from scipy import stats as reference
 
 from hillclimb.base import Base
 from hillclimb.ledger.events import Explored
-from hillclimb.proof import split, stats, twins
-from hillclimb.ranker.board import Board
-from hillclimb.ranker.workspace import Workspace
-from hillclimb.services.git import Repo
+from hillclimb.proof import duplicates, split, stats
+from hillclimb.ranker.add_keywords.replay import SplitItems
+from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.services.git.repo import Repo
 from tests.support import ticket_files, tickets
 
 REFUND = {"refund": ("billing", 1)}
@@ -27,8 +27,8 @@ def best_split(*args):
 
 def exploring_ids(project):
     base = Base(Repo.discover(project.root), project.git("rev-parse", "HEAD"))
-    board = Board(Workspace(base.config.loop(None), base.tree), Explored())
-    return {case.id for case in board.exploring().cases}
+    split = SplitItems(RankerWorkspace(base.config.loop(None), base.tree), Explored())
+    return {case.id for case in split.exploring().cases}
 
 
 @pytest.mark.parametrize(("k", "n"), [(0, 5), (5, 5), (29, 29), (45, 50), (930, 1000)])
@@ -61,7 +61,7 @@ def test_without_dates_a_stable_third_is_held_out():
 
 def test_near_duplicates_share_a_group():
     texts = [item["text"] + " " + item["text"][::-1] for item in tickets(300, {})]
-    groups = twins.group([*texts, *(f"{text} thanks" for text in texts), "order 17 is late", "order 99 is late"])
+    groups = duplicates.group([*texts, *(f"{text} thanks" for text in texts), "order 17 is late", "order 99 is late"])
     assert groups[:300] == list(range(300))
     assert sum(groups[300 + n] == n for n in range(300)) >= 294
     assert groups[-1] == groups[-2]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hillclimb.redaction import redact, redact_value
+from hillclimb.text.redaction import redact, redact_value
 
 # Put together here, so that no scanner takes this file for a leak.
 BODY = "a1B2c3D4" * 5

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hillclimb.report.chart import chart
+from hillclimb.commands.report.chart import chart
 from tests.support import CONFIG, ticket_files, tickets
 
 PAGE = "hillclimb-report.html"
@@ -89,8 +89,8 @@ def test_markdown_escapes_in_a_record_hide_no_secret(gaplog):
 
 
 def test_a_large_loop_keeps_the_newest_of_each_bucket_unless_all_are_asked_for(make, monkeypatch):
-    monkeypatch.setattr("hillclimb.report.listing._MOST_ROWS", 6)
-    monkeypatch.setattr("hillclimb.report.listing._MOST_CHARACTERS", 4000)
+    monkeypatch.setattr("hillclimb.commands.report.page._MOST_ROWS", 6)
+    monkeypatch.setattr("hillclimb.commands.report.page._MOST_CHARACTERS", 4000)
     items = [item | {"text": "word " * 300} for item in tickets(20, {})]
     items[0]["text"], items[1]["human"] = "refund", "billing"  # a finding cites the second
     project = make(ticket_files(items) | {"rules.yaml": RULES})

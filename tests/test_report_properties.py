@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
-from hillclimb.redaction import redact
-from hillclimb.text import printable
+from hillclimb.text.escape import printable
+from hillclimb.text.redaction import redact
 from tests.support import CONFIG, Project, ticket_files, tickets
 
 MARKUP = [
@@ -111,7 +111,8 @@ def test_any_text_stays_text(tmp_path_factory, prose, bucket, reason, is_merged)
     assert all(value.startswith("#") for name, value in page.attributes if name == "href")
     style, of_items, of_runs, script = page.code
     assert [style, script] == [
-        files("hillclimb.report").joinpath("templates", name).read_text("utf-8") for name in ("page.css", "page.js")
+        files("hillclimb.commands.report").joinpath("templates", name).read_text("utf-8")
+        for name in ("page.css", "page.js")
     ]
     assert "<" not in of_items + of_runs  # a browser, unlike this parser, also heeds `<!--` in a script
 

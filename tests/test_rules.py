@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from yaml import safe_dump
 
 from hillclimb.errors import InputError
-from hillclimb.harness.rules import Rule, RulesRanker
+from hillclimb.ranker.formats.yaml_rules import RulesRanker
+from hillclimb.ranker.formats.yaml_rules.parse import Rule
 from hillclimb.types import Item, Verdict
 
 RULES = """\

@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hillclimb.harness.ranker_file import NotUnderstoodError
-from hillclimb.harness.rules import RulesRanker
+from hillclimb.ranker.formats.base import NotUnderstoodError
+from hillclimb.ranker.formats.yaml_rules import RulesRanker
 from hillclimb.types import Keyword
 
 NEW = [Keyword("b", ("y z",))]

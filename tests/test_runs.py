@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hillclimb.agent.runs import Call, Step, read
+from hillclimb.agent.runs.formats import FORMATS, native
 from hillclimb.errors import InputError
-from hillclimb.traces.runs import Call, Step, native, read
-from hillclimb.traces.runs.formats import FORMATS
 
 
 def said(kind, content, usage=None, id=None, **line):

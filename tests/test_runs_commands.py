@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hillclimb.base import Base
-from hillclimb.services.git import Repo
+from hillclimb.services.git.repo import Repo
 from tests.support import CONFIG, Project
 from tests.test_runs import MESSAGES, OURS, SESSION, STREAM, SUBAGENT, WRAPPED, lines
 

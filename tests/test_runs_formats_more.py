@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from hillclimb.traces.runs.formats import atif, inspect_ai, langfuse, langsmith, mini_swe_agent, otel, swe_agent
-from hillclimb.traces.runs.run import Step
-from hillclimb.traces.runs.shared.chat import Request, Result, Said, items
-from hillclimb.traces.runs.shared.tool_errors import tool_step
+from hillclimb.agent.runs.formats import atif, inspect_ai, langfuse, langsmith, mini_swe_agent, otel, swe_agent
+from hillclimb.agent.runs.run import Step
+from hillclimb.agent.runs.shared.chat import Said, ToolRequest, ToolResult, items
+from hillclimb.agent.runs.shared.tool_calls import tool_step
 
 READERS = (atif, inspect_ai, langfuse, langsmith, mini_swe_agent, otel, swe_agent)
 SECOND = 1_767_225_600  # 2026-01-01
@@ -149,7 +149,7 @@ def test_spans_that_are_their_own_ancestors_do_not_hang():
     ],
 )
 def test_dialects(messages):
-    expected = [Said("user", "Weather?"), Request("sky", {"at": "Oslo"}, "c"), Result("rain", "c")]
+    expected = [Said("user", "Weather?"), ToolRequest("sky", {"at": "Oslo"}, "c"), ToolResult("rain", "c")]
     assert items({"messages": [ASK, *messages]}) == expected
 
 

@@ -99,7 +99,7 @@ def test_a_file_past_a_limit_is_refused(make, path, content, message):
 
 
 def test_a_file_over_the_limit_is_refused_in_git_and_on_disk(gaplog, monkeypatch):
-    monkeypatch.setattr("hillclimb.decoding.MAX_BYTES", 50_000)
+    monkeypatch.setattr("hillclimb.text.decoding.MAX_BYTES", 50_000)
     gaplog.commit({TRACE: "?" * 50_001})
     for command in (["pass"], ["rank", TRACE]):
         assert f"{TRACE}: the file is too large" in gaplog.run(*command, status=2).stderr

@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from hillclimb import text
+from hillclimb.text import escape
 
 MARKUP = [
     *"\\`*_[]()<>&~$!#+=|-:.@ \t\n\r\x00\x1b\x85\x9b\u2028\u202e\ud800a1é",
@@ -42,35 +42,35 @@ def inlines(markdown):
 @example("A heading keeps its #")
 def test_prose_reads_as_it_was_given(words):
     for place in ("{}", "- {}", "### {}"):
-        markdown = place.format(text.prose(words))
+        markdown = place.format(escape.prose(words))
         assert blocks(markdown) == blocks(place.format("plain"))
-        assert inlines(markdown) == [({"text"}, seen(text.one_line(words)))]
-    assert not re.search(r"://|(?i:\bwww\.)", text.prose(words)), "GitHub would make a link"
+        assert inlines(markdown) == [({"text"}, seen(escape.one_line(words)))]
+    assert not re.search(r"://|(?i:\bwww\.)", escape.prose(words)), "GitHub would make a link"
 
 
 @seeded
 @given(texts.filter(seen))
 @example("| a \\| b \\")
 def test_a_cell_stays_one_cell(words):
-    markdown = text.table(["a", "b", "c"], [[text.prose(words), text.code(words), "end"]])
-    line = seen(text.one_line(words))
+    markdown = escape.table(["a", "b", "c"], [[escape.prose(words), escape.code(words), "end"]])
+    line = seen(escape.one_line(words))
     assert inlines(markdown)[3:] == [({"text"}, line), ({"code_inline"}, line), ({"text"}, "end")]
 
 
 @seeded
 @given(texts)
 def test_a_code_block_is_not_ended_by_its_content(words):
-    markdown = text.folded("More", text.fenced(words, "diff"))
+    markdown = escape.folded("More", escape.fenced(words, "diff"))
     assert blocks(markdown) == ["html_block", "fence", "html_block"]
-    assert seen(parse(markdown)[1].content).split() == seen(text.printable(words)).split()
+    assert seen(parse(markdown)[1].content).split() == seen(escape.printable(words)).split()
 
 
 @seeded
 @given(texts)
 def test_output_drives_no_terminal_and_no_actions_log(words):
-    encoded = text.printable_json(json.dumps(words, ensure_ascii=False))
+    encoded = escape.printable_json(json.dumps(words, ensure_ascii=False))
     assert json.loads(encoded) == words
-    for shown in (text.printable(words), text.one_line(words, 9), encoded):
+    for shown in (escape.printable(words), escape.one_line(words, 9), encoded):
         assert not [c for c in shown if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") and c not in "\n\t"]
         assert not [line for line in shown.splitlines() if line.lstrip().startswith("::") or "##[" in line]
         assert "\u202e" not in shown
@@ -79,11 +79,11 @@ def test_output_drives_no_terminal_and_no_actions_log(words):
 @seeded
 @given(texts)
 def test_a_commit_subject_is_one_line_that_mentions_closes_and_skips_nothing(words):
-    subject = text.inert(text.one_line(words, 72))
+    subject = escape.inert(escape.one_line(words, 72))
     assert len(subject.splitlines()) <= 1
     assert not re.search(r"@\w|#\d|\bGH-\d|/pull/\d|\[(skip ci|ci skip)\]", subject)
 
 
 def test_a_million_blank_lines_stay():
     """A pattern that rescanned would take hours over this."""
-    assert text.printable("\n" * 10**6) == "\n" * 10**6
+    assert escape.printable("\n" * 10**6) == "\n" * 10**6

@@ -8,17 +8,16 @@ import pytest
 import yaml
 from hypothesis import HealthCheck, Phase, example, given, settings
 
-from hillclimb import config
+from hillclimb import change, config
 from hillclimb.base import Base
-from hillclimb.harness import change
-from hillclimb.kinds import open_loop
+from hillclimb.climb.session import open_loop
 from hillclimb.ledger.events import Ended
 from hillclimb.ledger.history import History
-from hillclimb.publish import body, dashboard
-from hillclimb.publish import proposal as proposals
-from hillclimb.publish.offers import Offer
-from hillclimb.services.git import Repo
-from hillclimb.text import one_line
+from hillclimb.proposals import dashboard, pull_requests
+from hillclimb.proposals import proposal as proposals
+from hillclimb.proposals.status import ProposalStatus
+from hillclimb.services.git.repo import Repo
+from hillclimb.text.escape import one_line
 from hillclimb.types import Finding
 from tests import test_agent_pass as agent
 from tests.model_server import KEY
@@ -123,8 +122,8 @@ def test_any_text_stays_text_in_a_pull_request(make, run_pass):
         proposal = draft.of(words)
         assert markup(proposal.record) == markup(draft.real.record)
         assert seen(one_line(words))[:20] in "".join(line for _, line in inlines(proposal.record))
-        assert not LIVE.search(f"{body.title(proposal)}\n{proposal.record}")
-        assert len(body.title(proposal).splitlines()) == 1
+        assert not LIVE.search(f"{pull_requests.title_of(proposal)}\n{proposal.record}")
+        assert len(pull_requests.title_of(proposal).splitlines()) == 1
 
     holds()
 
@@ -192,7 +191,7 @@ def test_any_trace_text_stays_text_in_the_ranker_the_log_and_the_step_summary(tm
 def test_the_ledger_stays_text_in_the_dashboard(words):
     def rendered(text, url):
         ended = Ended(loop="a", command="pass", outcome="held", reason=text, residual=1, findings=(Finding(text, 1),))
-        offer = Offer("0" * 12, "a", "waiting", url=url)
+        offer = ProposalStatus("0" * 12, "a", "waiting", url=url)
         return dashboard.render(config.parse(LOOP.encode()), History([ended]), [offer])
 
     markdown = rendered(words, f"https://a.example/ {words}")

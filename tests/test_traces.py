@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hillclimb.errors import InputError
-from hillclimb.traces import items
-from hillclimb.traces.buckets import canonical
+from hillclimb.ranker.items import traces
+from hillclimb.ranker.items.traces import canonical, dump_run, read_unsorted
 from hillclimb.types import Item, Verdict
 
 SELECT = (".triaged // {} | to_entries[] | .value + {id: .key, text: .value.raw}", "config.yml:6")
@@ -28,13 +28,13 @@ def read(*contents, select=None):
         (f"run-{number}.json", content if isinstance(content, bytes) else lines(content))
         for number, content in enumerate(contents, 9)
     ]
-    return items.read(reversed(files), select=select, verdicts=[], buckets=["open"])
+    return traces.read(reversed(files), select=select, verdicts=[], buckets=["open"])
 
 
 def test_a_run_is_read_whole():
     record = item(title="Grid", human="no-action", because="intentional", url="u")
     expected = Item("A", "Grid", "words", record, "run-9.json", "open", "no-action", "intentional", True, JUNE_1)
-    assert read({"run": "r", "at": "2026-06-01", "items": [record]}) == items.Traces((expected,), 1, 1)
+    assert read({"run": "r", "at": "2026-06-01", "items": [record]}) == traces.Traces((expected,), 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_runs_are_distinct_names_and_unnamed_files():
 
 
 def test_a_placeholder_is_no_trace():
-    assert items.read([("t/.gitkeep", b"")], select=None, verdicts=[], buckets=[]).files == 0
+    assert traces.read([("t/.gitkeep", b"")], select=None, verdicts=[], buckets=[]).files == 0
 
 
 def test_numbers_nulls_and_blanks():
@@ -158,20 +158,20 @@ def test_a_file_that_select_filters_is_a_warning():
 
 def test_unsorted_items_keep_their_order_and_get_stable_ids():
     data = lines({"text": "b", "n": 1}, {"id": 1, "text": "a"}, {"id": 1, "title": "c"}, {"n": 1, "text": "b"})
-    found = items.read_unsorted("-", data, select=SELECT)
+    found = traces.read_unsorted("-", data, select=SELECT)
     assert [each.text for each in found] == ["b", "a", "", "b"]
     assert found[0].id == found[0].fields["id"] == found[3].id != found[1].id
-    assert items.read_unsorted("-", b"\n", select=SELECT) == items.read_unsorted("-", b"[]", select=SELECT) == []
+    assert traces.read_unsorted("-", b"\n", select=SELECT) == traces.read_unsorted("-", b"[]", select=SELECT) == []
 
 
 def test_unsorted_items_of_the_loops_own_shape_go_through_select():
     data = lines([{"id": 1, "title": "t", "body": "b"}])
-    assert items.read_unsorted("-", data, select=(".[] | .text = .body", "c:1"))[0].text == "b"
+    assert traces.read_unsorted("-", data, select=(".[] | .text = .body", "c:1"))[0].text == "b"
 
 
 def test_a_recorded_run_reads_back_whatever_the_select():
-    unsorted = items.read_unsorted("-", lines({"id": 1, "text": "a\nb", "url": "u"}, item(2)), select=None)
-    data = items.dump_run("r", JUNE_1, unsorted, [Verdict("open"), Verdict("done", "words")])
+    unsorted = read_unsorted("-", lines({"id": 1, "text": "a\nb", "url": "u"}, item(2)), select=None)
+    data = dump_run("r", JUNE_1, unsorted, [Verdict("open"), Verdict("done", "words")])
     assert len(data.splitlines()) == 4
     traces = read(data, log("s", G="gap"), select=SELECT)
     assert [found.bucket for found in traces.items] == ["open", "done", "open"]
@@ -194,7 +194,7 @@ def test_a_damaged_trace_gives_a_result_or_an_input_error(start, length, noise, 
         with contextlib.suppress(InputError):
             read(data)
         with contextlib.suppress(InputError):
-            items.read_unsorted("-", data, select=None)
+            traces.read_unsorted("-", data, select=None)
 
 
 BUCKETS = st.sampled_from(["open", "Open", "done"])
@@ -216,8 +216,8 @@ RUNS = st.fixed_dictionaries(
 @given(st.lists(RUNS, min_size=1, max_size=3), st.integers(0, 2))
 def test_repeating_a_trace_changes_no_item(runs, which):
     files = [(f"run-{number}", lines(run)) for number, run in enumerate(runs)]
-    once = items.read(files, select=None, verdicts=[], buckets=[])
-    twice = items.read([*files, files[which % len(files)]], select=None, verdicts=[], buckets=[])
+    once = traces.read(files, select=None, verdicts=[], buckets=[])
+    twice = traces.read([*files, files[which % len(files)]], select=None, verdicts=[], buckets=[])
     assert twice.items == once.items
 
 
@@ -229,7 +229,7 @@ def test_a_large_batch_reads_as_its_items_do_alone(odd):
 
     def read_all(batches):
         lines = "\n".join(json.dumps({"at": "2026-01-01", "items": batch}) for batch in batches)
-        return items.read([("t.json", lines.encode())], select=None, verdicts=(), buckets=()).items
+        return traces.read([("t.json", lines.encode())], select=None, verdicts=(), buckets=()).items
 
     assert read_all([rows]) == read_all([row] for row in rows)
 
@@ -242,6 +242,6 @@ def test_many_lines_to_rank_read_as_they_do_one_by_one(odd):
     records[9] |= odd
 
     def unsorted(*values):
-        return items.read_unsorted("new.jsonl", "\n".join(map(json.dumps, values)).encode(), select=None)
+        return traces.read_unsorted("new.jsonl", "\n".join(map(json.dumps, values)).encode(), select=None)
 
     assert unsorted(*records) == [*unsorted(*records[:15]), *unsorted(*records[15:])]

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from hillclimb import decoding
 from hillclimb.errors import InputError
+from hillclimb.text import decoding
 from hillclimb.traces.documents import Document, parse
 
 

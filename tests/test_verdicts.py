@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from hillclimb.errors import InputError
-from hillclimb.traces import items, verdicts
+from hillclimb.ranker.items import traces, verdicts
 
 
 def verdict(human, *, id="A", was="open", because=None, day=1):
@@ -15,7 +15,7 @@ def verdict(human, *, id="A", was="open", because=None, day=1):
 
 def read(*files, **fields):
     trace = json.dumps({"at": "2027-01-01", "items": [{"id": "A", "text": "words", "bucket": "open"} | fields]})
-    return items.read([("t.json", trace.encode())], select=None, verdicts=files, buckets=["open"])
+    return traces.read([("t.json", trace.encode())], select=None, verdicts=files, buckets=["open"])
 
 
 def test_a_file_is_named_by_time_and_content_never_by_id():

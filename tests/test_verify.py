@@ -6,10 +6,10 @@ import msgspec
 import pytest
 
 from hillclimb.base import Base
-from hillclimb.kinds import open_loop
+from hillclimb.climb.session import open_loop
 from hillclimb.proof import receipt as receipts
-from hillclimb.publish.proposal import draft
-from hillclimb.services.git import Repo
+from hillclimb.proposals.proposal import draft
+from hillclimb.services.git.repo import Repo
 from tests.support import RANKER
 
 

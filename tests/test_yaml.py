@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hillclimb import config
 from hillclimb.errors import InputError
-from hillclimb.harness.rules import RulesRanker
+from hillclimb.ranker.formats.yaml_rules import RulesRanker
 from tests.support import CONFIG
 from tests.test_text_properties import outside, seeded
 

@@ -7,34 +7,40 @@ from typing import Any
 from msgspec.structs import replace
 
 from hillclimb import config as configuration
-from hillclimb import globs
-from hillclimb.agent.controls import controls
-from hillclimb.agent.edit import Edit
+from hillclimb.agent.edit.kind import EditHarness, best_of, proof_of
+from hillclimb.agent.eval import wording
+from hillclimb.agent.eval.compare import EvalComparison
+from hillclimb.agent.eval.controls import controls
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.shards import Sharding
-from hillclimb.agent.eval.tasks import copies
+from hillclimb.agent.eval.tasks import Tasks, copies
 from hillclimb.agent.lessons.audit import Audit
-from hillclimb.agent.lessons.consolidation import Consolidation
-from hillclimb.agent.lessons.retirement import Retirement
-from hillclimb.agent.proposing import Proposing, best_of, proof_of
-from hillclimb.agent.proving import Gate
-from hillclimb.agent.readiness import can_decide
-from hillclimb.agent.results import Candidate, Results, kind_of
+from hillclimb.agent.lessons.consolidate import ConsolidateLessons
+from hillclimb.agent.lessons.retire import RetireLesson
+from hillclimb.agent.proposing import Proposing
+from hillclimb.agent.results import CandidateEdit, Measured, Results, kind_of
 from hillclimb.agent.study import Study
 from hillclimb.base import Base
+from hillclimb.budget import Budget
+from hillclimb.change import Change
 from hillclimb.config import AgentConfig
 from hillclimb.errors import InputError
-from hillclimb.gates.readiness import Readiness, enough_runs, traces_committed, unread
-from hillclimb.harness.change import Change
+from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Errand, Judgement, Proof, Stop, Survey, typed
+from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, Survey, typed
+from hillclimb.proof import paired
+from hillclimb.proof.paired.scores import SMALL_SUITE
 from hillclimb.proof.receipt import Inputs, Receipt
-from hillclimb.publish.record import Record
-from hillclimb.purse import Purse
-from hillclimb.services.files import is_data
+from hillclimb.proposals.record import Record
+from hillclimb.readiness import Answer, Readiness, enough_runs, traces_committed, unread
+from hillclimb.services.git.files import is_data
+from hillclimb.text import count, globs
 from hillclimb.types import Check, Finding, Spend, Standing, digest
 
 _NO_HISTORY = History(())  # a receipt is checked with no ledger
+
+_QUESTION = "Can the eval decide?"
+_FEWEST_RERUNS = 30
 
 
 class AgentLoop:
@@ -51,15 +57,15 @@ class AgentLoop:
         return Inputs(self.base.hash(self.config.harness), judge, self.base.hash(self._cases))
 
     @property
-    def appetite(self) -> Spend:
+    def max_spend(self) -> Spend:
         if (model := self.base.config.model) is None:
-            return self.proof_appetite
+            return self.max_proof_spend
         # A built-in eval draws on the same tokens.
-        return replace(self.proof_appetite + Spend(model_calls=model.max_calls), tokens=model.max_tokens)
+        return replace(self.max_proof_spend + Spend(model_calls=model.max_calls), tokens=model.max_tokens)
 
     @property
-    def proof_appetite(self) -> Spend:
-        return self._judge.appetite if self._judge else Spend()
+    def max_proof_spend(self) -> Spend:
+        return self._judge.max_spend if self._judge else Spend()
 
     def warnings(self) -> list[str]:
         space = self.study.space
@@ -67,12 +73,12 @@ class AgentLoop:
         return [*unread(self._uncommitted), *self._missing_harness(), *of_runs, *self._copies()]
 
     def readiness(self, history: History) -> Readiness:
-        config, space, gate = self.config, self.study.space, self._gate(history)
+        config, space, comparison = self.config, self.study.space, self._comparison(history)
         answers = (
             enough_runs(len(space.runs), config.ready.runs),
             traces_committed(config.traces, len(space.trace_paths), globs.select(self._uncommitted, config.traces)),
         )
-        return Readiness((*answers, *([can_decide(gate)] if gate else [])))
+        return Readiness((*answers, *([can_decide(comparison)] if comparison else [])))
 
     def survey(self) -> Survey:
         survey, refuted = self.study.survey(), self.audit.with_verdict("harms")
@@ -82,25 +88,25 @@ class AgentLoop:
     def standings(self, history: History) -> list[Standing]:
         return self.audit.standings(history)
 
-    def propose(self, errand: Errand) -> Proof | Stop:
-        return Proposing(self.audit, self._gate(errand.history), errand).run()
+    def propose(self, request: ProposeRequest) -> Proof | Stop:
+        return Proposing(self.audit, self._comparison(request.history), request).run()
 
-    def prove(self, change: Change, history: History, purse: Purse, sharding: Sharding | None = None) -> Proof | Stop:
-        gate = self._eval(history) if sharding else self._gate(history)
-        measured = gate.measure(change, "all", purse, sharding) if gate else None
-        return proof_of(self._by_person("the patch", change), measured, purse)
+    def prove(self, change: Change, history: History, budget: Budget, sharding: Sharding | None = None) -> Proof | Stop:
+        comparison = self._eval(history) if sharding else self._comparison(history)
+        measured = comparison.measure(change, "all", budget, sharding) if comparison else None
+        return proof_of(self._by_person("the patch", change), measured, budget)
 
-    def prove_best(self, changes: dict[str, Change], history: History, purse: Purse) -> Proof | Stop:
+    def prove_best(self, changes: dict[str, Change], history: History, budget: Budget) -> Proof | Stop:
         """Of several changes, by name, the one that does best on the exploring tasks."""
-        return best_of([self._by_person(*change) for change in changes.items()], self._eval(history), purse)
+        return best_of([self._by_person(*change) for change in changes.items()], self._eval(history), budget)
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
         return self._read(receipt.results).contradiction()
 
     def prove_again(
-        self, receipt: Receipt, change: Change | None, history: History, purse: Purse
+        self, receipt: Receipt, change: Change | None, history: History, budget: Budget
     ) -> Proof | Stop | None:
-        return self._read(receipt.results, history).prove_again(receipt, change, purse)
+        return self._read(receipt.results, history).prove_again(receipt, change, budget)
 
     def judge(self, proof: Proof, history: History) -> Judgement:
         return self._read(proof.results, history).judge(proof.change)
@@ -111,19 +117,19 @@ class AgentLoop:
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
         return self._read(receipt.results).recheck(receipt, change)
 
-    def rerun(self, receipt: Receipt, change: Change, purse: Purse) -> tuple[bool, str]:
-        return self._read(receipt.results).rerun(receipt, change, purse)
+    def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
+        return self._read(receipt.results).rerun(receipt, change, budget)
 
-    def check_judge(self, history: History, purse: Purse) -> Iterator[Check]:
+    def check_judge(self, history: History, budget: Budget) -> Iterator[Check]:
         texts = [path for path in self._harness_files if path in self.study.harness]
-        return controls(self._eval(history), dict(self.base.tree.read_all(texts)), purse)
+        return controls(self._eval(history), dict(self.base.tree.read_all(texts)), budget)
 
-    def _read(self, fields: dict[str, Any], history: History = _NO_HISTORY) -> Edit | Retirement:
+    def _read(self, fields: dict[str, Any], history: History = _NO_HISTORY) -> EditHarness | RetireLesson:
         """The kind of proposal that these results are of."""
         results = typed(fields, Results)
         if results.withheld:
-            return Retirement(self.audit, results.withheld)
-        return (Consolidation if results.fates else Edit)(self.study, self._gate(history), results)
+            return RetireLesson(self.audit, results.withheld)
+        return (ConsolidateLessons if results.fates else EditHarness)(self.study, self._comparison(history), results)
 
     def _missing_harness(self) -> list[str]:
         """A wildcard may stand for files yet to come, but a plain name that matches nothing is likely a typo."""
@@ -138,15 +144,15 @@ class AgentLoop:
         advice = "If they are one task, list it once: a test across tasks would take them for separate evidence."
         return [f"{found:,} tasks repeat another in all but their id. {advice}"] if found else []
 
-    def _by_person(self, name: str, change: Change) -> Candidate:
-        return Candidate(name, change, kind_of(change, self.base.tree))
+    def _by_person(self, name: str, change: Change) -> CandidateEdit:
+        return CandidateEdit(name, change, kind_of(change, self.base.tree))
 
-    def _gate(self, history: History) -> Gate | None:
-        return Gate(self._judge, history) if self._judge else None
+    def _comparison(self, history: History) -> EvalComparison | None:
+        return EvalComparison(self._judge, history) if self._judge else None
 
-    def _eval(self, history: History) -> Gate:
-        if gate := self._gate(history):
-            return gate
+    def _eval(self, history: History) -> EvalComparison:
+        if comparison := self._comparison(history):
+            return comparison
         raise InputError(self.config.place(), f"the loop {self.config.name} has no eval", "Add `eval:` to it.")
 
     @property
@@ -157,3 +163,35 @@ class AgentLoop:
     def _uncommitted(self) -> list[str]:
         read = (*self._cases, *self.config.evidence, *self.config.harness, configuration.PATH)
         return [path for path in self.base.uncommitted(read) if is_data(path) and "__pycache__" not in path]
+
+
+def can_decide(comparison: EvalComparison) -> Answer:
+    settings, tasks = comparison.judge.settings, comparison.judge.tasks
+    test_plan, noise = comparison.test_plan("", "all", settings.max_runs), _noise(comparison, tasks)
+    outlook = paired.outlook(test_plan, noise)
+    if not outlook.can_succeed:
+        return Answer(
+            "eval", _QUESTION, False, f"It has {count(len(tasks), 'task')}", wording.cannot_succeed(test_plan)
+        )
+    size = outlook.detectable_gain
+    gain = f"a gain of about {100 * size:.0f} points" if size else "only a very large gain"
+    basis = "typical rerun noise" if noise is None else f"the {noise:.0%} of reruns that have differed"
+    cost = wording.runs_and_cost(outlook.most_runs, settings.cost_per_run)
+    detail = f"{count(len(tasks), 'task')} can detect {gain}, given {basis}. A proof takes at most {cost}"
+    if len(tasks) < SMALL_SUITE:
+        detail += f". Under {SMALL_SUITE} tasks, the best grade is replayed"
+    elif not test_plan.alpha:
+        detail += ". The looks at these tasks are used up, so until half are new the best grade is replayed"
+    return Answer("eval", _QUESTION, True, detail)
+
+
+def _noise(comparison: EvalComparison, tasks: Tasks) -> float | None:
+    """How far apart two runs of the unchanged harness on one task have been, in recent proofs."""
+    gaps = []
+    for look in [look for look in comparison.history.of(Looked, comparison.loop) if look.results][-5:]:
+        last: dict[str, float] = {}
+        for pair in typed(look.results or {}, Measured).pairs:
+            if pair.before and pair.task in tasks:
+                gaps += [abs(pair.before.score - last[pair.task])] if pair.task in last else []
+                last[pair.task] = pair.before.score
+    return sum(gaps) / len(gaps) if len(gaps) >= _FEWEST_RERUNS else None

@@ -2,24 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
-from hillclimb.agent import wording
-from hillclimb.agent.lessons import retirement, shorten
+from hillclimb.agent.edit.kind import best_of, proof_of
+from hillclimb.agent.eval import wording
+from hillclimb.agent.eval.compare import EvalComparison
+from hillclimb.agent.lessons import consolidate, retire
 from hillclimb.agent.lessons.audit import Audit
-from hillclimb.agent.propose.exploring import Exploring
-from hillclimb.agent.propose.proposer import Proposer
-from hillclimb.agent.proving import Gate
-from hillclimb.agent.results import Candidate, Measured, Results, kind_of
-from hillclimb.agent.transcript import CHARACTERS_PER_TOKEN
-from hillclimb.decoding import encode_like
-from hillclimb.harness.change import Change
-from hillclimb.harness.entries import Entry, entries, is_prose
-from hillclimb.loop import Errand, Proof, Stop
-from hillclimb.proof.paired.trials import SMALL_SUITE
-from hillclimb.purse import Purse
-from hillclimb.services.model import Model, OutOfBudgetError
+from hillclimb.agent.lessons.entries import Entry, entries, is_prose
+from hillclimb.agent.propose.exploring import ExploringRuns
+from hillclimb.agent.propose.proposer import ModelProposer
+from hillclimb.agent.results import CandidateEdit, Results, kind_of
+from hillclimb.agent.runs.transcript import CHARACTERS_PER_TOKEN
+from hillclimb.change import Change
+from hillclimb.loop import Proof, ProposeRequest, Stop
+from hillclimb.proof.paired.scores import SMALL_SUITE
+from hillclimb.services.model.call import OutOfBudgetError
+from hillclimb.services.model.client import Model
+from hillclimb.text.decoding import encode_like
 from hillclimb.types import Claim
 
 _NO_MODEL = (
@@ -29,18 +29,24 @@ _NO_MODEL = (
 
 
 class Proposing:
-    def __init__(self, audit: Audit, gate: Gate | None, errand: Errand) -> None:
-        self.audit, self.study, self.gate, self.errand, self.purse = audit, audit.study, gate, errand, errand.purse
+    def __init__(self, audit: Audit, comparison: EvalComparison | None, request: ProposeRequest) -> None:
+        self.audit, self.study, self.comparison, self.request, self.budget = (
+            audit,
+            audit.study,
+            comparison,
+            request,
+            request.budget,
+        )
         self.config, self.tree, self.model = audit.config, audit.base.tree, audit.base.config.model
 
     def run(self) -> Proof | Stop:
-        if self.errand.proposer == "ablate":
+        if self.request.proposer == "ablate":
             return self._ablate()
-        if self.errand.proposer == "consolidate":
+        if self.request.proposer == "consolidate":
             return self._consolidate()
-        if retired := retirement.propose(self.audit, self.errand.barred):
+        if retired := retire.propose(self.audit, self.request.barred):
             return retired
-        if self.errand.proposer == "audit":
+        if self.request.proposer == "audit":
             return Stop("nothing-found", self._why_none_retired())
         return self._fix()
 
@@ -49,7 +55,7 @@ class Proposing:
             return "The removal of each refuted lesson was declined."
         if self.audit.trials:
             return "The runs since each merge refute no lesson."
-        other_way = " `hillclimb ablate` measures the rest." if self.gate else ""
+        other_way = " `hillclimb ablate` measures the rest." if self.comparison else ""
         return f"Nothing to audit: only unproven proposals merged into the `lessons:` file are withheld.{other_way}"
 
     def _fix(self) -> Proof | Stop:
@@ -60,26 +66,26 @@ class Proposing:
         if self.model is None:
             return Stop("nothing-found", f"{self.study.findings[0].summary} {_NO_MODEL}")
         exploring = self._exploring()
-        if not exploring.findings and self.gate and len(self.gate.held_out()) < SMALL_SUITE:
+        if not exploring.findings and self.comparison and len(self.comparison.held_out()) < SMALL_SUITE:
             exploring = self._exploring(split=False)  # they were too few to test on
         if not exploring.findings:
             return Stop("nothing-found", "Only runs of held-out tasks show trouble. Record runs of other tasks too.")
         if stop := self._before_paying("gain"):
             return stop
-        candidates = Proposer(exploring, self.config, self.model, self.tree, self.purse).candidates()
+        candidates = ModelProposer(exploring, self.config, self.model, self.tree, self.budget).candidates()
         if isinstance(candidates, Stop):
             return candidates
-        found = best_of(candidates, self.gate, self.purse)
+        found = best_of(candidates, self.comparison, self.budget)
         if isinstance(found, Stop) and found.outcome == "rejected" and not found.tried:  # all failed the screening
-            return replace(found, tried=tuple(candidate.change.gist(self.tree) for candidate in candidates))
+            return replace(found, tried=tuple(candidate.change.fingerprint(self.tree) for candidate in candidates))
         return found
 
     def _ablate(self) -> Proof | Stop:
-        if self.gate is None:
+        if self.comparison is None:
             return Stop("not-ready", "`ablate` needs an `eval:`. Without one, use `hillclimb lessons` and `audit`.")
-        from hillclimb.agent.ablate import ablate
+        from hillclimb.agent.ablate.proposer import ablate
 
-        found, measured = ablate(self.gate, self.study.harness, self.errand)
+        found, measured = ablate(self.comparison, self.study.harness, self.request)
         origins = {(lesson.entry.place, lesson.entry.text): lesson.receipt for lesson in self.audit.lessons}
         standings = tuple(
             replace(it, proposal=origin.id, claim=origin.claim, grade=origin.grade)
@@ -91,7 +97,7 @@ class Proposing:
             return replace(found, standings=standings)
         candidate, claim, runs = found
         return replace(
-            proof_of(candidate, runs, self.purse, Results(kind=candidate.kind, claim=claim)), standings=standings
+            proof_of(candidate, runs, self.budget, Results(kind=candidate.kind, claim=claim)), standings=standings
         )
 
     def _consolidate(self) -> Proof | Stop:
@@ -99,59 +105,46 @@ class Proposing:
         path = self.config.lessons or max(filter(is_prose, harness), key=lambda name: len(harness[name]), default="")
         if len(present := entries(path, harness.get(path, ""))) < 2:
             return Stop("nothing-found", f"{path or 'The harness'} has too few entries to shorten.")
-        states = self.audit.states(self.errand.history)
+        states = self.audit.states(self.request.history)
         groups = self._ask_for_groups(present, states)
         if isinstance(groups, Stop):
             return groups
-        shorter = shorten.shorten(path, harness[path], groups, states, across_sections=path == self.config.lessons)
+        shorter = consolidate.shorten(path, harness[path], groups, states, across_sections=path == self.config.lessons)
         if shorter.text == harness[path]:
             more = "The model found nothing to merge." if self.model else "With a `model:`, like ones could be merged."
             return Stop("nothing-found", f"{path} has no exact duplicate. {more}")
         change = Change({path: encode_like(self.tree.read(path) or b"", shorter.text)})
-        if any(change.gist(self.tree).resembles(gist) for gist in self.errand.barred):
+        if any(change.fingerprint(self.tree).resembles(fingerprint) for fingerprint in self.request.barred):
             return Stop("nothing-found", f"The shorter {path} is mostly a change that a person has decided on.")
-        gate, kind = self.gate, kind_of(change, self.tree)
-        measured = gate.measure(change, gate.test_for_chosen(), self.purse, claim="no-loss") if gate else None
+        comparison, kind = self.comparison, kind_of(change, self.tree)
+        measured = (
+            comparison.measure(change, comparison.test_for_chosen(), self.budget, claim="no-loss")
+            if comparison
+            else None
+        )
         results = Results(kind=kind, claim="no-loss", fates=shorter.fates)
-        return proof_of(Candidate("consolidation", change, kind, "consolidation"), measured, self.purse, results)
+        return proof_of(CandidateEdit("consolidation", change, kind, "consolidation"), measured, self.budget, results)
 
-    def _ask_for_groups(self, present: Sequence[Entry], states: Mapping[str, str]) -> list[shorten.Group] | Stop:
+    def _ask_for_groups(self, present: Sequence[Entry], states: Mapping[str, str]) -> list[consolidate.Group] | Stop:
         if self.model is None:
             return []
         if stop := self._before_paying("no-loss"):
             return stop
-        room = CHARACTERS_PER_TOKEN * min(self.model.context_tokens, self.purse.left.tokens // 5)
-        model = Model(self.model, self.tree.repo, self.purse)
+        room = CHARACTERS_PER_TOKEN * min(self.model.context_tokens, self.budget.left.tokens // 5)
+        model = Model(self.model, self.tree.repo, self.budget)
         try:
-            return shorten.ask(model, present, states, self._exploring(), room).groups
+            return consolidate.ask(model, present, states, self._exploring(), room).groups
         except OutOfBudgetError as error:
             return Stop("held", str(error), "model-budget")
 
     def _before_paying(self, claim: Claim) -> Stop | None:
         """The model is not paid in a dry run, nor for an edit that could not be proved."""
-        if self.purse.dry_run:
-            return Stop("held", wording.dry_pass(self.purse.allowed, self.config.eval), "dry-run")
-        return self.gate.cannot_prove(claim, self.purse) if self.gate else None
+        if self.budget.dry_run:
+            return Stop("held", wording.dry_pass(self.budget.allowed, self.config.eval), "dry-run")
+        return self.comparison.cannot_prove(claim, self.budget) if self.comparison else None
 
-    def _exploring(self, *, split: bool = True) -> Exploring:
-        tasks, held_out = (self.gate.judge.tasks, self.gate.held_out()) if self.gate else ({}, set())
+    def _exploring(self, *, split: bool = True) -> ExploringRuns:
+        tasks, held_out = (self.comparison.judge.tasks, self.comparison.held_out()) if self.comparison else ({}, set())
         return self.study.exploring(
-            tasks, held_out if split else (), self.errand.history, self.errand.barred, self.errand.goals
+            tasks, held_out if split else (), self.request.history, self.request.barred, self.request.goals
         )
-
-
-def best_of(candidates: Sequence[Candidate], gate: Gate | None, purse: Purse) -> Proof | Stop:
-    found = gate.choose_and_measure(candidates, purse) if gate else (candidates[0], None)
-    return found if isinstance(found, Stop) else proof_of(found[0], found[1], purse)
-
-
-def proof_of(
-    candidate: Candidate, measured: Measured | Stop | None, purse: Purse, like: Results | None = None
-) -> Proof | Stop:
-    """`like` gives all of the results but the eval's, where the candidate alone does not."""
-    if isinstance(measured, Stop):
-        return measured
-    results = replace(like or Results(kind=candidate.kind, pitch=candidate.pitch), eval=measured)
-    # A decision that was taken before cost its runs then.
-    spent = replace(purse.spent, eval_runs=max(purse.spent.eval_runs, 2 * len(measured.pairs) if measured else 0))
-    return Proof(candidate.change, candidate.proposer, msgspec.to_builtins(results), spent)

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
-from hillclimb.harness.change import Change
-from hillclimb.proof.paired.trials import Bar, Pair
-from hillclimb.services.files import Tree
+from hillclimb.change import Change
+from hillclimb.proof.paired.scores import EvalPlan, Pair, Score
+from hillclimb.services.git.files import Tree
 from hillclimb.types import Claim
 
 # all: a person's idea. held-out: tasks that played no part in choosing it. explored: all, some of which did.
@@ -21,7 +21,7 @@ class Quote(Struct, frozen=True):
     words: str
 
 
-class Pitch(Struct, frozen=True, kw_only=True):
+class Rationale(Struct, frozen=True, kw_only=True):
     """A proposer's own case for its change. It is shown to the reviewer, and reaches no score."""
 
     title: str
@@ -35,12 +35,12 @@ class Pitch(Struct, frozen=True, kw_only=True):
     shown: tuple[str, ...] = ()  # hashes of the tasks whose runs the proposer saw
 
 
-class Candidate(Struct, frozen=True):
+class CandidateEdit(Struct, frozen=True):
     name: str
     change: Change
     kind: str
     proposer: str = "person"
-    pitch: Pitch | None = None
+    rationale: Rationale | None = None
 
 
 class Screened(Struct, frozen=True):
@@ -79,13 +79,13 @@ class Results(Struct, frozen=True, kw_only=True):
     fates: tuple[Fate, ...] = ()
     withheld: str | None = None  # the lesson that random withholding refuted
     eval: Measured | None = None
-    pitch: Pitch | None = None
+    rationale: Rationale | None = field(name="pitch", default=None)
 
 
-class Standard(Struct, frozen=True, kw_only=True):
+class EvalCriteria(Struct, frozen=True, kw_only=True):
     """The bar. It comes from the configuration and the ledger, never from whoever measured."""
 
-    bar: Bar | None  # None where there is no eval
+    test_plan: EvalPlan | None = field(name="bar")  # None where there is no eval
     suite: int  # how many tasks there are in all
     allows_unproven: bool
     cost_per_run: float | None = None
@@ -98,3 +98,10 @@ def kind_of(change: Change, tree: Tree) -> str:
     signs = {line[0] for _, line in change.edits(tree)}
     verb = "add to" if signs == {"+"} else "remove from" if signs == {"-"} else "edit"
     return f"{verb} {', '.join(sorted(change.files))}"
+
+
+class TrialResult(Struct, frozen=True, omit_defaults=True):
+    """A score, or why there is none."""
+
+    score: Score | None = None
+    fault: str = ""

@@ -1,16 +1,21 @@
-"""An agent loop's runs, read from a commit or from disk."""
+"""An agent loop's runs and harness, read from a commit or from disk."""
 
+import os
+from collections.abc import Iterable
 from functools import cached_property
 
+from hillclimb.agent import runs as run_files
+from hillclimb.agent.runs import Run, feedback
 from hillclimb.config import AgentConfig
 from hillclimb.errors import InputError, suggest
-from hillclimb.services.files import Files, is_data
-from hillclimb.text import count, one_line
-from hillclimb.traces import runs as run_files
-from hillclimb.traces.runs import Run, feedback
+from hillclimb.services.git.files import Files, is_data
+from hillclimb.services.git.repo import Repo
+from hillclimb.text import count, globs
+from hillclimb.text.decoding import decode
+from hillclimb.text.escape import one_line
 
 
-class Workspace:
+class AgentWorkspace:
     def __init__(self, config: AgentConfig, files: Files) -> None:
         self.config, self.files = config, files
 
@@ -49,3 +54,27 @@ class Workspace:
     def _judged(self) -> tuple[list[Run], list[str]]:
         paths = [path for path in self.files.glob([feedback.folder(self.config.name)]) if is_data(path)]
         return feedback.apply(feedback.read(self.files.read_all(paths)), self.recorded)
+
+
+def harness_texts(files: Iterable[tuple[str, bytes]]) -> dict[str, str]:
+    """By path, less the binary files that a pattern such as `skills/**` brings in."""
+    texts = {}
+    for path, data in files:
+        try:
+            texts[path] = decode(path, data)
+        except InputError:
+            if b"\0" not in data:
+                raise
+    return texts
+
+
+def harness_on_disk(repo: Repo, config: AgentConfig) -> dict[str, str]:
+    """The blob that each file would be if it were committed now."""
+    listed = os.fsdecode(repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
+    paths = globs.select(set(filter(None, listed)), config.harness)
+    links = [path for path in paths if (repo.root / path).is_symlink()]
+    regular = [path for path in paths if path not in links and (repo.root / path).is_file()]
+    oids = dict(zip(regular, repo.ask("hash-object", "--", *regular).split() if regular else [], strict=True))
+    for path in links:
+        oids[path] = repo.ask("hash-object", "--stdin", stdin=os.fsencode((repo.root / path).readlink()))
+    return dict(sorted(oids.items()))

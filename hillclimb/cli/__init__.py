@@ -11,8 +11,7 @@ from typing import Any
 
 import click
 
-from hillclimb.cli import progress
-from hillclimb.cli.output import note
+from hillclimb.cli.output import note, progress
 from hillclimb.errors import AbortError, InputError
 from hillclimb.version import __version__
 

@@ -11,18 +11,16 @@ import msgspec
 from hillclimb.cli import context
 from hillclimb.cli.output import emit, note, say, warn
 from hillclimb.errors import AbortError, InputError, suggest
-from hillclimb.gates.readiness import name_some
-from hillclimb.ranker.importing.advice import advice
+from hillclimb.ranker.importing import labels, sheet
 from hillclimb.ranker.importing.github import IssueImport
-from hillclimb.ranker.importing.intake import Intake
-from hillclimb.ranker.workspace import Workspace
+from hillclimb.ranker.importing.sheet import DateOrder, Rows
+from hillclimb.ranker.importing.store import ImportedItem, Intake, advice
+from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.services.git.remote import origin_url
 from hillclimb.services.github import Address, GitHub, GitHubError
-from hillclimb.services.remote import origin_url
-from hillclimb.text import count, one_line
+from hillclimb.text import count, name_some
+from hillclimb.text.escape import one_line
 from hillclimb.traces.dates import DateError, Dates
-from hillclimb.traces.imports import labels, sheet
-from hillclimb.traces.imports.archive import Entry
-from hillclimb.traces.imports.rows import DateOrder, Rows
 
 _progress = logging.getLogger("hillclimb.progress")
 
@@ -58,7 +56,7 @@ def import_sheets(
 ) -> None:
     named = dict(map(_column, columns))
     space, files = context.on_disk(loop_name)
-    entries: dict[str, Entry] = {}
+    entries: dict[str, ImportedItem] = {}
     for name, data in map(context.read_argument, paths):
         table = sheet.read(name, data, named)
         rows = Rows(name, table, space.config, date_order)
@@ -101,7 +99,7 @@ def _column(option: str) -> tuple[str, str]:
     return field, name
 
 
-def _report(intake: Intake, space: Workspace, *, dry_run: bool, as_json: bool, is_complete: bool = True) -> None:
+def _report(intake: Intake, space: RankerWorkspace, *, dry_run: bool, as_json: bool, is_complete: bool = True) -> None:
     summary, steps = intake.summary, advice(intake, space.traces) if is_complete else []
     if as_json:
         about = {"loop": intake.config.name, "complete": is_complete, "advice": steps}

@@ -11,8 +11,8 @@ def loop_names(_context: click.Context, _parameter: click.Parameter, start: str)
     from pathlib import Path
 
     from hillclimb.base import read_config
-    from hillclimb.services.files import WorkTree
-    from hillclimb.services.git import Repo
+    from hillclimb.services.git.files import WorkTree
+    from hillclimb.services.git.repo import Repo
 
     try:
         names = read_config(WorkTree(Repo.discover(Path.cwd()).root)).loops
@@ -34,15 +34,15 @@ def run_ids(command: click.Context, _parameter: click.Parameter, start: str) -> 
 
 
 def proposal_ids(command: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from hillclimb.change import ID
     from hillclimb.cli import context
-    from hillclimb.harness.change import ID
     from hillclimb.ledger.store import Ledger
-    from hillclimb.publish import catalogue
+    from hillclimb.proposals import status
 
     try:
         base = context.head()
-        offers = catalogue.everything(base, Ledger(base.repo).history, command.params.get("loop_name"))
+        statuses = status.in_this_clone(base, Ledger(base.repo).history, command.params.get("loop_name"))
     except (InputError, AbortError):
         return []
     # These land on a command line, and anyone who can push can write to the ledger.
-    return [offer.id for offer in reversed(offers) if offer.id.startswith(start) and re.fullmatch(ID, offer.id)]
+    return [status.id for status in reversed(statuses) if status.id.startswith(start) and re.fullmatch(ID, status.id)]

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hillclimb.base import Base, read_config
-from hillclimb.decoding import MAX_BYTES
 from hillclimb.errors import InputError
-from hillclimb.services.files import WorkTree, read_file
-from hillclimb.services.git import Repo
+from hillclimb.services.git.files import WorkTree, read_file
+from hillclimb.services.git.repo import Repo
+from hillclimb.text.decoding import MAX_BYTES
 from hillclimb.types import Proposer
 
 if TYPE_CHECKING:
-    from hillclimb.publish.offers import Offer
-    from hillclimb.ranker.workspace import Workspace
-    from hillclimb.steps.session import Session
+    from hillclimb.climb.session import Session
+    from hillclimb.proposals.status import ProposalStatus
+    from hillclimb.ranker.workspace import RankerWorkspace
 
 
 def repo() -> Repo:
@@ -29,25 +29,25 @@ def head() -> Base:
 
 
 def session(*, pr: bool = False, dry_run: bool = False, proposer: Proposer = "any") -> Session:
-    from hillclimb.steps.session import Session
+    from hillclimb.climb.session import Session
 
     return Session(repo(), pr=pr, dry_run=dry_run, proposer=proposer)
 
 
-def offer(wanted: str | None, loop_name: str | None) -> tuple[Base, Offer]:
+def status(wanted: str | None, loop_name: str | None) -> tuple[Base, ProposalStatus]:
     from hillclimb.ledger.store import Ledger
-    from hillclimb.publish import catalogue
+    from hillclimb.proposals.status import find, in_this_clone
 
     base = head()
-    return base, catalogue.find(catalogue.everything(base, Ledger(base.repo).history, loop_name), wanted)
+    return base, find(in_this_clone(base, Ledger(base.repo).history, loop_name), wanted)
 
 
-def on_disk(loop_name: str | None) -> tuple[Workspace, WorkTree]:
+def on_disk(loop_name: str | None) -> tuple[RankerWorkspace, WorkTree]:
     """A ranker loop with everything in the work tree, committed or not."""
-    from hillclimb.ranker.workspace import Workspace
+    from hillclimb.ranker.workspace import RankerWorkspace
 
     files = WorkTree(repo().root)
-    return Workspace(read_config(files).ranker_loop(loop_name), files), files
+    return RankerWorkspace(read_config(files).ranker_loop(loop_name), files), files
 
 
 def read_argument(file: Path) -> tuple[str, bytes]:

@@ -19,7 +19,7 @@ def doctor(loop_name: str | None, judge: bool, dry_run: bool, as_json: bool) -> 
     Exits with status 1 if a check fails. Set GITHUB_TOKEN to include GitHub.
     """
     from hillclimb.cli import context
-    from hillclimb.doctor import examine, examine_judge
+    from hillclimb.commands.doctor import examine, examine_judge
 
     checks = list(
         examine_judge(context.session(dry_run=dry_run), loop_name) if judge else examine(context.repo(), loop_name)

@@ -11,9 +11,9 @@ from hillclimb.cli import options
 from hillclimb.cli.output import emit, say, warn
 
 if TYPE_CHECKING:
+    from hillclimb.agent.runs import Run
     from hillclimb.config import AgentConfig, RankerConfig
-    from hillclimb.services.git import Repo
-    from hillclimb.traces.runs import Run
+    from hillclimb.services.git.repo import Repo
 
 
 class _Report(NamedTuple):
@@ -43,12 +43,12 @@ def findings(
       hillclimb findings
       hillclimb findings logs/ --harness prompt.md
     """
+    from hillclimb.agent.runs import read, sources
     from hillclimb.base import read_config
     from hillclimb.cli import context
     from hillclimb.config import RankerConfig
-    from hillclimb.decoding import decode
-    from hillclimb.services.files import WorkTree
-    from hillclimb.traces.runs import read, sources
+    from hillclimb.services.git.files import WorkTree
+    from hillclimb.text.decoding import decode
 
     harness = {name: decode(name, data) for name, data in map(context.read_argument, harness_files)}
     runs = read(map(context.read_argument, sources.expand(paths))) if paths else None
@@ -82,20 +82,19 @@ def _of_agent(
     config: AgentConfig, repo: Repo, given: list[Run] | None, harness: dict[str, str], everything: bool
 ) -> _Report:
     """`given` runs and a `harness` stand in for the loop's own."""
-    from hillclimb.agent import provenance, recording
+    from hillclimb.agent import study, workspace
     from hillclimb.agent.findings import find
     from hillclimb.agent.findings.display import display
-    from hillclimb.agent.harness_text import harness_texts
-    from hillclimb.agent.workspace import Workspace
+    from hillclimb.agent.workspace import AgentWorkspace, harness_texts
     from hillclimb.base import hash_of
-    from hillclimb.services.files import WorkTree
+    from hillclimb.services.git.files import WorkTree
 
     files = WorkTree(repo.root)
-    space = Workspace(config, files)
+    space = AgentWorkspace(config, files)
     runs = space.runs if given is None else given
     if given is None:
         warn(space.warnings() if runs else [f"No run is recorded in {', '.join(config.traces)}."])
-    blobs = recording.harness_on_disk(repo, config)
+    blobs = workspace.harness_on_disk(repo, config)
     own = [path for path in blobs if not path.startswith("proposals/")]
     found = find(
         runs,
@@ -103,7 +102,7 @@ def _of_agent(
         harness_hash=hash_of(blobs),
         checks=config.checks,
         checks_place=config.place("checks"),
-        addressed=provenance.addressed(files, config.name) if given is None else {},
+        addressed=study.addressed(files, config.name) if given is None else {},
     )
     heading, *lines = display(runs, found, everything=everything)
     return _Report({"loop": config.name, "runs": len(runs), "findings": found}, [f"{config.name}: {heading}", *lines])
@@ -111,11 +110,12 @@ def _of_agent(
 
 def _of_ranker(config: RankerConfig, repo: Repo) -> _Report:
     from hillclimb.ranker.findings import survey
-    from hillclimb.ranker.workspace import Workspace
-    from hillclimb.services.files import WorkTree
-    from hillclimb.text import count, one_line
+    from hillclimb.ranker.workspace import RankerWorkspace
+    from hillclimb.services.git.files import WorkTree
+    from hillclimb.text import count
+    from hillclimb.text.escape import one_line
 
-    space = Workspace(config, WorkTree(repo.root))
+    space = RankerWorkspace(config, WorkTree(repo.root))
     found = survey(space).findings
     warn(space.warnings())
     lines = [f"{config.name}: {count(len(found), 'finding')} in {count(len(space.traces.items), 'item')}."]

@@ -20,11 +20,12 @@ from hillclimb.cli.run_arguments import (
     read_arguments,
 )
 from hillclimb.errors import InputError
-from hillclimb.text import count, one_line
+from hillclimb.text import count
+from hillclimb.text.escape import one_line
 
 if TYPE_CHECKING:
-    from hillclimb.agent.recording import Copy
-    from hillclimb.traces.imports.rows import DateOrder
+    from hillclimb.agent.runs.importing import Copy
+    from hillclimb.ranker.importing.sheet import DateOrder
 
 _SHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _OPTIONS_FOR = {
@@ -116,7 +117,7 @@ def _source(paths: tuple[Path, ...], loop_name: str | None, *, has_columns: bool
     from hillclimb.base import read_config
     from hillclimb.cli import context
     from hillclimb.config import RankerConfig
-    from hillclimb.services.files import WorkTree
+    from hillclimb.services.git.files import WorkTree
 
     if paths == (Path("github"),):
         return "issues"
@@ -151,15 +152,14 @@ def _import_runs(
     as_json: bool,
 ) -> None:
     """Without paths, the session that a hook names on stdin."""
-    from hillclimb.agent import recording
-    from hillclimb.traces.runs import read, sources
+    from hillclimb.agent.runs import importing, read, sources
 
     repo, space, files = on_disk(loop_name)
     given = read_arguments(paths, with_subagents=True) if paths else sources.named_by_hook(sys.stdin.buffer.read())
-    copies = list(recording.plan_import(space, repo, read(given), task=task_id, outcome=outcome))
+    copies = list(importing.plan_import(space, repo, read(given), task=task_id, outcome=outcome))
     for copy in copies:
         if not dry_run:
-            recording.store(files, copy)
+            importing.store(files, copy)
         _report(copy, dry_run=dry_run, as_json=as_json)
     changed = sum(copy.state != "unchanged" for copy in copies)
     if not changed:
@@ -171,7 +171,7 @@ def _import_runs(
 
 
 def _report(copy: "Copy", *, dry_run: bool, as_json: bool) -> None:
-    from hillclimb.traces.runs import native
+    from hillclimb.agent.runs.formats import native
 
     run = copy.run
     if as_json:

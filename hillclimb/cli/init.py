@@ -4,7 +4,7 @@ import click
 
 from hillclimb.cli import options
 from hillclimb.cli.output import emit, say, warn
-from hillclimb.text import one_line
+from hillclimb.text.escape import one_line
 
 
 @click.command()
@@ -45,11 +45,15 @@ def init(
     Looks for a ranker and its traces, and for an agent's harness and runs; each option replaces a guess.
     Runs none of your code, overwrites nothing, and switches on nothing that costs money.
     """
-    from hillclimb.adopt import Choices, adopt, source
     from hillclimb.cli import context
+    from hillclimb.commands import init as init_module
+    from hillclimb.commands.init import workflow
+    from hillclimb.commands.init.draft import Choices
 
     choices = Choices(loop_name, traces, select, ranker, catch_all, harness, lessons)
-    report = adopt(context.repo(), choices, source.parse(pinned) if pinned else source.installed())
+    report = init_module.init(
+        context.repo(), choices, workflow.parse_source(pinned) if pinned else workflow.installed_source()
+    )
     warn(report.warnings)
     if pinned and not report.source:
         warn(["The workflow exists, so --source was not used. Delete it and run `hillclimb init` again."])

@@ -9,10 +9,11 @@ import click
 from hillclimb.cli import completion, options
 from hillclimb.cli.output import emit, note, say
 from hillclimb.errors import InputError
-from hillclimb.text import count, one_line
+from hillclimb.text import count
+from hillclimb.text.escape import one_line
 
 if TYPE_CHECKING:
-    from hillclimb.agent.interview import Interview
+    from hillclimb.agent.propose.interview import Interview
 
 
 @click.command(short_help="Ask the agent about one of its runs.")
@@ -26,14 +27,14 @@ def interview(run_id: str, loop_name: str | None, fork: bool, as_json: bool) -> 
     The answers are saved for you to commit. A pass reads them as diagnosis, never as evidence.
     """
     from hillclimb import config
-    from hillclimb.agent import interview as interviews
+    from hillclimb.agent.propose import interview as interviews
+    from hillclimb.agent.runs.transcript import CHARACTERS_PER_TOKEN
     from hillclimb.agent.study import Study
-    from hillclimb.agent.transcript import CHARACTERS_PER_TOKEN
-    from hillclimb.agent.workspace import Workspace
+    from hillclimb.agent.workspace import AgentWorkspace
     from hillclimb.cli import context
-    from hillclimb.services.files import WorkTree
-    from hillclimb.services.model import Model
-    from hillclimb.steps.spending import spending
+    from hillclimb.climb.session import spending
+    from hillclimb.services.git.files import WorkTree
+    from hillclimb.services.model.client import Model
     from hillclimb.types import Spend
 
     session = context.session()
@@ -41,21 +42,21 @@ def interview(run_id: str, loop_name: str | None, fork: bool, as_json: bool) -> 
     loop, settings = base.config.agent_loop(loop_name), base.config.model
     if settings is None:
         raise InputError(config.PATH, "there is no `model:` to ask", "Add one with `name` or `command`, and commit it.")
-    space, study = Workspace(loop, files), Study(base, loop)
+    space, study = AgentWorkspace(loop, files), Study(base, loop)
     run = space.run(run_id)
     finding = next((finding for finding in study.find(space.runs) if run.id in finding.runs), None)
     forked = interviews.fork_of(run, loop, settings, session.repo.root) if fork else None
     harness = interviews.harness_of(run, session.repo, study.harness)
-    with spending(session, loop.name, Spend(0, min(2, settings.max_calls), settings.max_tokens)) as purse:
-        model, live = Model(settings, session.repo, purse), Model(forked, session.repo, purse) if forked else None
-        room = CHARACTERS_PER_TOKEN * min(settings.context_tokens, purse.left.tokens // 3) // 2
+    with spending(session, loop.name, Spend(0, min(2, settings.max_calls), settings.max_tokens)) as budget:
+        model, live = Model(settings, session.repo, budget), Model(forked, session.repo, budget) if forked else None
+        room = CHARACTERS_PER_TOKEN * min(settings.context_tokens, budget.left.tokens // 3) // 2
         held = interviews.conduct(model, run, finding, harness, room, live)
     path, data = interviews.new_file(loop.name, held)
     files.create(path, data)
     if not held.own_harness and not fork:
         note("This clone does not know the run's own harness, so the agent was shown today's.")
     if as_json:
-        emit({"path": path, "interview": held, "spent": purse.spent})
+        emit({"path": path, "interview": held, "spent": budget.spent})
         return
     _print(held, finding.summary if finding else "")
     note(f"These are a model's words. Commit {path} for the next pass to read.")

@@ -10,10 +10,11 @@ import click
 from hillclimb.cli import options
 from hillclimb.cli.output import emit, emit_all, note, say, table, warn
 from hillclimb.errors import InputError, suggest
-from hillclimb.text import count, one_line
+from hillclimb.text import count
+from hillclimb.text.escape import one_line
 
 if TYPE_CHECKING:
-    from hillclimb.ranker.workspace import Workspace
+    from hillclimb.ranker.workspace import RankerWorkspace
 
 
 @click.command(short_help="Show the items in a bucket, with their text.")
@@ -38,7 +39,7 @@ def bucket(
       hillclimb bucket --ask 10
     """
     from hillclimb.cli import context
-    from hillclimb.traces.buckets import canonical
+    from hillclimb.ranker.items.traces import canonical
     from hillclimb.types import Verdict
 
     space, _ = context.on_disk(loop_name)
@@ -77,15 +78,15 @@ def bucket(
         note(where if items else f"No item is recorded in {', '.join(space.config.traces)}.")
 
 
-def _suggest(space: "Workspace", most: int, program: str | None, as_json: bool) -> None:
+def _suggest(space: "RankerWorkspace", most: int, program: str | None, as_json: bool) -> None:
     import msgspec
 
     from hillclimb import config
     from hillclimb.base import Base, read_config
     from hillclimb.cli import context
+    from hillclimb.climb.session import spending
     from hillclimb.ranker.suggest import Suggester
-    from hillclimb.services.model import Model
-    from hillclimb.steps.spending import spending
+    from hillclimb.services.model.client import Model
     from hillclimb.types import Spend
 
     settings = read_config(space.files)
@@ -95,8 +96,8 @@ def _suggest(space: "Workspace", most: int, program: str | None, as_json: bool) 
     session.base = Base(session.repo, session.repo.head(), settings)  # the caps, too, are those on disk
     items = suggester.open_items()[:most]
     wanted = Spend(model_calls=model.max_calls, tokens=model.max_tokens) if items else Spend()
-    with spending(session, space.config.name, wanted) as purse:
-        asked = suggester.ask(Model(model, session.repo, purse), items)
+    with spending(session, space.config.name, wanted) as budget:
+        asked = suggester.ask(Model(model, session.repo, budget), items)
     if program is not None or as_json:
         rows = [
             {"id": item.id, "title": item.title, "text": item.text, "bucket": space.config.catch_all}
@@ -110,7 +111,7 @@ def _suggest(space: "Workspace", most: int, program: str | None, as_json: bool) 
             say(f"  {suggestion.confirm}")
     for reason, number in asked.dropped.items():
         note(f"No suggestion for {count(number, 'item')}. {reason}")
-    cost = f"{count(purse.spent.model_calls, 'model call')} and {count(purse.spent.tokens, 'token')}"
+    cost = f"{count(budget.spent.model_calls, 'model call')} and {count(budget.spent.tokens, 'token')}"
     note(f"{count(len(asked.suggestions), 'suggestion')} for {count(len(items), 'unjudged item')}, at {cost}.")
     if asked.suggestions:
         note("None counts as a verdict until you run its command.")
@@ -145,10 +146,10 @@ def override(item_id: str, bucket: str, loop_name: str | None, because: str | No
       hillclimb override G-11 no-action --because intentional
     """
     from hillclimb.cli import context
-    from hillclimb.harness.phrases import WORDS
+    from hillclimb.ranker.items.traces import canonical
+    from hillclimb.ranker.items.verdicts import record_verdict
     from hillclimb.ranker.reasons import vouched_phrase
-    from hillclimb.ranker.recording import record_verdict
-    from hillclimb.traces.buckets import canonical
+    from hillclimb.text.words import WORDS
 
     space, files = context.on_disk(loop_name)
     items = {item.id: item for item in space.traces.items}
@@ -184,8 +185,7 @@ def rank(file: Path, loop_name: str | None, record: bool, run: str | None) -> No
       echo '{"id": "G-27", "text": "This is intentional."}' | hillclimb rank -
     """
     from hillclimb.cli import context
-    from hillclimb.ranker.recording import record_run
-    from hillclimb.traces.items import read_unsorted
+    from hillclimb.ranker.items.traces import read_unsorted, record_run
 
     if run and not record:
         raise click.UsageError("--run names a recorded run, so it needs --record.")

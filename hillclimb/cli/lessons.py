@@ -23,12 +23,12 @@ def lessons(run_id: str | None, loop_name: str | None, as_json: bool) -> None:
     \b
       hillclimb lessons --run "$RUN_ID" > "$TMPDIR/lessons.md"
     """
-    from hillclimb.agent.lessons.arms import is_withheld
     from hillclimb.agent.lessons.audit import Audit
+    from hillclimb.agent.lessons.entries import without
+    from hillclimb.agent.lessons.withholding import is_withheld
     from hillclimb.agent.study import Study
     from hillclimb.cli import context
-    from hillclimb.gates.readiness import unread
-    from hillclimb.harness.entries import without
+    from hillclimb.readiness import unread
 
     if run_id is not None and not run_id.strip():  # an unset variable would silently give every run all the lessons
         raise InputError("--run", "the id is empty", "Give the id that the run's trace will have.")

@@ -11,8 +11,8 @@ from hillclimb.cli.output import emit, say, warn
 from hillclimb.errors import AbortError
 
 if TYPE_CHECKING:
-    from hillclimb.steps.handoff import Result
-    from hillclimb.steps.session import Session
+    from hillclimb.climb.handoff import Result
+    from hillclimb.climb.session import Session
     from hillclimb.types import Proposer
 
 _PR = click.option("--pr", is_flag=True, help="Read the remote's base, push the branch and open the pull request.")
@@ -83,15 +83,15 @@ def _climb(
     step: str | None = None,
     folder: Path | None = None,
 ) -> None:
-    from hillclimb.cli import actions, results
-    from hillclimb.steps import early
+    from hillclimb.cli.output import actions, results
+    from hillclimb.climb import run
 
     is_start = step in (None, "claim")
     try:
-        ended = early.not_due(session, loop_name) if if_due and is_start else None
+        ended = run.not_due(session, loop_name) if if_due and is_start else None
         ended = ended or _run(session, loop_name, step, folder or session.repo.git_dir / "hillclimb" / "steps")
     except AbortError as error:
-        ended = early.broken_off(session, loop_name, error)
+        ended = run.broken_off(session, loop_name, error)
     warn(session.warnings)
     if step == "claim":
         actions.set_outputs(work="false" if ended else "true")
@@ -105,21 +105,21 @@ def _climb(
 
 
 def _run(session: "Session", loop_name: str | None, step: str | None, folder: Path) -> "list[Result] | None":
-    from hillclimb import climb, relay
-    from hillclimb.cli import actions
-    from hillclimb.kinds import open_loops
+    from hillclimb.cli.output import actions
+    from hillclimb.climb import run
+    from hillclimb.climb.session import open_loops
 
     if step == "claim":
-        ticket, ended = relay.claim_step(session, loop_name, folder)
+        ticket, ended = run.claim_step(session, loop_name, folder)
         actions.set_outputs(base=ticket.base)
         return ended
     if step == "work":
-        relay.work_step(session, folder)
+        run.work_step(session, folder)
         return None
     if step == "publish":
-        return relay.publish_step(session, folder)
+        return run.publish_step(session, folder)
     loops = open_loops(session.base, loop_name)
-    ended = climb.run_pass(session, loops)
+    ended = run.run_pass(session, loops)
     session.warnings += [warning for loop in loops for warning in loop.warnings()]
     return ended
 

@@ -26,8 +26,8 @@ def report(loop_name: str | None, file: Path, everything: bool, as_json: bool) -
 
     It shows what is committed, with secrets redacted, and works offline.
     """
-    from hillclimb import report as reports
     from hillclimb.cli import context
+    from hillclimb.commands import report as reports
 
     if file == Path("-"):
         raise click.UsageError("--output takes a file's name. The page is not written to stdout.")

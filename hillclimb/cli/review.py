@@ -29,9 +29,9 @@ def review(loop_name: str | None, sample: int | None, as_json: bool) -> None:
       hillclimb review --sample 10
     """
     from hillclimb.cli import context
-    from hillclimb.cli.sitting import Sitting
-    from hillclimb.ranker import teaching
-    from hillclimb.traces import verdicts
+    from hillclimb.cli.review_screen import ReviewScreen
+    from hillclimb.ranker import review as review_module
+    from hillclimb.ranker.items import verdicts
 
     if not (as_json or (sys.stdin.isatty() and sys.stdout.isatty())):
         fix = "List the items with `hillclimb review --json`, and judge each with `hillclimb override ID BUCKET`."
@@ -39,10 +39,10 @@ def review(loop_name: str | None, sample: int | None, as_json: bool) -> None:
     space, files = context.on_disk(loop_name)
     warn(space.warnings())
     if sample:
-        drawn = teaching.sample(space)[:sample]
+        drawn = review_module.sample(space)[:sample]
         questions, total = iter(drawn), len(drawn)
     else:
-        questions, total = teaching.questions(space), sum(not item.human for item in space.traces.items)
+        questions, total = review_module.questions(space), sum(not item.human for item in space.traces.items)
     if as_json:
         emit_all(
             {"id": it.item.id, "title": it.item.title, "text": it.item.text}
@@ -57,14 +57,14 @@ def review(loop_name: str | None, sample: int | None, as_json: bool) -> None:
         else:
             say(f"Nothing to review: {traces} holds no item. Add some with `hillclimb import` or `rank --record`.")
         return
-    sitting = Sitting(space, files, questions, total)
+    screen = ReviewScreen(space, files, questions, total)
     try:
-        sitting.run()
+        screen.run()
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
         then = f"Commit {verdicts.folder(space.config.name)}, then run `hillclimb {'audit' if sample else 'pass'}`."
-        say(f"\nSaved {count(sitting.saved, 'verdict')}. {then}" if sitting.saved else "\nNo verdict was saved.")
+        say(f"\nSaved {count(screen.saved, 'verdict')}. {then}" if screen.saved else "\nNo verdict was saved.")
 
 
 COMMANDS = (review,)

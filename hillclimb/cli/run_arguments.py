@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 if TYPE_CHECKING:
-    from hillclimb.agent.workspace import Workspace
-    from hillclimb.services.files import WorkTree
-    from hillclimb.services.git import Repo
-    from hillclimb.traces.runs import Run
+    from hillclimb.agent.runs import Run
+    from hillclimb.agent.workspace import AgentWorkspace
+    from hillclimb.services.git.files import WorkTree
+    from hillclimb.services.git.repo import Repo
 
 Verdict = Literal["pass", "fail"]
 COUNTS = ("tool_calls", "tool_errors", "input_tokens", "output_tokens")
@@ -22,20 +22,20 @@ paths_argument = click.argument(
 outcome_option = click.option("--outcome", type=click.Choice(["pass", "fail"]), help="Your verdict on the work.")
 
 
-def on_disk(loop_name: str | None) -> tuple["Repo", "Workspace", "WorkTree"]:
-    from hillclimb.agent.workspace import Workspace
+def on_disk(loop_name: str | None) -> tuple["Repo", "AgentWorkspace", "WorkTree"]:
+    from hillclimb.agent.workspace import AgentWorkspace
     from hillclimb.base import read_config
-    from hillclimb.services.files import WorkTree
-    from hillclimb.services.git import Repo
+    from hillclimb.services.git.files import WorkTree
+    from hillclimb.services.git.repo import Repo
 
     repo = Repo.discover(Path.cwd())
     files = WorkTree(repo.root)
-    return repo, Workspace(read_config(files).agent_loop(loop_name), files), files
+    return repo, AgentWorkspace(read_config(files).agent_loop(loop_name), files), files
 
 
 def read_arguments(paths: tuple[Path, ...], *, with_subagents: bool = False) -> list[tuple[str, bytes]]:
-    from hillclimb.services.files import read_file
-    from hillclimb.traces.runs import sources
+    from hillclimb.agent.runs import sources
+    from hillclimb.services.git.files import read_file
 
     return [
         ("stdin", sys.stdin.buffer.read()) if str(path) == "-" else (str(path), read_file(path, str(path)))

@@ -20,10 +20,11 @@ from hillclimb.cli.run_arguments import (
     paths_argument,
     read_arguments,
 )
-from hillclimb.text import count, one_line
+from hillclimb.text import count
+from hillclimb.text.escape import one_line
 
 if TYPE_CHECKING:
-    from hillclimb.traces.runs import Run
+    from hillclimb.agent.runs import Run
 
 _run = click.argument("run_id", metavar="RUN", shell_complete=completion.run_ids)
 
@@ -39,7 +40,7 @@ def runs(paths: tuple[Path, ...], loop_name: str | None, as_json: bool) -> None:
       hillclimb runs
       hillclimb runs --json ~/.codex/sessions
     """
-    from hillclimb.traces.runs import read
+    from hillclimb.agent.runs import read
 
     if paths:
         found, where = read(read_arguments(paths)), "these files"
@@ -80,8 +81,8 @@ def feedback(
     \b
       hillclimb feedback 8a2518dd --fail --because "It never ran the tests."
     """
-    from hillclimb.agent.recording import record_feedback
-    from hillclimb.redaction import redact_value
+    from hillclimb.agent.runs.feedback import record_feedback
+    from hillclimb.text.redaction import redact_value
 
     if (passed or outcome == "pass") and (failed or outcome == "fail"):
         raise click.UsageError("A run cannot both pass and fail.")
@@ -109,19 +110,20 @@ def task(run_id: str, loop_name: str | None, task_id: str | None, expect: str | 
     \b
       hillclimb task 8a2518dd --id search-button
     """
-    from hillclimb.agent import recording
+    from hillclimb.agent.eval import tasks
+    from hillclimb.agent.runs.feedback import record_feedback
 
     _, space, files = on_disk(loop_name)
     run, settings = space.run(run_id), space.config.eval
-    new = recording.task_from(run, nonblank(task_id), _expectation(expect))
+    new = tasks.task_from(run, nonblank(task_id), _expectation(expect))
     if settings is None:
         emit(new)
         note(f"`{space.config.name}` has no eval, so nothing was written.")
         return
-    added = recording.append_task(files, settings.tasks, new, run)
+    added = tasks.append_task(files, settings.tasks, new, run)
     written = [settings.tasks] if added else []
     if run.task != new["id"]:
-        written.append(recording.record_feedback(space.config, files, run, task=new["id"]))
+        written.append(record_feedback(space.config, files, run, task=new["id"]))
     if added and settings.run is None and expect is None:
         warn([f"The built-in eval needs an `expect`. Add one to this task in {settings.tasks}."])
     if as_json:
@@ -141,7 +143,7 @@ def _expectation(text: str | None) -> Any:
 
 
 def _cells(run: "Run") -> list[str]:
-    from hillclimb.redaction import redact
+    from hillclimb.text.redaction import redact
 
     numbers = ("" if (number := getattr(run, name)) is None else f"{number:,}" for name in COUNTS)
     return [run.id, run.outcome or "", *numbers, one_line(redact(run.request), 60)]

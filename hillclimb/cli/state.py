@@ -4,7 +4,8 @@ import click
 
 from hillclimb.cli import options
 from hillclimb.cli.output import emit, headline, note, say, warn
-from hillclimb.text import count, one_line
+from hillclimb.text import count
+from hillclimb.text.escape import one_line
 
 _PROPOSALS, _STANDINGS = 10, 12
 
@@ -15,7 +16,7 @@ _PROPOSALS, _STANDINGS = 10, 12
 def ready(loop_name: str | None, as_json: bool) -> None:
     """Say whether there is enough to learn from, and what is missing."""
     from hillclimb.cli import context
-    from hillclimb.kinds import open_loops
+    from hillclimb.climb.session import open_loops
 
     session = context.session()
     loops = open_loops(session.base, loop_name)
@@ -47,9 +48,10 @@ def ready(loop_name: str | None, as_json: bool) -> None:
 @options.json
 def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
     """Show each loop's last pass and what became of its proposals."""
-    from hillclimb.cli import context, results
+    from hillclimb.cli import context
+    from hillclimb.cli.output import results
+    from hillclimb.commands.status import overview
     from hillclimb.ledger.store import BRANCH
-    from hillclimb.overview import overview
 
     session = context.session(pr=pr)
     state = overview(session, loop_name)
@@ -89,14 +91,14 @@ def resume(loop_name: str | None, pr: bool, as_json: bool) -> None:
     With --pr, this also accepts the loss of events from the remote's ledger.
     """
     from hillclimb.cli import context
+    from hillclimb.climb.claim import lost_events
     from hillclimb.ledger.events import Resumed
-    from hillclimb.steps.claim import lost_events
 
     session = context.session(pr=pr)
     config, ledger = session.base.config, session.ledger
     names = [config.loop(loop_name).name] if loop_name else list(config.loops)
     lost = tuple(lost_events(session.base, {event.id for event in ledger.history.events}, ledger.history) if pr else ())
-    ledger.append(*session.desk.look(ledger.history)[1])  # so that refusals made before now count before it
+    ledger.append(*session.reviews.statuses(ledger.history)[1])  # so that refusals made before now count before it
     ledger.append(*(Resumed(loop=name, lost=lost) for name in names))
     if not pr and any(event.shared for event in ledger.history.passes()):
         note("Only this clone knows. To tell the scheduled pass, add --pr.")

@@ -75,20 +75,21 @@ def try_(
     if (shard and not folder) or (folder and (keywords or len(patches) > 1)):
         raise click.UsageError("--shard needs --results, and both need one --patch or a --ref.")
 
-    from hillclimb import trial
     from hillclimb.agent.eval.shards import Sharding
-    from hillclimb.cli import actions, context, results
+    from hillclimb.cli import context
+    from hillclimb.cli.output import actions, results
+    from hillclimb.commands.try_ import of_keywords, of_patches, of_ref, run
     from hillclimb.types import Keyword
 
     session, sharding = context.session(pr=pr, dry_run=dry_run), Sharding(folder, shard) if folder else None
     if keywords:
         parsed = [Keyword(bucket or "", tuple(part.strip() for part in each.split(" + ")), field) for each in keywords]
-        idea = trial.of_keywords(session, loop_name, parsed, first=first)
+        idea = of_keywords(session, loop_name, parsed, first=first)
     elif ref:
-        idea = trial.of_ref(session, loop_name, ref, against, sharding, harness_only=harness_only)
+        idea = of_ref(session, loop_name, ref, against, sharding, harness_only=harness_only)
     else:
-        idea = trial.of_patches(session, loop_name, dict(map(context.read_argument, patches)), sharding)
-    result = trial.run(session, idea, propose=propose and not dry_run)
+        idea = of_patches(session, loop_name, dict(map(context.read_argument, patches)), sharding)
+    result = run(session, idea, propose=propose and not dry_run)
     # What is uncommitted is the patch itself after `git diff |`, and has no bearing on another branch.
     warn([*(() if ref or Path("-") in patches else idea.loop.warnings()), *session.warnings])
     actions.report([result])

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
 
-from hillclimb import globs
 from hillclimb.errors import InputError, suggest
+from hillclimb.text import globs
 from hillclimb.types import Grade
 
 PATH = ".github/hillclimb.yml"

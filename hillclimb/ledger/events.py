@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from hillclimb.types import Finding, Gist, Outcome, Spend, Standing, now, timestamp
+from hillclimb.types import ChangeFingerprint, Finding, Outcome, Spend, Standing, now, timestamp
 
 
 class Event(Struct, frozen=True, kw_only=True, tag_field="kind"):
@@ -43,7 +43,7 @@ class Ended(LoopEvent, frozen=True, kw_only=True, tag="outcome"):
     exhausted: bool = False  # the same evidence would end the same way
     residual: int | None = None
     findings: tuple[Finding, ...] = ()
-    tried: tuple[Gist, ...] = ()  # candidates that failed before any look
+    tried: tuple[ChangeFingerprint, ...] = ()  # candidates that failed before any look
     regressions: int = 0
     standings: tuple[Standing, ...] = ()  # from `ablate`, which paid for them
 
@@ -72,7 +72,7 @@ class Looked(LoopEvent, frozen=True, kw_only=True, tag="look"):
     tasks: tuple[str, ...] = ()  # hashes of the ids under test
     change_kind: str = ""
     outcome: Outcome | None = None
-    gist: Gist = Gist()
+    fingerprint: ChangeFingerprint = field(name="gist", default=ChangeFingerprint())
     results: dict[str, Any] | None = None
 
 
@@ -83,7 +83,7 @@ class ProposalEvent(LoopEvent, frozen=True, kw_only=True):
 
 class Offered(ProposalEvent, frozen=True, kw_only=True, tag="offer"):
     commit: str  # any other tip on the branch is a person's work; empty once they have taken it over
-    gist: Gist = Gist()
+    fingerprint: ChangeFingerprint = field(name="gist", default=ChangeFingerprint())
 
 
 class Merged(ProposalEvent, frozen=True, kw_only=True, tag="merge"):
@@ -92,7 +92,7 @@ class Merged(ProposalEvent, frozen=True, kw_only=True, tag="merge"):
 
 
 class Declined(ProposalEvent, frozen=True, kw_only=True, tag="decline"):
-    gist: Gist = Gist()
+    fingerprint: ChangeFingerprint = field(name="gist", default=ChangeFingerprint())
     reason: str = ""
 
 

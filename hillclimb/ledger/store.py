@@ -10,11 +10,11 @@ import msgspec
 from hillclimb.errors import AbortError
 from hillclimb.ledger.events import Known
 from hillclimb.ledger.history import History
-from hillclimb.services import commits
-from hillclimb.services.files import Tree, read_blobs
-from hillclimb.services.git import Repo
-from hillclimb.services.index import Entry
-from hillclimb.services.remote import Remote
+from hillclimb.services.git import write
+from hillclimb.services.git.files import Tree, read_blobs
+from hillclimb.services.git.remote import Remote
+from hillclimb.services.git.repo import Repo
+from hillclimb.services.git.write import TreeEntry
 
 BRANCH = "hillclimb-ledger"
 REF = f"refs/heads/{BRANCH}"
@@ -38,7 +38,7 @@ class Ledger:
         """With a remote, every read fetches and every write pushes. In a dry run, writes stay in memory."""
         self.repo, self._remote, self._dry_run = repo, remote, dry_run
         self._events: dict[str, Known | None] = {}
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, TreeEntry] = {}
         self._paths: dict[str, list[str]] = {}  # by commit
         self._tips: dict[str, str] = {}
         self.history = History(())
@@ -82,7 +82,7 @@ class Ledger:
             return True
         files = {path: msgspec.json.encode(event) + b"\n" for path, event in by_path.items()}
         kinds = ", ".join(dict.fromkeys(str(event.__struct_config__.tag) for event in events))
-        commit = commits.commit(self.repo, self._parents(), self._entries, files, f"Log {kinds}\n")
+        commit = write.commit(self.repo, self._parents(), self._entries, files, f"Log {kinds}\n")
         if self._remote:
             self._remote.push(BRANCH, commit, expected=self._tips.get(_TRACKING))
             self._tips[_TRACKING] = commit

@@ -4,12 +4,12 @@ import hashlib
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
+from hillclimb.change import ID
 from hillclimb.errors import InputError
-from hillclimb.harness.change import ID
-from hillclimb.services.files import Files
-from hillclimb.types import Claim, Gist, Grade, Spend
+from hillclimb.services.git.files import Files
+from hillclimb.types import ChangeFingerprint, Claim, Grade, Spend
 
 VERSION = 1
 FOLDER = "proposals"
@@ -39,8 +39,8 @@ class Receipt(Struct, frozen=True, kw_only=True):
     hillclimb: str  # the version that wrote it
     events: tuple[str, ...] = ()  # the ledger events that it rests on
     spent: Spend = Spend()
-    gist: Gist = Gist()
-    standard: dict[str, Any]  # the bar that the results had to clear
+    fingerprint: ChangeFingerprint = field(name="gist", default=ChangeFingerprint())
+    criteria: dict[str, Any] = field(name="standard")  # what the results had to meet
     results: dict[str, Any]
 
     def encode(self) -> bytes:

@@ -1,1 +1,1 @@
-"""The ranker loop: find a blind spot, mine keywords, replay."""
+"""The ranker loop: find the items that a ranker sorts wrongly, change its keywords, and replay the change."""

@@ -1,20 +1,18 @@
 """Where the current ranker and people disagree."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from itertools import pairwise
+from collections.abc import Collection
 
-from hillclimb.harness.phrases import WORDS
 from hillclimb.loop import Survey
-from hillclimb.ranker.cases import Mined
-from hillclimb.ranker.workspace import Workspace
+from hillclimb.ranker.mining.cases import Mined
+from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.types import Finding, Item
 
 _FINDINGS, _CASES = 10, 5
 
 
-def survey(space: Workspace, favour: Collection[tuple[str, str]] = ()) -> Survey:
+def survey(space: RankerWorkspace, favour: Collection[tuple[str, str]] = ()) -> Survey:
     """Blind spots in the catch-all first, then misroutes; the largest first within each.
 
     The routes in `favour`, each from the ranker's bucket to a person's, go before all others.
@@ -41,7 +39,7 @@ def survey(space: Workspace, favour: Collection[tuple[str, str]] = ()) -> Survey
     return Survey(sum(map(len, wrong.values())), tuple(findings))
 
 
-def headline(space: Workspace, found: Survey, routes: Collection[tuple[str, str]]) -> str:
+def headline(space: RankerWorkspace, found: Survey, routes: Collection[tuple[str, str]]) -> str:
     """What a change along these routes sets out to mend. Where there are several, no one finding speaks for it."""
     catch_all = space.config.catch_all
     if not found.findings:
@@ -54,7 +52,7 @@ def headline(space: Workspace, found: Survey, routes: Collection[tuple[str, str]
     return f"{len(closed):,} of {len(chosen):,} {catch_all} items were closed by a person, into {buckets}"
 
 
-def why_nothing(space: Workspace, mined: Mined, *, any_retired: bool) -> str:
+def why_nothing(space: RankerWorkspace, mined: Mined, *, any_retired: bool) -> str:
     """The reason for a pass in which the miner found no keyword."""
     config = space.config
     parts = [f"{survey(space).findings[0].summary}."]
@@ -74,7 +72,7 @@ def why_nothing(space: Workspace, mined: Mined, *, any_retired: bool) -> str:
     return " ".join([*parts, "Record more verdicts, with a narrower phrase as `--because`."])
 
 
-def _in_catch_all(space: Workspace) -> list[Item]:
+def _in_catch_all(space: RankerWorkspace) -> list[Item]:
     sorted_items = zip(space.traces.items, space.verdicts, strict=True)
     return [item for item, verdict in sorted_items if verdict.bucket == space.config.catch_all]
 
@@ -84,20 +82,3 @@ def no_contrast(catch_all: str) -> str:
         f"Every judged item in {catch_all} belongs in that one bucket, so any word would seem right. Confirm some that "
         f"belong in {catch_all} with `hillclimb review`, or give a phrase as the `--because` of an override."
     )
-
-
-def look_first(items: Sequence[Item], limit: int = 5) -> tuple[Item, ...]:
-    """The items that share most wording with the others, since a verdict on one of them speaks for many."""
-    items = items[-2000:]
-    wording = []
-    for item in items:
-        words = WORDS.haystack(f"{item.title}\n{item.text}").split()
-        wording.append(set(pairwise(words)))
-    spread = Counter(pair for pairs in wording for pair in pairs)
-    chosen: list[int] = []
-    while len(chosen) < min(limit, len(items)):
-        rest = (n for n in range(len(items)) if n not in chosen)
-        chosen.append(max(rest, key=lambda n: sum(spread[pair] - 1 for pair in wording[n]) / (len(wording[n]) + 5)))
-        for pair in wording[chosen[-1]]:
-            spread[pair] = 1  # already spoken for
-    return tuple(items[n] for n in chosen)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import combinations_with_replacement, groupby
 
-from hillclimb.harness.phrases import Matching, Substrings, is_unspaced
+from hillclimb.text.words import Matching, Substrings, is_unspaced
 
 _MAX_WORDS = 60  # the search is quadratic, and a longer reason is no keyword
 

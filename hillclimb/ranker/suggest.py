@@ -9,11 +9,12 @@ from functools import cached_property
 from msgspec import Struct
 
 from hillclimb.errors import InputError
-from hillclimb.harness.phrases import WORDS
-from hillclimb.ranker.workspace import Workspace
-from hillclimb.redaction import redact
-from hillclimb.services.model import BadReplyError, Model, ModelError, OutOfBudgetError
-from hillclimb.traces.buckets import canonical
+from hillclimb.ranker.items.traces import canonical
+from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.services.model.call import BadReplyError, ModelError, OutOfBudgetError
+from hillclimb.services.model.client import Model
+from hillclimb.text.redaction import redact
+from hillclimb.text.words import WORDS
 from hillclimb.types import Item
 
 LABEL = "model-labelled"
@@ -50,7 +51,7 @@ class Asked(Struct):
 
 
 class Suggester:
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: RankerWorkspace) -> None:
         self._space, self._config = space, space.config
         if space.buckets == {self._config.catch_all}:
             fix = "Name one first, in a rule or with `hillclimb override ID BUCKET`."

@@ -1,34 +1,35 @@
 """A ranker loop's ranker and items, read from a commit or from disk."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property, partial
 from operator import attrgetter
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.harness.function import FunctionRanker
-from hillclimb.harness.ranker_file import RankerFile
-from hillclimb.harness.rules import RulesRanker
 from hillclimb.proof import receipt
-from hillclimb.services.files import Files, is_data
-from hillclimb.traces import items, verdicts
-from hillclimb.traces.buckets import canonical
+from hillclimb.ranker.formats.base import Ranker
+from hillclimb.ranker.formats.python import FunctionRanker
+from hillclimb.ranker.formats.yaml_rules import RulesRanker
+from hillclimb.ranker.items import traces, verdicts
+from hillclimb.ranker.items.traces import Traces, canonical
+from hillclimb.services.git.files import Files, is_data
 from hillclimb.types import Verdict
 
 
-class Workspace:
+class RankerWorkspace:
     def __init__(self, config: RankerConfig, files: Files) -> None:
         self.config, self.files = config, files
 
     @cached_property
-    def ranker(self) -> RankerFile:
+    def ranker(self) -> Ranker:
         source = self.files.read(self.config.path)
         if source is None:
             fix = "Create and commit it" + ("." if self.config.function else "; `rules: []` is an empty ranker.")
             raise InputError(self.config.place("ranker"), f"the ranker {self.config.path} is missing", fix)
         return self.version(source)
 
-    def version(self, source: bytes) -> RankerFile:
+    def version(self, source: bytes) -> Ranker:
         """The ranker as it would be with this source."""
         config = self.config
         if config.function is None:
@@ -48,9 +49,9 @@ class Workspace:
         return (self.config.select, self.config.place("select")) if self.config.select else None
 
     @cached_property
-    def traces(self) -> items.Traces:
+    def traces(self) -> Traces:
         verdict_paths = [path for path in self.files.glob([verdicts.folder(self.config.name)]) if is_data(path)]
-        return items.read(
+        return traces.read(
             self.files.read_all(self.trace_paths),
             select=self.select,
             verdicts=self.files.read_all(verdict_paths),
@@ -92,9 +93,17 @@ class Workspace:
         """The current ranker's answer for each item."""
         return self.replay(self.ranker)
 
-    def replay(self, ranker: RankerFile) -> list[Verdict]:
+    def replay(self, ranker: Ranker) -> list[Verdict]:
         answers = ranker.sort(self.traces.items)
         spelled = {name: canonical(name, self.buckets) for name in {answer.bucket for answer in answers} - self.buckets}
         if not spelled:
             return answers
         return [Verdict(spelled[a.bucket], a.rule) if a.bucket in spelled else a for a in answers]
+
+
+def check_repeatable(space: RankerWorkspace, ranker: Ranker, first: Sequence[Verdict]) -> None:
+    """Otherwise the difference between two replays need not come from the change."""
+    for item, once, again in zip(space.traces.items, first, space.replay(ranker), strict=True):
+        if once.bucket != again.bucket:
+            problem = f"the ranker put `{item.id}` in {once.bucket}, and then in {again.bucket}"
+            raise InputError(space.config.path, problem, "Make it depend on the item alone, not on chance or state.")

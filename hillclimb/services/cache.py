@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from hillclimb.services.git import Repo
+from hillclimb.services.git.repo import Repo
 from hillclimb.types import digest
 
 T = TypeVar("T")

@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from hillclimb.errors import AbortError, InputError
-from hillclimb.text import one_line
+from hillclimb.text.escape import one_line
 
 T = TypeVar("T")
 COLLABORATORS = ("OWNER", "MEMBER", "COLLABORATOR")  # as `author_association` names them

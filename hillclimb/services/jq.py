@@ -13,7 +13,7 @@ import msgspec
 
 from hillclimb.errors import AbortError, InputError
 from hillclimb.services import jq_worker, process
-from hillclimb.text import one_line
+from hillclimb.text.escape import one_line
 
 _BASE_MEMORY = 1 << 30
 _BASE_OUTPUT = 1 << 28

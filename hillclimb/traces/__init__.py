@@ -1,1 +1,1 @@
-"""Turn recorded files into items and runs."""
+"""What both kinds of trace need: JSON, its fields and dates, and where a new trace goes."""

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from hillclimb.decoding import check_size, decode
 from hillclimb.errors import InputError
+from hillclimb.text.decoding import check_size, decode
 
 MAX_DEPTH = 200
 

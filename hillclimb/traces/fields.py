@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from hillclimb.errors import InputError
-from hillclimb.text import one_line
+from hillclimb.text.escape import one_line
 from hillclimb.traces.dates import DateError, Dates
 
 _LARGEST_EXACT_FLOAT = 2**53

@@ -1,8 +1,8 @@
 """Where a new trace goes, for either kind of loop."""
 
-from hillclimb import globs
 from hillclimb.config import LoopConfig
 from hillclimb.errors import InputError
+from hillclimb.text import globs
 
 
 def trace_path(config: LoopConfig, name: str) -> str:

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from hillclimb.climb.gates import limits, schedule
 from hillclimb.config import Monthly
-from hillclimb.gates import budget, heartbeat
 from hillclimb.ledger.events import Claimed, Released
 from hillclimb.ledger.history import History
 from hillclimb.types import Spend, now
@@ -34,7 +34,7 @@ def check(number, conclusion, name="tests", suite=1):
 
 
 def later(monkeypatch, **delta):
-    monkeypatch.setattr(heartbeat, "now", lambda: now() + timedelta(**delta))
+    monkeypatch.setattr(schedule, "now", lambda: now() + timedelta(**delta))
 
 
 @pytest.mark.slow
@@ -150,11 +150,11 @@ def test_the_month_counts_what_was_spent_and_what_a_dead_pass_reserved():
             claim(400),
         ]
     )
-    used, wanted = budget.spent_this_month(history), Spend(eval_runs=400)
+    used, wanted = limits.spent_this_month(history), Spend(eval_runs=400)
     assert used == Spend(eval_runs=430)
-    assert budget.allowance(Monthly(eval_runs=500), used, wanted) == Spend(eval_runs=70)
-    assert budget.used_up(wanted, budget.allowance(Monthly(eval_runs=430), used, wanted)) == "eval_runs"
-    assert budget.used_up(Spend(), budget.allowance(Monthly(eval_runs=0), used, Spend())) is None
+    assert limits.within_caps(Monthly(eval_runs=500), used, wanted) == Spend(eval_runs=70)
+    assert limits.used_up(wanted, limits.within_caps(Monthly(eval_runs=430), used, wanted)) == "eval_runs"
+    assert limits.used_up(Spend(), limits.within_caps(Monthly(eval_runs=0), used, Spend())) is None
 
 
 def test_the_next_pass_is_due_soon_after_running_ci_and_later_when_quiet(hub):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hillclimb.adopt import workflow
+from hillclimb.commands.init import workflow
 from tests.support import sample_files
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hillclimb.traces.imports import issues
+from hillclimb.ranker.importing import issues
 from tests.github.hub.state import BOT
 from tests.support import CONFIG
 

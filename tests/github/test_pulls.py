@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from hillclimb.publish.pulls import Pulls
+from hillclimb.proposals.pulls import Pulls
 from hillclimb.services.github import Address, GitHub
 from tests.support import CONFIG, RANKER, sample_files
 

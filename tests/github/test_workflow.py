@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from hillclimb.adopt import workflow
+from hillclimb.commands.init import workflow
 from tests.github.runner import Run
 from tests.support import CHECKOUT, RANKER, Project, sample_files
 
@@ -66,7 +66,7 @@ def test_what_init_writes_runs(hub, start, tmp_path, monkeypatch, form):
     home = Project.create(tmp_path / "hillclimb.git", ACTION)
     url, commit = "https://git.example.test/hillclimb.git", home.git("rev-parse", "HEAD")
     flags = {"on GitHub": ["--source", f"me/hillclimb@{commit}"], "elsewhere": ["--source", f"{url}@{commit}"]}
-    monkeypatch.setattr("hillclimb.adopt.source.installed", lambda: None)
+    monkeypatch.setattr("hillclimb.commands.init.workflow.installed_source", lambda: None)
     project = hub.clone()
     project.run("init", *flags.get(form, []))
     hub.commit({"action.yml": None, workflow.PATH: project.read(workflow.PATH)})

@@ -1,15 +1,21 @@
-"""The parts of a harness that can be taken out, at each grain."""
+"""The parts of a harness that can be taken out, and each one's standing from the runs with and without it."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hillclimb.agent.eval.judge import Judge
-from hillclimb.harness.change import Change
-from hillclimb.harness.entries import Entry, entries, is_prose, without
+from hillclimb.agent.eval.wording import margin
+from hillclimb.agent.lessons.entries import Entry, entries, is_prose, without
+from hillclimb.change import Change
+from hillclimb.proof.paired import decision, scores
+from hillclimb.proof.paired.scores import Conclusion, EvalPlan, Pair
+from hillclimb.proof.stats import ALPHA
 from hillclimb.text import count
+from hillclimb.types import Claim, Standing, Worth
 
 
 class Part(Struct, frozen=True):
@@ -59,3 +65,43 @@ def _is_optional(path: str, judge: Judge, harness: Mapping[str, str]) -> bool:
     others = (text for other, text in harness.items() if other != path)
     stem = PurePosixPath(path).stem
     return not any(stem in text for text in (*judge.loop.harness, judge.settings.run or "", *others))
+
+
+def surveyed(part: Part, pairs: Sequence[Pair], no_loss: EvalPlan, among: int) -> Standing:
+    """`among` parts had the same chance to look helpful. No survey refutes one: that takes fresh runs."""
+    standing = _unsettled(part, pairs, no_loss.max_loss)
+    trials = count(len(pairs), "trial")
+    if scores.too_many_broken(pairs):
+        return replace(standing, worth=None, detail=f"Too many of {trials} broke without it to say what it is worth.")
+    reversed_pairs = [Pair(pair.task, pair.round, pair.after, pair.before) for pair in pairs]
+    if decision.fixed_p_value(replace(no_loss, max_loss=0), reversed_pairs) <= ALPHA / among:
+        return replace(standing, state="confirmed", detail=f"It helps: the score fell without it, in {trials}.")
+    if decision.fixed_p_value(no_loss, pairs) <= ALPHA:
+        return replace(standing, state="dormant", detail=f"{trials} without it rule out {margin(no_loss.max_loss)}.")
+    return standing
+
+
+def retested(part: Part, conclusion: Conclusion, claim: Claim, max_loss: float) -> Standing:
+    """The suspect's standing, from the fresh runs alone."""
+    standing = _unsettled(part, conclusion.pairs, max_loss)
+    trials = count(len(conclusion.pairs), "fresh trial")
+    if conclusion.grade and claim == "harm":
+        return replace(standing, state="refuted", detail=f"It does harm: the score rose without it, in {trials}.")
+    if conclusion.grade:
+        return replace(standing, state="dormant", detail=f"{trials} without it rule out {margin(max_loss)}.")
+    if conclusion.why == "harm":
+        return replace(standing, state="confirmed", detail=f"It helps: the score fell without it, in {trials}.")
+    if conclusion.why in ("check-worse", "task-regressed"):
+        return replace(standing, detail=f"A check or a task did worse without it, in {trials}.")
+    return standing
+
+
+def _unsettled(part: Part, pairs: Sequence[Pair], max_loss: float) -> Standing:
+    found = scores.estimate(scores.complete(pairs))
+    worth = Worth(found.before - found.after, -found.high, -found.low) if found else None
+    trials = count(len(pairs), "trial")
+    if worth and (worth.low > 0 or worth.high < 0):  # the test is stricter than the interval
+        detail = f"It looks {'helpful' if worth.low > 0 else 'harmful'}, but {trials} do not settle that."
+    else:
+        detail = f"{trials} are too few to show that it helps or harms, or to rule out {margin(max_loss)} without it."
+    return Standing(subject=part.subject, place=part.place, state="probation", detail=detail, worth=worth)

@@ -6,15 +6,16 @@ import sys
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hillclimb.agent.eval.output import Ran
-from hillclimb.agent.eval.tasks import Case
+from hillclimb.agent.eval.tasks import BuiltinTask
+from hillclimb.agent.results import TrialResult
+from hillclimb.budget import Budget
 from hillclimb.config import Eval, ModelConfig
-from hillclimb.proof.paired.trials import Score
-from hillclimb.purse import Purse
-from hillclimb.redaction import redact
+from hillclimb.proof.paired.scores import Score
 from hillclimb.services import process
-from hillclimb.services.git import Repo
-from hillclimb.services.model import BadReplyError, Model, ModelError, SetupError, identity
+from hillclimb.services.git.repo import Repo
+from hillclimb.services.model.call import BadReplyError, ModelError, SetupError
+from hillclimb.services.model.client import Model, identity
+from hillclimb.text.redaction import redact
 
 _GRADING = """\
 You grade one answer against a rubric. The message is a JSON object: `input` is what was asked, and `answer` is the \
@@ -37,43 +38,43 @@ def scoring(model: ModelConfig) -> tuple[object, ...]:
     return identity(model), model.reply_tokens, _GRADING
 
 
-class Builtin:
-    def __init__(self, model: ModelConfig, settings: Eval, repo: Repo, purse: Purse) -> None:
+class BuiltinEval:
+    def __init__(self, model: ModelConfig, settings: Eval, repo: Repo, budget: Budget) -> None:
         self._timeout = min(model.timeout, settings.timeout)
-        self._model = Model(replace(model, timeout=self._timeout), repo, purse, in_trial=True)
+        self._model = Model(replace(model, timeout=self._timeout), repo, budget, in_trial=True)
 
-    def run(self, system: str, case: Case) -> Ran:
+    def run(self, system: str, case: BuiltinTask) -> TrialResult:
         answer = self.answer(system, case)
-        return answer if isinstance(answer, Ran) else self.score(case, answer)
+        return answer if isinstance(answer, TrialResult) else self.score(case, answer)
 
-    def answer(self, system: str, case: Case) -> str | Ran:
+    def answer(self, system: str, case: BuiltinTask) -> str | TrialResult:
         """The model's answer, or the broken run."""
         try:
             return self._model.write(system=system, prompt=case.input).strip()
         except (ModelError, BadReplyError) as error:
             return _broken("the model", error)
 
-    def score(self, case: Case, answer: str) -> Ran:
+    def score(self, case: BuiltinTask, answer: str) -> TrialResult:
         if case.kind == "exact":
-            return Ran(Score(float(answer == case.expected.strip())))
+            return TrialResult(Score(float(answer == case.expected.strip())))
         if case.kind == "pattern":
             return _search(case.expected, answer, min(self._timeout, _PATTERN_SECONDS))
         graded = json.dumps({"input": redact(case.input), "answer": redact(answer)}, ensure_ascii=False)
         try:
-            return Ran(
+            return TrialResult(
                 Score(float(self._model.ask(system=_GRADING + case.expected, prompt=graded, reply=Grade).passes))
             )
         except (ModelError, BadReplyError) as error:
             return _broken("the rubric's judge", error)
 
 
-def _broken(who: str, error: Exception) -> Ran:
+def _broken(who: str, error: Exception) -> TrialResult:
     if isinstance(error, SetupError):  # every other run would break too
         raise error
-    return Ran(fault=f"{who} gave no answer ({str(error).rstrip('.')})")
+    return TrialResult(fault=f"{who} gave no answer ({str(error).rstrip('.')})")
 
 
-def _search(pattern: str, answer: str, seconds: float) -> Ran:
+def _search(pattern: str, answer: str, seconds: float) -> TrialResult:
     """In a process of its own, because nothing can interrupt `re` in a thread."""
     finished = process.run(
         [sys.executable, "-I", "-S", "-c", _SEARCH],
@@ -82,5 +83,5 @@ def _search(pattern: str, answer: str, seconds: float) -> Ran:
         timeout=seconds,
     )
     if finished.status != 0:
-        return Ran(fault=f"its pattern did not finish within {seconds:g} s")
-    return Ran(Score(float(finished.stdout.strip() == b"True")))
+        return TrialResult(fault=f"its pattern did not finish within {seconds:g} s")
+    return TrialResult(Score(float(finished.stdout.strip() == b"True")))

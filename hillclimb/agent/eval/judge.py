@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from hillclimb import config, globs
+from hillclimb import config
 from hillclimb.agent.eval import tasks as task_files
-from hillclimb.agent.eval.builtin import Builtin, scoring
-from hillclimb.agent.harness_text import harness_texts
+from hillclimb.agent.eval.builtin import BuiltinEval, scoring
+from hillclimb.agent.workspace import harness_texts
 from hillclimb.base import Base
+from hillclimb.budget import Budget
+from hillclimb.change import Change
 from hillclimb.config import AgentConfig, Eval, ModelConfig
 from hillclimb.errors import AbortError, InputError
-from hillclimb.harness.change import Change
 from hillclimb.proof import receipt
-from hillclimb.purse import Purse
-from hillclimb.services.files import WorkTree
+from hillclimb.services.git.files import WorkTree
+from hillclimb.text import globs
 from hillclimb.types import Spend, digest
 
 _SMALL_FILE = 2**20
@@ -32,7 +33,7 @@ class Judge:
         return self.settings.run is None
 
     @property
-    def appetite(self) -> Spend:
+    def max_spend(self) -> Spend:
         """The most that one proof may spend. The built-in eval's calls are bounded by its runs."""
         return Spend(eval_runs=self.settings.max_runs, tokens=self._model.max_tokens if self.is_builtin else 0)
 
@@ -42,14 +43,14 @@ class Judge:
         return task_files.read(self.settings.tasks, self._task_file)
 
     @cached_property
-    def cases(self) -> dict[str, task_files.Case]:
+    def cases(self) -> dict[str, task_files.BuiltinTask]:
         """The tasks as the built-in eval reads them; none for an eval with a command."""
         if not self.is_builtin:
             return {}
         return task_files.read_cases(self.settings.tasks, self._task_file, self.base.tree, self.settings.frozen)
 
-    def builtin(self, purse: Purse) -> Builtin:
-        return Builtin(self._model, self.settings, self.base.repo, purse)
+    def builtin(self, budget: Budget) -> BuiltinEval:
+        return BuiltinEval(self._model, self.settings, self.base.repo, budget)
 
     def system_prompt(self, change: Change) -> str:
         """For the built-in eval: the harness files with that change, in the order of their paths."""
@@ -66,7 +67,7 @@ class Judge:
         return (*self.settings.files, *unlisted)
 
     @property
-    def sealed(self) -> tuple[str, ...]:
+    def protected(self) -> tuple[str, ...]:
         """What no run may change."""
         return (config.PATH, *self.frozen)
 
@@ -108,7 +109,7 @@ class Judge:
         return self.base.config.model
 
 
-class Seal:
+class FileSnapshot:
     """The state of some files in a folder, against which to check that folder or a copy of it."""
 
     def __init__(self, folder: Path, patterns: Sequence[str]) -> None:

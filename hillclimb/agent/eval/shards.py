@@ -7,11 +7,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from hillclimb.agent.eval.bench import Bench, Trial, Version, both_sides, pair_of
-from hillclimb.agent.eval.output import Ran
+from hillclimb.agent.eval.runner import EvalRunner, Trial, Version, both_sides, pair_of
+from hillclimb.agent.results import TrialResult
 from hillclimb.errors import AbortError, InputError
-from hillclimb.proof.paired.trials import Measure, Pair, Slot
-from hillclimb.services.files import read_file
+from hillclimb.proof.paired.scores import Measure, Pair, Slot
+from hillclimb.services.git.files import read_file
 
 
 class Sharding(Struct, frozen=True):
@@ -24,17 +24,17 @@ class _Shard(Struct, frozen=True):
     plan: str  # hashes the change, the judge, the checkout and the bar
     number: int
     count: int
-    trials: dict[str, Ran]
+    trials: dict[str, TrialResult]
 
 
 def run_share(
-    bench: Bench, sides: tuple[Version, Version], slots: Sequence[Slot], plan: str, sharding: Sharding
+    runner: EvalRunner, sides: tuple[Version, Version], slots: Sequence[Slot], plan: str, sharding: Sharding
 ) -> Path:
     """A pair stays on one machine, so that a slow or odd one affects both sides alike."""
     assert sharding.shard
     number, count = sharding.shard
     trials = both_sides(*sides, slots[number - 1 :: count])
-    shard = _Shard(1, plan, number, count, {t.key: ran for t, ran in zip(trials, bench.run(trials), strict=True)})
+    shard = _Shard(1, plan, number, count, {t.key: ran for t, ran in zip(trials, runner.run(trials), strict=True)})
     file = sharding.folder / f"shard-{number}-of-{count}.json"
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -44,7 +44,9 @@ def run_share(
     return file
 
 
-def merge(folder: Path, sides: tuple[Version, Version], slots: Sequence[Slot], plan: str) -> tuple[Measure, list[Ran]]:
+def merge(
+    folder: Path, sides: tuple[Version, Version], slots: Sequence[Slot], plan: str
+) -> tuple[Measure, list[TrialResult]]:
     """A way to measure that runs nothing, and all the runs that the shards made."""
     shards = [_read(file, plan) for file in sorted(folder.rglob("shard-*.json"))]
     if not shards:

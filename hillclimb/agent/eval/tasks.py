@@ -1,28 +1,33 @@
-"""The eval's tasks, and which of them a proposer may learn from."""
+"""The eval's tasks: read them, add one from a run, and tell which a proposer may learn from."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 
-from hillclimb import globs
-from hillclimb.decoding import decode
+from hillclimb.agent.runs import Run
+from hillclimb.agent.runs.importing import write_over
 from hillclimb.errors import InputError
-from hillclimb.harness.phrases import WORDS
 from hillclimb.ledger.events import Explored
-from hillclimb.proof import split, twins
-from hillclimb.proof.paired.trials import SMALL_SUITE
-from hillclimb.services.files import Files
+from hillclimb.proof import split
+from hillclimb.proof.paired.scores import SMALL_SUITE
+from hillclimb.services.git.files import Files, WorkTree
+from hillclimb.text import globs
+from hillclimb.text.decoding import decode
+from hillclimb.text.escape import one_line
+from hillclimb.text.redaction import redact, redact_value
+from hillclimb.text.words import WORDS
 from hillclimb.traces import documents
 from hillclimb.types import digest
 
 Tasks = dict[str, dict[str, Any]]
-_TWIN_WORDS = 8  # a task with fewer is a pointer to its content, not the content
+_FEWEST_WORDS = 8  # a task with fewer is a pointer to its content, not the content
 _FILE_NAME = re.compile(r"[\w./-]+\.[A-Za-z]\w*", re.ASCII)
 
 
-class Case(Struct, frozen=True):
+class BuiltinTask(Struct, frozen=True):
     """A task of the built-in eval."""
 
     input: str
@@ -35,7 +40,7 @@ def read(path: str, data: bytes) -> Tasks:
     return {str(task["id"]): task for _, task in _located(path, data)}
 
 
-def read_cases(path: str, data: bytes, files: Files, frozen: Sequence[str]) -> dict[str, Case]:
+def read_cases(path: str, data: bytes, files: Files, frozen: Sequence[str]) -> dict[str, BuiltinTask]:
     """By id, with each rubric that is a file read."""
     return {str(task["id"]): _case(place, task, files, frozen) for place, task in _located(path, data)}
 
@@ -53,7 +58,7 @@ def _located(path: str, data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
             yield document.place(path), task
 
 
-def _case(place: str, task: dict[str, Any], files: Files, frozen: Sequence[str]) -> Case:
+def _case(place: str, task: dict[str, Any], files: Files, frozen: Sequence[str]) -> BuiltinTask:
     name, given = f"task `{task['id']}`", task.get("input")
     if not isinstance(given, str) or not given.strip():
         raise InputError(
@@ -61,16 +66,16 @@ def _case(place: str, task: dict[str, Any], files: Files, frozen: Sequence[str])
         )
     match task.get("expect"):
         case str(text):
-            return Case(given, "exact", text)
+            return BuiltinTask(given, "exact", text)
         case {"pattern": str(pattern), **others} if pattern and not others:
             try:
                 re.compile(pattern)
             except (re.error, OverflowError, RecursionError) as error:
                 problem = f"the pattern of {name} is not valid ({error})"
                 raise InputError(place, problem, "Write it as a Python regular expression.") from None
-            return Case(given, "pattern", pattern)
+            return BuiltinTask(given, "pattern", pattern)
         case {"rubric": str(rubric), **others} if rubric.strip() and not others:
-            return Case(given, "rubric", _rubric(place, rubric, files, frozen))
+            return BuiltinTask(given, "rubric", _rubric(place, rubric, files, frozen))
     fix = 'Write it as "exact text", {"pattern": "REGEX"} or {"rubric": "TEXT or a frozen file"}.'
     raise InputError(place, f"{name} has no usable `expect`", fix)
 
@@ -99,6 +104,8 @@ def held_out(tasks: Tasks, before: Explored) -> set[str]:
     """A third by hash, less those that a proposer may have seen and their near-duplicates. None of a small suite."""
     if len(tasks) < SMALL_SUITE:
         return set()
+    from hillclimb.proof import duplicates  # NumPy is slow to import
+
     ids = list(tasks)
     # A task with a `run` was made from a recorded run, which proposers read.
     recorded = Explored(hashes=tuple(split.stable_hash(name) for name in ids if "run" in tasks[name]))
@@ -106,7 +113,7 @@ def held_out(tasks: Tasks, before: Explored) -> set[str]:
     # The exploring tasks go first. A group is known by its first member, so any with one of those is left out.
     ordered = sorted(range(len(ids)), key=lambda n: n in sides.held_out)
     texts = (WORDS.haystack(" ".join(strings({**tasks[ids[n]], "id": None, "run": None}))) for n in ordered)
-    groups = twins.group(text if len(text.split()) >= _TWIN_WORDS else "" for text in texts)
+    groups = duplicates.group(text if len(text.split()) >= _FEWEST_WORDS else "" for text in texts)
     return {ids[n] for n, group in zip(ordered, groups, strict=True) if group >= len(ids) - len(sides.held_out)}
 
 
@@ -116,3 +123,32 @@ def strings(value: object) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from strings(inner)
+
+
+def task_from(run: Run, id: str | None, expect: Any) -> dict[str, Any]:
+    request = next((step.text for step in run.steps if step.role == "user" and step.agent is None), None)
+    if request is None:
+        fix = 'Write the task by hand, as {"id": "...", "input": "..."}.'
+        raise InputError(one_line(run.id, 80), "the trace does not record what the agent was asked", fix)
+    task = {"id": id or run.task or run.id, "input": redact(request).strip(), "run": run.id}
+    return task if expect is None else task | {"expect": redact_value(expect)}
+
+
+def append_task(files: WorkTree, path: str, task: dict[str, Any], run: Run) -> bool:
+    """False if the run has its task already."""
+    data = files.read(path) or b""
+    text = decode(path, data).rstrip()
+    tasks = read(path, data) if text else {}
+    if task["id"] in tasks:
+        if task["id"] == run.task or tasks[task["id"]].get("run") == run.id:
+            return False
+        raise InputError(path, f"another task has the id `{one_line(task['id'], 60)}`", "Choose another with --id.")
+    if run.task in tasks:  # which may be held out, and must not reach a proposer under a second name
+        raise InputError(path, f"the run is of the task `{one_line(run.task, 60)}` already", "Edit that task instead.")
+    line = msgspec.json.format(msgspec.json.encode(task), indent=0).decode()
+    if text.startswith("["):
+        text = f"{text.removesuffix(']').rstrip()}{',' * bool(tasks)}\n  {line}\n]\n"
+    else:
+        text = f"{text}\n{line}\n".lstrip("\n")
+    write_over(files, path, (re.sub(r"\r?\n", "\r\n", text) if b"\r\n" in data else text).encode())
+    return True

@@ -1,6 +1,38 @@
-"""Find what went wrong in agent runs, with no model. One module a kind of finding."""
+"""Find what went wrong in agent runs, with no model. Each kind of finding has a module with a `detect` function."""
 
-from hillclimb.agent.findings.checks import check_results
-from hillclimb.agent.findings.survey import find
+from collections.abc import Collection, Mapping, Sequence
 
-__all__ = ["check_results", "find"]
+from hillclimb.agent.findings import blocks, contrast, corrections, declines, errors, expected, failed, files, waste
+from hillclimb.agent.findings.checks import failed_checks
+from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.findings.rank import rank
+from hillclimb.agent.findings.rules import Rulebook
+from hillclimb.agent.runs.run import Run
+
+
+def find(
+    runs: Sequence[Run],
+    *,
+    harness: Mapping[str, str],
+    harness_hash: str | None,
+    checks: Mapping[str, str],
+    checks_place: str,
+    addressed: Mapping[str, Collection[str]] = {},
+) -> list[RunFinding]:
+    """The findings, most important first.
+
+    `harness` maps paths to their text. `addressed` maps a finding's key to the runs that no longer count for it.
+    """
+    rules = Rulebook(harness)
+    causes = [*expected.detect(runs, rules), *contrast.detect(runs, rules)]
+    friction = [*blocks.detect(runs, rules), *errors.detect(runs, rules), *waste.detect(runs)]
+    raw_findings = [
+        *causes,
+        *failed.detect(runs, causes),
+        *failed_checks(runs, checks, checks_place),
+        *corrections.detect(runs),
+        *declines.detect(runs),
+        *friction,
+        *files.detect(friction),
+    ]
+    return rank(raw_findings, runs, harness_hash, addressed)

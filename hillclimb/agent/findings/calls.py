@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from hillclimb.traces.runs.run import Run, Step
+from hillclimb.agent.runs.run import Run, Step
 
 _SHELLS = frozenset({"bash", "shell", "sh", "terminal", "exec", "command", "cmd", "powershell", "execute"})
 _LOOKING = re.compile(

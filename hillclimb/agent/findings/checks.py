@@ -6,10 +6,10 @@ from typing import Any
 from msgspec.structs import asdict
 
 from hillclimb.agent.findings.calls import last_words
-from hillclimb.agent.findings.trouble import Sighting, Trouble
+from hillclimb.agent.findings.finding import Occurrence, RawFinding
+from hillclimb.agent.runs.run import Run
 from hillclimb.errors import InputError
 from hillclimb.services import jq
-from hillclimb.traces.runs.run import Run
 
 
 def check_results(runs: Sequence[Run], checks: Mapping[str, str], place: str) -> dict[str, list[bool]]:
@@ -30,10 +30,14 @@ def check_results(runs: Sequence[Run], checks: Mapping[str, str], place: str) ->
     return {name: [row[column] is True for row in rows] for column, name in enumerate(checks)}
 
 
-def failed_checks(runs: Sequence[Run], checks: Mapping[str, str], place: str) -> Iterator[Trouble]:
+def failed_checks(runs: Sequence[Run], checks: Mapping[str, str], place: str) -> Iterator[RawFinding]:
     for name, results in check_results(runs, checks, place).items():
-        sightings = [Sighting(run, last_words(run)) for run, passed in zip(runs, results, strict=True) if not passed]
-        yield Trouble(kind="check", about=(name,), what=f"the check `{name}` failed", severity=1.2, sightings=sightings)
+        occurrences = [
+            Occurrence(run, last_words(run)) for run, passed in zip(runs, results, strict=True) if not passed
+        ]
+        yield RawFinding(
+            kind="check", about=(name,), what=f"the check `{name}` failed", severity=1.2, occurrences=occurrences
+        )
 
 
 def _in_full(run: Run) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from math import erfc, sqrt
 
 from hillclimb.agent.findings.calls import action, calls, last_words
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.rules import GUARD, Rulebook
-from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
+from hillclimb.agent.runs.run import Run
 from hillclimb.proof.stats import ALPHA
-from hillclimb.traces.runs.run import Run
 
 _Habit = tuple[str, bool]  # an action, and whether it is taken more than once
 _Trial = tuple[Run, dict[_Habit, int]]  # with the step that shows each habit
@@ -37,7 +37,7 @@ class _Tally:
         return erfc(max(abs(excess) - 0.5, 0) / sqrt(2 * self.variance)) if self.variance else 1.0
 
 
-def troubles(runs: Sequence[Run], rules: Rulebook) -> Iterator[Trouble]:
+def detect(runs: Sequence[Run], rules: Rulebook) -> Iterator[RawFinding]:
     by_task = grouped((run.task, run) for run in runs if run.task is not None and run.outcome)
     mixed = (trials for trials in by_task.values() if len({run.outcome for run in trials}) == 2)
     tasks = [[(run, _habits(run)) for run in trials] for trials in mixed]
@@ -47,7 +47,7 @@ def troubles(runs: Sequence[Run], rules: Rulebook) -> Iterator[Trouble]:
     for habit, tally in sorted(tests.items(), key=lambda test: (test[1].chance(test[1].excess), test[0])):
         if tally.chance(tally.excess) * len(tests) <= ALPHA and habit[0] not in reported:
             reported.add(habit[0])
-            yield _trouble(habit, tasks, rules, in_failed=tally.excess > 0)
+            yield _raw_finding(habit, tasks, rules, in_failed=tally.excess > 0)
 
 
 def _habits(run: Run) -> dict[_Habit, int]:
@@ -69,12 +69,12 @@ def _tallies(tasks: Sequence[Sequence[_Trial]]) -> dict[_Habit, _Tally]:
     return tallies
 
 
-def _trouble(habit: _Habit, tasks: Sequence[Sequence[_Trial]], rules: Rulebook, *, in_failed: bool) -> Trouble:
-    sightings = []
+def _raw_finding(habit: _Habit, tasks: Sequence[Sequence[_Trial]], rules: Rulebook, *, in_failed: bool) -> RawFinding:
+    occurrences = []
     for trials in tasks:
         if any(run.outcome == "pass" and (habit in habits) != in_failed for run, habits in trials):
-            sightings += [
-                Sighting(run, habits.get(habit) or last_words(run))
+            occurrences += [
+                Occurrence(run, habits.get(habit) or last_words(run))
                 for run, habits in trials
                 if run.outcome == "fail" and (habit in habits) == in_failed
             ]
@@ -83,12 +83,12 @@ def _trouble(habit: _Habit, tasks: Sequence[Sequence[_Trial]], rules: Rulebook, 
         did, rule = f"called `{name}`{' more than once' if again else ''}", rules.limiting(name)
     else:
         did, rule = (f"called `{name}` at most once" if again else f"never called `{name}`"), rules.requiring(name)
-    return Trouble(
+    return RawFinding(
         kind="contrast",
         about=(name, "taken" if in_failed else "left out"),
         what=f"the agent {did}, unlike passing runs of the same task",
         severity=1.2,
-        sightings=sightings,
+        occurrences=occurrences,
         rule=rule,
         advice=GUARD if rule else "",
     )

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.shapes import shape
-from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
-from hillclimb.traces.runs.run import Run
+from hillclimb.agent.runs.run import Run
 
 _OPENING = 300  # a correction comes first; what follows may be a pasted log
 _INTERRUPTION = re.compile(r"\s*(?:\[Request interrupted by user|<turn_aborted>)")
@@ -33,28 +33,28 @@ _REBUKE = re.compile(
 )
 
 
-def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
-    complaints = ((shape(text), Sighting(run, None, text)) for run in runs for text in run.complaints)
+def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
+    complaints = ((shape(text), Occurrence(run, None, text)) for run in runs for text in run.complaints)
     yield from _by_wording(complaints, "a person complained", 2.0)
     turns = [seen for run in runs for seen in _replies(run)]
     rebukes = ((phrase, seen) for seen in turns if (phrase := _rebuke(seen.text or "")))
     yield from _by_wording(rebukes, "a person corrected the agent", 1.3)
     stops = [seen for seen in turns if _is_interruption(seen)]
     what = "a person interrupted the agent"
-    yield Trouble(kind="correction", about=("interrupted",), what=what, severity=0.6, sightings=stops)
+    yield RawFinding(kind="correction", about=("interrupted",), what=what, severity=0.6, occurrences=stops)
 
 
-def _replies(run: Run) -> Iterator[Sighting]:
+def _replies(run: Run) -> Iterator[Occurrence]:
     """What a person said once the agent had begun. A subagent's user is another agent."""
     begun = False
     for number, step in enumerate(run.steps, 1):
         begun |= step.role in ("assistant", "tool")
         is_markup = step.text.startswith("<") and not _INTERRUPTION.match(step.text)
         if begun and step.role == "user" and step.agent is None and not is_markup:
-            yield Sighting(run, number, step.text)
+            yield Occurrence(run, number, step.text)
 
 
-def _is_interruption(seen: Sighting) -> bool:
+def _is_interruption(seen: Occurrence) -> bool:
     """Other than the notice that follows a refused call, which is already a block."""
     return bool(_INTERRUPTION.match(seen.text or "")) and not seen.run.steps[(seen.step or 0) - 2].block
 
@@ -64,8 +64,8 @@ def _rebuke(text: str) -> str | None:
     return found[0] if found else None
 
 
-def _by_wording(said: Iterable[tuple[str, Sighting]], what: str, severity: float) -> Iterator[Trouble]:
+def _by_wording(said: Iterable[tuple[str, Occurrence]], what: str, severity: float) -> Iterator[RawFinding]:
     for wording, group in grouped((wording.lower(), seen) for wording, seen in said).items():
-        yield Trouble(
-            kind="correction", about=(what, wording), what=what, quote=None, severity=severity, sightings=group
+        yield RawFinding(
+            kind="correction", about=(what, wording), what=what, quote=None, severity=severity, occurrences=group
         )

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hillclimb.agent.findings.calls import calls
-from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
-from hillclimb.traces.runs.run import Run
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
+from hillclimb.agent.runs.run import Run
 
 _OPENING = 160
 _CANNOT = re.compile(
@@ -21,18 +21,18 @@ _FILLER = re.compile(
 )
 
 
-def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
+def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
     declines = [decline for run in runs if (decline := _decline(run))]
     spread = Counter(topic for topics, _ in declines for topic in topics)
     by_topic = grouped((max(sorted(topics), key=spread.__getitem__), seen) for topics, seen in declines)
-    for topic, sightings in by_topic.items():
-        if len(sightings) > 1:  # once may well be the right answer
+    for topic, occurrences in by_topic.items():
+        if len(occurrences) > 1:  # once may well be the right answer
             what = "the agent tried no tool and turned down a request about"
             about = ("declined", topic)
-            yield Trouble(kind="block", about=about, what=what, quote=topic, severity=0.3, sightings=sightings)
+            yield RawFinding(kind="block", about=about, what=what, quote=topic, severity=0.3, occurrences=occurrences)
 
 
-def _decline(run: Run) -> tuple[set[str], Sighting] | None:
+def _decline(run: Run) -> tuple[set[str], Occurrence] | None:
     """The first refusal, and the words that it shares with the request."""
     if run.outcome == "pass" or any(calls(run)):
         return None
@@ -42,7 +42,7 @@ def _decline(run: Run) -> tuple[set[str], Sighting] | None:
             request = step.text
         elif step.role == "assistant" and _CANNOT.search(reply := step.text[:_OPENING].replace("\u2019", "'")):
             topics = _topics(request) & _topics(reply)
-            return (topics, Sighting(run, number)) if topics else None
+            return (topics, Occurrence(run, number)) if topics else None
     return None
 
 

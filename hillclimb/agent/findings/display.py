@@ -4,8 +4,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from hillclimb.agent.findings.finding import RunFinding
-from hillclimb.text import count, one_line
-from hillclimb.traces.runs.run import Run
+from hillclimb.agent.runs.run import Run
+from hillclimb.text import count
+from hillclimb.text.escape import one_line
 
 _LINES, _WIDTH = 24, 120
 _INDENT = " " * 3

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from hillclimb.agent.findings.calls import action, calls, went_wrong
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.findings.shapes import shape, telling_line
-from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
-from hillclimb.traces.runs.run import Run
+from hillclimb.agent.runs.run import Run
 
 _ANSWERS_BY_STATUS = ("grep", "rg", "diff", "git diff", "git grep", "test", "cmp", "which", "pgrep")
 _RED_TEST = re.compile(
@@ -26,29 +26,29 @@ _ADMISSION = re.compile(
 
 
 class _Error(Struct, frozen=True):
-    seen: Sighting
+    seen: Occurrence
     action: str
     overcome: bool  # the same action worked later in the run
 
 
-def troubles(runs: Sequence[Run], rules: Rulebook) -> Iterator[Trouble]:
+def detect(runs: Sequence[Run], rules: Rulebook) -> Iterator[RawFinding]:
     errors = [error for run in runs for error in _errors(run)]
     for (name, form), group in grouped(((e.action, shape(e.seen.text or "")), e) for e in errors).items():
         stuck = [error for error in group if not error.overcome and error.seen.run.outcome != "pass"]
         if len(group) > 1 or stuck:
-            yield Trouble(
+            yield RawFinding(
                 kind="error",
                 about=(name, form),
                 what=f"`{name}` gave an error",
                 quote=form,
                 severity=0.4 if len(group) > 1 else 0.2,
-                sightings=[error.seen for error in group],
+                occurrences=[error.seen for error in group],
                 advice=_STALE if _NO_SUCH_TOOL.search(form) and rules.mentions(name) else "",
             )
     hidden = ((error.action, claim) for error in errors if (claim := _claim_of_success(error.seen)))
     for name, claims in grouped(hidden).items():
         what = f"the agent reported success just after `{name}` gave an error"
-        yield Trouble(kind="error", about=(name, "", "hidden"), what=what, severity=1.5, sightings=claims)
+        yield RawFinding(kind="error", about=(name, "", "hidden"), what=what, severity=1.5, occurrences=claims)
 
 
 def _errors(run: Run) -> Iterator[_Error]:
@@ -64,10 +64,10 @@ def _errors(run: Run) -> Iterator[_Error]:
         # A bare exit status, or a red test, is how a command answers in the course of the work.
         work_in_progress = not last and (_RED_TEST.search(step.text) or (step.text and not line))
         if not no_match and not work_in_progress:
-            yield _Error(Sighting(run, number, line or None), name, overcome)
+            yield _Error(Occurrence(run, number, line or None), name, overcome)
 
 
-def _claim_of_success(error: Sighting) -> Sighting | None:
+def _claim_of_success(error: Occurrence) -> Occurrence | None:
     """In what the agent says next, if it then hands back to the person with no other attempt."""
     run, number = error.run, error.step or 0
     end = number
@@ -78,4 +78,4 @@ def _claim_of_success(error: Sighting) -> Sighting | None:
     replies = {n + 1: run.steps[n].text for n in range(number, end) if run.steps[n].role == "assistant"}
     if any(map(_ADMISSION.search, replies.values())):
         return None
-    return next((Sighting(run, n) for n, text in replies.items() if _SUCCESS.search(text)), None)
+    return next((Occurrence(run, n) for n, text in replies.items() if _SUCCESS.search(text)), None)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from hillclimb.agent.findings.calls import calls, last_words, named_as_look_up, went_wrong
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.rules import GUARD, Rulebook
-from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
+from hillclimb.agent.runs.run import Run
 from hillclimb.proof.stats import by_luck
-from hillclimb.traces.runs.run import Run
 
 Way = Literal["extra", "missing", "wrong"]
 
@@ -48,7 +48,7 @@ class _Use(Struct, frozen=True):
         return "wrong" if self.unmatched(free) else None
 
 
-def troubles(runs: Sequence[Run], rules: Rulebook) -> Iterator[Trouble]:
+def detect(runs: Sequence[Run], rules: Rulebook) -> Iterator[RawFinding]:
     called = {step.tool for run in runs for _, step in calls(run)}
     for tool, uses in grouped(pair for run in runs for pair in _uses(run)).items():
         passed = [use for use in uses if use.run.outcome == "pass"]
@@ -57,7 +57,7 @@ def troubles(runs: Sequence[Run], rules: Rulebook) -> Iterator[Trouble]:
         in_passed = Counter(use.way(free) for use in passed)
         for way, group in grouped((use.way(free), use) for use in failed).items():
             if way and _matters(tool, way, in_passed, len(group), len(failed)):
-                yield _trouble(tool, way, group, free, rules, may_name=tool in called or rules.mentions(tool))
+                yield _raw_finding(tool, way, group, free, rules, may_name=tool in called or rules.mentions(tool))
 
 
 def _uses(run: Run) -> Iterator[tuple[str, _Use]]:
@@ -102,7 +102,9 @@ def _matters(tool: str, way: Way, in_passed: Counter[Way | None], shown: int, fa
     return by_luck(shown, shown + in_passed[way], failed, failed + passed) < _BEYOND_CHANCE
 
 
-def _trouble(tool: str, way: Way, uses: list[_Use], free: set[str], rules: Rulebook, *, may_name: bool) -> Trouble:
+def _raw_finding(
+    tool: str, way: Way, uses: list[_Use], free: set[str], rules: Rulebook, *, may_name: bool
+) -> RawFinding:
     rule = None
     if way == "extra":
         what, rule = f"the agent called `{tool}` more often than it should", rules.limiting(tool)
@@ -115,23 +117,23 @@ def _trouble(tool: str, way: Way, uses: list[_Use], free: set[str], rules: Ruleb
         what = f"the agent called `{tool}` with wrong arguments"
         if names:
             what += f", {'most often ' if len(names) > 1 else 'namely '}`{names.most_common(1)[0][0]}`"
-    return Trouble(
+    return RawFinding(
         kind="expected",
         about=(way, tool),
         what=what,
         severity=_SEVERITY[way],
-        sightings=[_sighting(tool, way, use, free) for use in uses],
+        occurrences=[_occurrence(tool, way, use, free) for use in uses],
         rule=rule,
         advice=GUARD if rule else "",
     )
 
 
-def _sighting(tool: str, way: Way, use: _Use, free: set[str]) -> Sighting:
+def _occurrence(tool: str, way: Way, use: _Use, free: set[str]) -> Occurrence:
     if way == "missing":
-        return Sighting(use.run, last_words(use.run))
+        return Occurrence(use.run, last_words(use.run))
     number, names = use.unmatched(free)[0]
     if not use.wanted:
-        return Sighting(use.run, number)
+        return Occurrence(use.run, number)
     # With the answer's values blanked, what remained of the call would show which of them it got right.
     differs = f": wrong {', '.join(sorted(names))}" if way == "wrong" and all(names) else ""
-    return Sighting(use.run, number, f"{tool}, call {use.made.index(number) + 1} of {len(use.made)}{differs}")
+    return Occurrence(use.run, number, f"{tool}, call {use.made.index(number) + 1} of {len(use.made)}{differs}")

@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Iterator
 
 from hillclimb.agent.findings.calls import paths
-from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 
 _CENTRE = 3  # troubled steps on one file
 
 
-def troubles(friction: Iterable[Trouble]) -> Iterator[Trouble]:
-    steps = {(seen.run.id, seen.step): seen for trouble in friction for seen in trouble.sightings}
-    for path, sightings in grouped((path, seen) for seen in steps.values() for path in _paths(seen)).items():
-        if len(sightings) >= _CENTRE:
+def detect(friction: Iterable[RawFinding]) -> Iterator[RawFinding]:
+    steps = {(seen.run.id, seen.step): seen for raw in friction for seen in raw.occurrences}
+    for path, occurrences in grouped((path, seen) for seen in steps.values() for path in _paths(seen)).items():
+        if len(occurrences) >= _CENTRE:
             what = "the trouble centres on one file"
-            yield Trouble(kind="file", about=(path,), what=what, quote=path, severity=0.25, sightings=sightings)
+            yield RawFinding(kind="file", about=(path,), what=what, quote=path, severity=0.25, occurrences=occurrences)
 
 
-def _paths(seen: Sighting) -> list[str]:
+def _paths(seen: Occurrence) -> list[str]:
     return paths(seen.run.steps[seen.step - 1]) if seen.step else []

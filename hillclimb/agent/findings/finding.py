@@ -1,11 +1,19 @@
-"""What went wrong in some runs, with the places that show it."""
+"""A finding as a detector reports it, and as it is once counted, weighed and redacted."""
 
-from typing import Literal
+import hashlib
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
+from hillclimb.agent.runs.run import Run
+
 Kind = Literal["failed", "check", "contrast", "expected", "block", "error", "waste", "correction", "file"]
 EVERY_FINDING = ""  # in place of a key, for runs that are answered whichever findings they are in
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
 
 
 class Citation(Struct, frozen=True, omit_defaults=True):
@@ -14,7 +22,7 @@ class Citation(Struct, frozen=True, omit_defaults=True):
     excerpt: str
 
 
-class Rule(Struct, frozen=True):
+class HarnessLine(Struct, frozen=True):
     """A line of the harness."""
 
     path: str
@@ -31,5 +39,35 @@ class RunFinding(Struct, frozen=True, kw_only=True):
     tasks: int
     citations: tuple[Citation, ...]
     passing: tuple[str, ...] = ()  # runs of the same tasks that went right, to compare with
-    rule: Rule | None = None  # the harness already says this
+    rule: HarnessLine | None = None  # the harness already says this
     advice: str = ""
+
+
+class Occurrence(Struct, frozen=True):
+    run: Run
+    step: int | None  # from 1
+    text: str | None = None  # what to quote, if not the step itself
+
+
+class RawFinding(Struct, frozen=True, kw_only=True):
+    kind: Kind
+    about: tuple[str, ...]  # what tells it from others of its kind
+    what: str  # ends the sentence that begins "In 3 runs, "
+    quote: str | None = ""  # words from a trace that follow it; None for those of the most telling sighting
+    severity: float  # the weight of one run that shows it
+    occurrences: Sequence[Occurrence]
+    rule: HarnessLine | None = None
+    advice: str = ""
+
+    @property
+    def key(self) -> str:
+        """Hashed, because it is published and what it is about comes from traces."""
+        digest = hashlib.sha256("\0".join(self.about).encode(errors="replace")).hexdigest()
+        return f"{self.kind}-{digest[:10]}"
+
+
+def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    groups: defaultdict[K, list[V]] = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return dict(groups)

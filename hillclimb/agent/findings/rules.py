@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from hillclimb.agent.findings.calls import words
-from hillclimb.agent.findings.finding import Rule
+from hillclimb.agent.findings.finding import HarnessLine
 
 GUARD = "The harness already has a rule on this, so it needs a guard in the tool, not more words."
 
@@ -16,7 +16,7 @@ _USE = r"(?:(?:ever|be|call|use|run|invoke|the) )*"
 class Rulebook:
     def __init__(self, harness: Mapping[str, str]) -> None:
         self._lines = [
-            (Rule(path, number, line.strip()), re.sub(r"[`*]", "", line.lower().replace("\u2019", "'")))
+            (HarnessLine(path, number, line.strip()), re.sub(r"[`*]", "", line.lower().replace("\u2019", "'")))
             for path, text in harness.items()
             for number, line in enumerate(text.split("\n"), 1)
             if line.strip()
@@ -25,7 +25,7 @@ class Rulebook:
     def mentions(self, action: str) -> bool:
         return any(action.lower() in line for _, line in self._lines)
 
-    def limiting(self, action: str) -> Rule | None:
+    def limiting(self, action: str) -> HarnessLine | None:
         """A rule that forbids the action, or allows it only on a condition."""
         name = re.escape(action.lower())
         if rule := self._first(_limits(name)):
@@ -45,11 +45,11 @@ class Rulebook:
             ]
         )
 
-    def requiring(self, action: str) -> Rule | None:
+    def requiring(self, action: str) -> HarnessLine | None:
         """A rule that demands the action by its name."""
         return self._first([rf"\b(?:always|must) (?:first )?{_USE}{re.escape(action.lower())}\b"])
 
-    def _first(self, patterns: list[str]) -> Rule | None:
+    def _first(self, patterns: list[str]) -> HarnessLine | None:
         searches = (re.compile(pattern).search for pattern in patterns)
         return next((rule for search in searches for rule, line in self._lines if search(line)), None)
 

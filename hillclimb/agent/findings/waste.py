@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hillclimb.agent.findings.calls import action, argument, calls, command, only_looks, patch, paths, went_wrong, words
-from hillclimb.agent.findings.trouble import Sighting, Trouble, grouped
-from hillclimb.traces.runs.run import Run, Step
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
+from hillclimb.agent.runs.run import Run, Step
 
 _WAITING = frozenset({"wait", "sleep", "poll", "watch", "stdin", "output", "screenshot", "snapshot"})
 _CAPTIONS = ("description", "justification")  # said about a command, and no part of it
@@ -14,13 +14,15 @@ _UNFINISHED = re.compile(r"\b(?:running|pending|queued|in[ _]progress|waiting|pr
 _DISCARDS = re.compile(r"git (?:checkout|restore)\b(?!.*--staged)([^;&|\n]*)")
 
 
-def troubles(runs: Sequence[Run]) -> Iterator[Trouble]:
-    repeats = ((action(step), Sighting(run, number)) for run in runs for number, step in _repeats(run))
-    for name, sightings in grouped(repeats).items():
+def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
+    repeats = ((action(step), Occurrence(run, number)) for run in runs for number, step in _repeats(run))
+    for name, occurrences in grouped(repeats).items():
         what = f"the agent repeated a call to `{name}` with nothing changed, and got the same result"
-        yield Trouble(kind="waste", about=("repeat", name), what=what, severity=0.3, sightings=sightings)
-    undone = [Sighting(run, number) for run in runs for number in _undoings(run)]
-    yield Trouble(kind="waste", about=("undo",), what="the agent undid its own edit", severity=0.4, sightings=undone)
+        yield RawFinding(kind="waste", about=("repeat", name), what=what, severity=0.3, occurrences=occurrences)
+    undone = [Occurrence(run, number) for run in runs for number in _undoings(run)]
+    yield RawFinding(
+        kind="waste", about=("undo",), what="the agent undid its own edit", severity=0.4, occurrences=undone
+    )
 
 
 def _repeats(run: Run) -> Iterator[tuple[int, Step]]:

@@ -1,6 +1,5 @@
 """Hold each merged lesson against the runs that came after its merge."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
@@ -8,20 +7,20 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hillclimb import globs
-from hillclimb.agent.findings import check_results
-from hillclimb.agent.lessons import arms, origins
-from hillclimb.agent.lessons.arms import Comparison, Verdict
+from hillclimb.agent.eval.wording import interval, points
+from hillclimb.agent.findings.checks import check_results
+from hillclimb.agent.lessons import origins, withholding
 from hillclimb.agent.lessons.origins import Lesson
+from hillclimb.agent.lessons.withholding import Comparison, Verdict
+from hillclimb.agent.runs.run import Run
 from hillclimb.agent.study import Study
-from hillclimb.agent.wording import interval, points
-from hillclimb.agent.workspace import Workspace
+from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.ledger.history import History
 from hillclimb.proof import receipt as receipts
 from hillclimb.proof.stats import ALPHA
-from hillclimb.services.files import Tree
+from hillclimb.services.git.files import Tree
+from hillclimb.services.git.history import Arrival, arrivals
 from hillclimb.text import count
-from hillclimb.traces.runs.run import Run
 from hillclimb.types import Standing
 
 _OUTCOME = "the outcome"
@@ -101,19 +100,22 @@ class Audit:
 
     def _trial(self, lesson: Lesson) -> Withholding:
         runs = self._runs_after(lesson.receipt.id) or []
-        had_it = [not arms.is_withheld(lesson.id, run.id) for run in runs]
+        had_it = [not withholding.is_withheld(lesson.id, run.id) for run in runs]
         checks = self._checks if runs else {}
         has_outcomes = any(_score(run) is not None for run in runs) or not checks
         share = _CHECKS_SHARE if has_outcomes else 1
         comparisons = {
-            f"the check {name}": arms.compare(
+            f"the check {name}": withholding.compare(
                 zip(had_it, (passed[run.id] for run in runs), strict=True), ALPHA * share / len(checks)
             )
             for name, passed in checks.items()
         }
         if has_outcomes:
             alpha = ALPHA * (1 - share) if checks else ALPHA
-            comparisons = {_OUTCOME: arms.compare(zip(had_it, map(_score, runs), strict=True), alpha), **comparisons}
+            comparisons = {
+                _OUTCOME: withholding.compare(zip(had_it, map(_score, runs), strict=True), alpha),
+                **comparisons,
+            }
         main = next(iter(comparisons))
         # Beside outcomes, a check can refute a lesson but not confirm it.
         telling = ("harms",) if has_outcomes else ("harms", "helps")
@@ -146,17 +148,17 @@ class Audit:
         return self._later[proposal]
 
     def _read_history(self, proposal: str) -> list[Run] | None:
-        repo, tip = self.base.repo, self.base.commit
-        merge = repo.ask("rev-list", "--first-parent", tip, "--", receipts.path(proposal)).split()[-1]
-        if not repo.resolve(f"{merge}^") and repo.is_shallow():
+        if (merge := self._merges.get(receipts.path(proposal))) is None:
             return None
-        options = ("--first-parent", "--reverse", "--format=", "--name-only", "--no-renames", "-z")
-        folders = sorted({globs.root(pattern) or "." for pattern in self.config.traces})
-        touched = os.fsdecode(repo.run("log", *options, f"{merge}..{tip}", "--", *folders)).split("\0")
-        arrival = {path.strip("\n"): number for number, path in reversed(list(enumerate(touched)))}
-        known = {run.id for run in Workspace(self.config, Tree(repo, merge)).runs} if len(touched) > 1 else set()
-        later = [run for run in self.study.space.runs if run.path in arrival and run.id not in known]
-        return sorted(later, key=lambda run: arrival[run.path])
+        repo = self.base.repo
+        arrived = arrivals(repo, self.base.commit, self.config.traces, since=merge.commit)
+        known = {run.id for run in AgentWorkspace(self.config, Tree(repo, merge.commit)).runs} if arrived else set()
+        later = [run for run in self.study.space.runs if run.path in arrived and run.id not in known]
+        return sorted(later, key=lambda run: arrived[run.path].order)
+
+    @cached_property
+    def _merges(self) -> dict[str, Arrival]:
+        return arrivals(self.base.repo, self.base.commit, [receipts.FOLDER])
 
 
 def describe(trial: Withholding) -> str:

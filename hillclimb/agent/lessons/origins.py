@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from hillclimb.agent.propose.likeness import words
+from hillclimb.agent.lessons.entries import Entry, entries, is_prose
 from hillclimb.base import Base
-from hillclimb.harness.entries import Entry, entries, is_prose
 from hillclimb.proof import receipt as receipts
 from hillclimb.proof.receipt import Receipt
-from hillclimb.services.files import Tree
+from hillclimb.services.git.files import Tree
+from hillclimb.text.words import words
 
 _STEM = 5  # letters
 _ALIKE = 0.45

@@ -6,10 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hillclimb.agent.findings.finding import RunFinding
-from hillclimb.agent.interview import Interview
-from hillclimb.agent.propose.exploring import Exploring
-from hillclimb.agent.propose.likeness import likeness, word_set
-from hillclimb.traces.runs.run import Run
+from hillclimb.agent.propose.exploring import ExploringRuns
+from hillclimb.agent.propose.interview import Interview
+from hillclimb.agent.runs.run import Run
+from hillclimb.text.words import likeness, word_set
 
 _FINDINGS = 4
 _ALIKE = 0.4
@@ -26,7 +26,9 @@ class Diagnosis(Struct, frozen=True):
     complaints: tuple[Complaint, ...]
 
 
-def diagnose(exploring: Exploring, interview: Callable[[Run, RunFinding], Interview | None], most: int) -> Diagnosis:
+def diagnose(
+    exploring: ExploringRuns, interview: Callable[[Run, RunFinding], Interview | None], most: int
+) -> Diagnosis:
     """Holds at most `most` new interviews, each of another task, the weightiest findings first."""
     findings = sorted(exploring.findings, key=lambda it: -it.weight * _wanted(it, exploring.goals))[:_FINDINGS]
     keys = {finding.key for finding in findings}

@@ -7,22 +7,22 @@ from msgspec.structs import replace
 
 from hillclimb.agent.eval.tasks import Tasks, strings
 from hillclimb.agent.findings.finding import RunFinding
-from hillclimb.agent.interview import Interview
-from hillclimb.redaction import redact
-from hillclimb.traces.runs.run import Run
-from hillclimb.types import Gist
+from hillclimb.agent.propose.interview import Interview
+from hillclimb.agent.runs.run import Run
+from hillclimb.text.redaction import redact
+from hillclimb.types import ChangeFingerprint
 
 WITHHELD = "[held out]"
 _REFUSALS = 20
 _TELLING = 20  # characters; a shorter string in a task is a label or a number
 
 
-class Refusal(Struct, frozen=True):
-    gist: Gist
+class EarlierRefusal(Struct, frozen=True):
+    fingerprint: ChangeFingerprint
     why: str
 
 
-class Exploring(Struct, frozen=True, kw_only=True):
+class ExploringRuns(Struct, frozen=True, kw_only=True):
     harness: dict[str, str]
     runs: dict[str, Run]  # without their tasks' answers
     findings: tuple[RunFinding, ...]
@@ -30,16 +30,18 @@ class Exploring(Struct, frozen=True, kw_only=True):
     task_texts: tuple[str, ...]  # for telling when an edit copies one; not shown to the model
     held_out_failures: int
     goals: tuple[str, ...]
-    refusals: tuple[Refusal, ...]
+    refusals: tuple[EarlierRefusal, ...]
     has_eval: bool
 
     @property
     def refused_before(self) -> list[str]:
         """The latest, as lines for a prompt. An edit is checked against all of them."""
-        return [f"- {' / '.join(it.gist.lines)} ({it.why})" for it in self.refusals if it.gist.lines][-_REFUSALS:]
+        return [f"- {' / '.join(it.fingerprint.lines)} ({it.why})" for it in self.refusals if it.fingerprint.lines][
+            -_REFUSALS:
+        ]
 
 
-class Censor:
+class HeldOutFilter:
     """Keeps held-out tasks from a proposer. It knows each by its id, and by its words where no id is given."""
 
     def __init__(self, tasks: Tasks, held_out: Collection[str]) -> None:

@@ -4,39 +4,40 @@ import logging
 
 from msgspec.structs import replace
 
-from hillclimb.agent import interview, transcript
 from hillclimb.agent.findings.finding import RunFinding
-from hillclimb.agent.propose import editing, writer
+from hillclimb.agent.propose import interview, writer
 from hillclimb.agent.propose.diagnosis import Diagnosis, diagnose
-from hillclimb.agent.propose.editing import RefusedEditError
-from hillclimb.agent.propose.exploring import WITHHELD, Exploring
+from hillclimb.agent.propose.exploring import WITHHELD, ExploringRuns
 from hillclimb.agent.propose.vetting import Vetting
-from hillclimb.agent.results import Candidate, Pitch, Quote, kind_of
+from hillclimb.agent.propose.writer import RefusedEditError
+from hillclimb.agent.results import CandidateEdit, Quote, Rationale, kind_of
+from hillclimb.agent.runs import transcript
+from hillclimb.agent.runs.run import Run
+from hillclimb.budget import Budget
+from hillclimb.change import Change
 from hillclimb.config import AgentConfig, ModelConfig
-from hillclimb.decoding import encode_like
-from hillclimb.harness.change import Change
 from hillclimb.loop import Stop
 from hillclimb.proof.split import stable_hash
-from hillclimb.purse import Purse
-from hillclimb.redaction import redact
-from hillclimb.services.files import Tree
-from hillclimb.services.model import BadReplyError, Model, OutOfBudgetError
-from hillclimb.text import one_line
-from hillclimb.traces.runs.run import Run
+from hillclimb.services.git.files import Tree
+from hillclimb.services.model.call import BadReplyError, OutOfBudgetError
+from hillclimb.services.model.client import Model
+from hillclimb.text.decoding import encode_like
+from hillclimb.text.escape import one_line
+from hillclimb.text.redaction import redact
 
 log = logging.getLogger("hillclimb.progress")
 
 
-class Proposer:
+class ModelProposer:
     def __init__(
-        self, exploring: Exploring, config: AgentConfig, settings: ModelConfig, tree: Tree, purse: Purse
+        self, exploring: ExploringRuns, config: AgentConfig, settings: ModelConfig, tree: Tree, budget: Budget
     ) -> None:
-        self.exploring, self.config, self.settings, self.tree, self.purse = exploring, config, settings, tree, purse
-        self.model = Model(settings, tree.repo, purse)
-        affordable = min(settings.max_tokens, purse.left.tokens) // (config.interviews + 2)
+        self.exploring, self.config, self.settings, self.tree, self.budget = exploring, config, settings, tree, budget
+        self.model = Model(settings, tree.repo, budget)
+        affordable = min(settings.max_tokens, budget.left.tokens) // (config.interviews + 2)
         self.room = transcript.CHARACTERS_PER_TOKEN * min(settings.context_tokens, affordable)
 
-    def candidates(self) -> list[Candidate] | Stop:
+    def candidates(self) -> list[CandidateEdit] | Stop:
         diagnosis = diagnose(self.exploring, self._interview, self.config.interviews)
         if not diagnosis.findings:
             return Stop("nothing-found", "The agent disputed each finding, and a second look at its runs agreed.")
@@ -46,7 +47,7 @@ class Proposer:
             reply = self.model.ask(system=request.system, prompt=request.prompt, reply=writer.Reply)
         except OutOfBudgetError as error:
             return Stop("held", str(error), "model-budget")
-        accepted: dict[str, Candidate] = {}
+        accepted: dict[str, CandidateEdit] = {}
         refused = []
         # What takes nothing away comes last: a harness that only grows gets worse.
         for edit in sorted(reply.edits[: self.config.candidates], key=lambda edit: edit.action == "add"):
@@ -61,11 +62,14 @@ class Proposer:
             )
             note = f" Its note: {_tidy(reply.note, 400)}" if reply.note.strip() else ""
             return Stop("nothing-found", f"{diagnosis.findings[0].summary} {said}{note}")
-        return [replace(it, pitch=it.pitch and replace(it.pitch, refused=tuple(refused))) for it in accepted.values()]
+        return [
+            replace(it, rationale=it.rationale and replace(it.rationale, refused=tuple(refused)))
+            for it in accepted.values()
+        ]
 
     def _interview(self, run: Run, finding: RunFinding) -> interview.Interview | None:
         """An interview is a luxury: it leaves a call for a second look and one for the fix, and may fail."""
-        calls_left = min(self.purse.left.model_calls, self.settings.max_calls - self.purse.spent.model_calls)
+        calls_left = min(self.budget.left.model_calls, self.settings.max_calls - self.budget.spent.model_calls)
         if calls_left < 3:
             return None
         log.info("interviewing run %s", run.id)
@@ -75,21 +79,21 @@ class Proposer:
         except (BadReplyError, OutOfBudgetError):
             return None
 
-    def _vetted(self, edit: writer.Edit, diagnosis: Diagnosis, shown: list[Run]) -> Candidate:
+    def _vetted(self, edit: writer.Edit, diagnosis: Diagnosis, shown: list[Run]) -> CandidateEdit:
         if not 1 <= edit.finding <= len(diagnosis.findings):
             raise RefusedEditError("answers no finding")
         finding = diagnosis.findings[edit.finding - 1]
         evidence = _checked(edit, finding, shown)
-        changed = editing.apply(self.exploring.harness, edit.replacements)
+        changed = writer.apply(self.exploring.harness, edit.replacements)
         vetting = Vetting(self.exploring, diagnosis, finding, changed, evidence)
         if objection := next(vetting.objections(self.config.max_growth), None):
             raise RefusedEditError(objection)
         change = Change({path: encode_like(self.tree.read(path) or b"", text) for path, text in changed.items()})
-        gist = change.gist(self.tree)
-        if earlier := next((it for it in self.exploring.refusals if gist.resembles(it.gist)), None):
+        fingerprint = change.fingerprint(self.tree)
+        if earlier := next((it for it in self.exploring.refusals if fingerprint.resembles(it.fingerprint)), None):
             raise RefusedEditError(f"is mostly an earlier edit ({earlier.why})")
         said = (it.interview.answers for it in diagnosis.complaints if it.interview.finding == finding.key)
-        pitch = Pitch(
+        rationale = Rationale(
             title=_tidy(edit.title, 72),
             hypothesis=_tidy(edit.hypothesis, 500),
             finding=finding.summary,
@@ -100,7 +104,7 @@ class Proposer:
             interviewed=tuple(dict.fromkeys(_tidy(f"{it.miss} {it.why}", 300) for it in said)),
             shown=tuple(sorted({stable_hash(run.task) for run in self.exploring.runs.values() if run.task})),
         )
-        return Candidate(pitch.title, change, kind_of(change, self.tree), "model", pitch)
+        return CandidateEdit(rationale.title, change, kind_of(change, self.tree), "model", rationale)
 
 
 def _checked(edit: writer.Edit, finding: RunFinding, shown: list[Run]) -> tuple[Quote, ...]:

@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from hillclimb.agent import transcript
 from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.agent.propose.diagnosis import Diagnosis
-from hillclimb.agent.propose.exploring import Exploring
-from hillclimb.agent.propose.likeness import copied, likeness, sentences, word_set, words
+from hillclimb.agent.propose.exploring import ExploringRuns
 from hillclimb.agent.results import Quote
-from hillclimb.redaction import redact
+from hillclimb.agent.runs import transcript
+from hillclimb.text.redaction import redact
+from hillclimb.text.words import copied, likeness, sentences, word_set, words
 
 _REWRITE = 4  # an edit may touch this many times what it may add
 _COPIED_WORDS = 8
@@ -32,7 +32,7 @@ _COPING = re.compile(r"\b(?:retry|retries|try again|back ?off|wait|tell|report|s
 class Vetting:
     def __init__(
         self,
-        exploring: Exploring,
+        exploring: ExploringRuns,
         diagnosis: Diagnosis,
         finding: RunFinding,
         changed: Mapping[str, str],

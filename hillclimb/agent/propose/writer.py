@@ -1,14 +1,29 @@
-"""The one call that writes fixes. Files, runs and findings go by number, so a reply can name no path."""
+"""The one call that writes fixes, and the files that its reply leads to.
 
+Files, runs and findings go by number, so a reply can name no path.
+"""
+
+import json
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from hillclimb.agent import transcript
 from hillclimb.agent.propose.diagnosis import Diagnosis
-from hillclimb.agent.propose.exploring import Exploring
+from hillclimb.agent.propose.exploring import ExploringRuns
+from hillclimb.agent.runs import transcript
+from hillclimb.agent.runs.run import Run
 from hillclimb.config import AgentConfig
-from hillclimb.traces.runs.run import Run
+from hillclimb.errors import InputError
+from hillclimb.text.yaml import YamlFile
+
+_PARSERS: dict[tuple[str, ...], Callable[[str], object]] = {
+    (".json",): json.loads,
+    (".toml",): tomllib.loads,
+    (".yml", ".yaml"): lambda text: YamlFile("", text),
+    (".py",): lambda text: compile(text, "", "exec", dont_inherit=True),
+}
 
 _FAILING, _PASSING = 2, 1  # runs shown for each finding
 _TASK = """\
@@ -62,13 +77,13 @@ class Reply(Struct, frozen=True):
     note: str
 
 
-class Request(NamedTuple):
+class WriterPrompt(NamedTuple):
     system: str
     prompt: str
     runs: list[Run]  # as numbered in the prompt, from 1
 
 
-def request(exploring: Exploring, diagnosis: Diagnosis, config: AgentConfig, room: int) -> Request:
+def request(exploring: ExploringRuns, diagnosis: Diagnosis, config: AgentConfig, room: int) -> WriterPrompt:
     """In about `room` characters. The task and the harness come first, as the part that can be cached."""
     emphasis = "" if exploring.has_eval else "\n- only adds emphasis;"
     purpose = {config.lessons: ' holds="lessons"'}
@@ -89,10 +104,10 @@ def request(exploring: Exploring, diagnosis: Diagnosis, config: AgentConfig, roo
         cited = [c.step for it in diagnosis.findings for c in it.citations if c.run == name and c.step]
         outcome = run.outcome or "unknown"
         records.append(f'<run number="{number}" outcome="{outcome}">\n{transcript.render(run, each, cited)}\n</run>')
-    return Request(system, "\n\n".join([*records, context]), [exploring.runs[name] for name in numbers])
+    return WriterPrompt(system, "\n\n".join([*records, context]), [exploring.runs[name] for name in numbers])
 
 
-def _context(exploring: Exploring, diagnosis: Diagnosis, numbers: dict[str, int]) -> str:
+def _context(exploring: ExploringRuns, diagnosis: Diagnosis, numbers: dict[str, int]) -> str:
     def named(runs: tuple[str, ...]) -> str:
         return ", ".join(str(numbers[run]) for run in runs if run in numbers)
 
@@ -118,3 +133,46 @@ def _context(exploring: Exploring, diagnosis: Diagnosis, numbers: dict[str, int]
         "refused_before": exploring.refused_before,
     }
     return "\n\n".join(f"<{name}>\n" + "\n".join(lines) + f"\n</{name}>" for name, lines in sections.items() if lines)
+
+
+class RefusedEditError(Exception):
+    """The message finishes the sentence "It was refused because it ..."."""
+
+
+def apply(harness: Mapping[str, str], replacements: Sequence[Replacement]) -> dict[str, str]:
+    """The files that change. Each keeps its own line endings."""
+    paths, texts = list(harness), dict(harness)
+    for replacement in replacements:
+        if not 1 <= replacement.file <= len(paths):
+            raise RefusedEditError("names a file that is not in the harness")
+        path = paths[replacement.file - 1]
+        texts[path] = _replace(path, texts[path], replacement)
+    changed = {path: text for path, text in texts.items() if text != harness[path]}
+    if not changed:
+        raise RefusedEditError("changes nothing")
+    for path, text in changed.items():
+        if _parses(path, harness[path]) and not _parses(path, text):
+            raise RefusedEditError(f"would leave {path} invalid")
+    return changed
+
+
+def _replace(path: str, text: str, replacement: Replacement) -> str:
+    ending = "\r\n" if "\r\n" in text else "\n"
+    old, new = (part.replace("\r\n", "\n").replace("\n", ending) for part in (replacement.old, replacement.new))
+    if not old:
+        if not new.strip():
+            return text
+        return text + (ending if text and not text.endswith("\n") else "") + new.rstrip() + ending
+    if text.count(old) != 1:
+        raise RefusedEditError(f"replaces text that is not in {path} exactly once")
+    return text.replace(old, new)
+
+
+def _parses(path: str, text: str) -> bool:
+    try:
+        for endings, parse in _PARSERS.items():
+            if path.endswith(endings):
+                parse(text)
+    except (ValueError, SyntaxError, InputError):
+        return False
+    return True

@@ -41,10 +41,10 @@ def anytime_p_value(differences: Iterable[float]) -> float:
 
 def rounds_p_value(rounds: Iterable[Iterable[float]]) -> float:
     """The betting test, read only as each round ends. Then it is enough that a round is fair on average."""
-    purses = [1.0] * len(STAKES)
+    wealth = [1.0] * len(STAKES)
     richest = 1.0
     for differences in rounds:
         for difference in filter(None, differences):
-            purses = [purse * (1 + stake * difference) for purse, stake in zip(purses, STAKES, strict=True)]
-        richest = max(richest, fsum(purses) / len(purses))
+            wealth = [amount * (1 + stake * difference) for amount, stake in zip(wealth, STAKES, strict=True)]
+        richest = max(richest, fsum(wealth) / len(wealth))
     return 1 / richest

@@ -3,8 +3,16 @@
 from collections.abc import Iterable, Sequence
 
 from hillclimb.proof.paired.evidence import anytime_p_value, p_value
-from hillclimb.proof.paired.scores import Reading, against_gain, by_task, estimate, pair_gains, task_gains
-from hillclimb.proof.paired.trials import CheckResult, Pair
+from hillclimb.proof.paired.scores import (
+    CheckResult,
+    Pair,
+    PairValues,
+    against_gain,
+    by_task,
+    estimate,
+    pair_gains,
+    task_gains,
+)
 
 CHECK_ALPHA = 0.025  # half the usual level, because checks are judged wherever the test happens to stop
 FAILING_DROP = 0.5  # a score that falls this far went from passing to failing
@@ -39,15 +47,15 @@ def failing_tasks(pairs: Sequence[Pair]) -> dict[str, int]:
     return failing
 
 
-def _keeps_failing(group: Sequence[Reading]) -> bool:
+def _keeps_failing(group: Sequence[PairValues]) -> bool:
     best_after = max(reading.after for reading in group)
     return sum(reading.before - best_after >= FAILING_DROP for reading in group) >= FAILING_SHARE * len(group)
 
 
-def _check_readings(pairs: Iterable[Pair], name: str) -> list[Reading]:
+def _check_readings(pairs: Iterable[Pair], name: str) -> list[PairValues]:
     """A check that the change stops reporting has failed; one that the parent did not report earns nothing."""
     return [
-        Reading(pair.task, pair.before.checks[name], pair.after.checks.get(name, False))
+        PairValues(pair.task, pair.before.checks[name], pair.after.checks.get(name, False))
         for pair in pairs
         if pair.before and pair.after and name in pair.before.checks
     ]

@@ -1,18 +1,117 @@
-"""From pairs of runs to differences and means, without letting a broken run flatter either side."""
+"""What the paired test is given and what it finds, and how pairs of runs become differences and means."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import fsum, sqrt
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from hillclimb.proof.paired.trials import Estimate, Pair
+from msgspec import Meta, Struct
+
+from hillclimb.types import Grade
+
+SMALL_SUITE = 30  # under this many tasks, a claim is about these very tasks
 
 BROKEN_SHARE = 0.2  # of either side's runs
 BROKEN_GRACE = 3  # tasks over that share, while later runs may yet dilute them
 Z_90 = 1.645
 
 
-class Reading(NamedTuple):
+class Score(Struct, frozen=True, omit_defaults=True):
+    """One run that finished."""
+
+    score: Annotated[float, Meta(ge=0, le=1)]
+    checks: dict[str, bool] = {}
+
+
+class Slot(Struct, frozen=True):
+    """One task, on its first, second or later trial."""
+
+    task: str
+    round: int  # from 0
+
+
+class Pair(Struct, frozen=True):
+    """A slot's two runs. None is a broken run, which is never a score."""
+
+    task: str
+    round: int
+    before: Score | None
+    after: Score | None
+
+
+Measure = Callable[[Sequence[Slot]], Sequence[Pair]]
+
+
+class EvalPlan(Struct, frozen=True, kw_only=True):
+    """Everything that is fixed before the first run."""
+
+    tasks: tuple[str, ...]  # already shuffled
+    max_runs: Annotated[int, Meta(ge=0)]  # a pair is two runs
+    min_gain: Annotated[float, Meta(ge=0, le=1)]
+    alpha: Annotated[float, Meta(ge=0, le=0.05)]  # what this look may stake on `proven`; 0 rules that grade out
+    batch: Annotated[int, Meta(ge=1)] = 1  # the fewest pairs worth asking for at once
+    max_loss: Annotated[float, Meta(ge=0, lt=1)] = 0  # above 0, the test is for no loss this large, and not for a gain
+
+
+class Estimate(Struct, frozen=True):
+    """Means over tasks, of complete pairs only, with a 90% interval on their difference."""
+
+    before: float
+    after: float
+    low: float
+    high: float
+
+
+class CheckResult(Struct, frozen=True):
+    name: str
+    estimate: Estimate
+    is_worse: bool  # significantly, corrected across the checks
+
+
+Why = Literal[
+    "gain",  # beyond noise between tasks
+    "gain-on-these-tasks",  # a small suite: beyond rerun noise
+    "no-loss",  # a loss of `max_loss` is ruled out across tasks
+    "no-loss-on-these-tasks",
+    "harm",
+    "no-gain",  # a gain of `min_gain` is ruled out
+    "check-worse",
+    "task-regressed",  # a small suite: a task that passed keeps failing
+    "undecided",
+    "too-many-broken",
+    "cannot-succeed",  # even a perfect change would not pass, so nothing was run
+]
+
+
+class Ending(Struct, frozen=True):
+    """Where a sequential test stopped, before the scorecard has its say."""
+
+    why: Why
+    pairs: Sequence[Pair]
+    p_value: float
+    regressed: tuple[str, ...] = ()
+
+
+class Conclusion(Struct, frozen=True, kw_only=True):
+    why: Why
+    grade: Grade | None  # set where the change passed
+    pairs: tuple[Pair, ...]  # all that were asked for, in order
+    estimate: Estimate | None  # None without a complete pair
+    p_value: float | None  # for the claim, allowing for the peeking
+    checks: tuple[CheckResult, ...]
+    regressed: tuple[str, ...]  # tasks that passed before and kept failing after
+    tasks_needed: int | None  # how many tasks would decide it, or would reach `proven`
+
+
+class Outlook(Struct, frozen=True):
+    """What a proof could do, known before it starts."""
+
+    most_runs: int
+    can_succeed: bool
+    detectable_gain: float | None  # found about four times in five
+
+
+class PairValues(NamedTuple):
     """One number from each run of a pair."""
 
     task: str
@@ -24,36 +123,36 @@ def mean(values: Sequence[float]) -> float:
     return fsum(values) / len(values) if values else 0.0
 
 
-def complete(pairs: Iterable[Pair]) -> list[Reading]:
-    return [Reading(pair.task, pair.before.score, pair.after.score) for pair in pairs if pair.before and pair.after]
+def complete(pairs: Iterable[Pair]) -> list[PairValues]:
+    return [PairValues(pair.task, pair.before.score, pair.after.score) for pair in pairs if pair.before and pair.after]
 
 
-def against_gain(pairs: Iterable[Pair]) -> list[Reading]:
+def against_gain(pairs: Iterable[Pair]) -> list[PairValues]:
     """The scores, with each broken run given the value that least favours the change."""
     return [
-        Reading(pair.task, pair.before.score if pair.before else 1.0, pair.after.score if pair.after else 0.0)
+        PairValues(pair.task, pair.before.score if pair.before else 1.0, pair.after.score if pair.after else 0.0)
         for pair in pairs
         if pair.before or pair.after
     ]
 
 
-def against_harm(pairs: Iterable[Pair]) -> list[Reading]:
+def against_harm(pairs: Iterable[Pair]) -> list[PairValues]:
     """The same with the sides swapped, so that a test for gain finds harm."""
     return against_gain(Pair(pair.task, pair.round, pair.after, pair.before) for pair in pairs)
 
 
-def by_task(readings: Iterable[Reading]) -> dict[str, list[Reading]]:
+def by_task(readings: Iterable[PairValues]) -> dict[str, list[PairValues]]:
     groups = defaultdict(list)
     for reading in readings:
         groups[reading.task].append(reading)
     return groups
 
 
-def pair_gains(readings: Iterable[Reading]) -> list[float]:
+def pair_gains(readings: Iterable[PairValues]) -> list[float]:
     return [reading.after - reading.before for reading in readings]
 
 
-def task_gains(readings: Iterable[Reading]) -> list[float]:
+def task_gains(readings: Iterable[PairValues]) -> list[float]:
     return [mean(pair_gains(group)) for group in by_task(readings).values()]
 
 
@@ -62,7 +161,7 @@ def over_margin(gains: Iterable[float], max_loss: float) -> list[float]:
     return [(gain + max_loss) / (1 - max_loss) for gain in gains]
 
 
-def estimate(readings: Sequence[Reading]) -> Estimate | None:
+def estimate(readings: Sequence[PairValues]) -> Estimate | None:
     """Means over tasks, and Agresti and Min's interval, whose half a win and half a loss keep it from collapsing."""
     groups = by_task(readings).values()
     if not groups:
@@ -83,7 +182,7 @@ def reaches(min_gain: float, pairs: Sequence[Pair]) -> bool:
 
 def too_many_broken(pairs: Iterable[Pair], grace: int = 0) -> bool:
     """Whether either side broke too often. Each task weighs the same, however often it was rerun."""
-    groups = by_task(Reading(pair.task, pair.before is None, pair.after is None) for pair in pairs).values()
+    groups = by_task(PairValues(pair.task, pair.before is None, pair.after is None) for pair in pairs).values()
     before = fsum(mean([reading.before for reading in group]) for group in groups)
     after = fsum(mean([reading.after for reading in group]) for group in groups)
     return max(before, after) > BROKEN_SHARE * len(groups) + grace

@@ -1,16 +1,39 @@
-"""Find the keywords that a ranker can do without, and replay it without them."""
+"""ConsolidateKeywords: the kind of proposal that removes keywords which a ranker can do without."""
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
-from hillclimb.harness.phrases import Matching
-from hillclimb.harness.ranker_file import NotUnderstoodError, Placed, RankerFile
-from hillclimb.ranker.audit.grade import ENOUGH_ITEMS
-from hillclimb.ranker.audit.results import Consolidation, Dropped
-from hillclimb.ranker.audit.watch import groups, hits
-from hillclimb.ranker.workspace import Workspace
+from msgspec import Struct
+
+from hillclimb.loop import Decision
+from hillclimb.proposals.record import Record
+from hillclimb.ranker.audit.watch import ENOUGH_ITEMS, groups, hits
+from hillclimb.ranker.evidence import Count
+from hillclimb.ranker.formats.base import NotUnderstoodError, Placed, Ranker
+from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.text import count
+from hillclimb.text.escape import code, table
+from hillclimb.text.words import Matching
+from hillclimb.types import Keyword
 
 
-def consolidate(space: Workspace, may_drop: Callable[[Dropped], bool]) -> Consolidation:
+class Dropped(Struct, frozen=True):
+    position: Count
+    keyword: Keyword
+    line: Count
+    why: Literal["duplicate", "shadowed", "never-fires"]
+    by: Keyword | None = None  # the keyword that takes all that it would
+
+
+class Consolidation(Struct, frozen=True, kw_only=True, tag="consolidation", tag_field="kind"):
+    dropped: tuple[Dropped, ...]
+    keywords: Count  # before the change
+    items: Count
+    distinct: Count
+    moved: Count
+
+
+def consolidate(space: RankerWorkspace, may_drop: Callable[[Dropped], bool]) -> Consolidation:
     """May raise NotUnderstoodError."""
     ranker, items = space.ranker, space.traces.items
     placed, distinct = ranker.keywords(), len(set(groups(items)))
@@ -35,7 +58,7 @@ def consolidate(space: Workspace, may_drop: Callable[[Dropped], bool]) -> Consol
     )
 
 
-def edit(ranker: RankerFile, dropped: Sequence[Dropped]) -> bytes:
+def edit(ranker: Ranker, dropped: Sequence[Dropped]) -> bytes:
     there = {(n, it.keyword) for n, it in enumerate(ranker.keywords())}
     if not there.issuperset((it.position, it.keyword) for it in dropped):
         raise NotUnderstoodError("the ranker has other keywords")
@@ -63,9 +86,47 @@ def _covered(placed: Sequence[Placed], matching: Matching) -> list[Dropped]:
     return list(dropped.values())
 
 
-def _is_removable(ranker: RankerFile, position: int) -> bool:
+def _is_removable(ranker: Ranker, position: int) -> bool:
     try:
         ranker.remove([position])
     except NotUnderstoodError:
         return False
     return True
+
+
+def decide_consolidation(results: Consolidation) -> Decision:
+    if results.moved or not results.dropped:
+        reason = f"Removing the keywords that seem idle would move {count(results.moved, 'item')}. Tidy them by hand."
+        return Decision("rejected", reason, claim="no-loss")
+    if results.distinct < ENOUGH_ITEMS and any(it.why == "never-fires" for it in results.dropped):
+        reason = f"It takes {ENOUGH_ITEMS} distinct items to say that a keyword never fires. Record more runs."
+        return Decision("inconclusive", reason, claim="no-loss")
+    reason = (
+        f"The ranker can do without {len(results.dropped):,} of its {count(results.keywords, 'keyword')}: "
+        f"replayed on {count(results.items, 'recorded item')}, the change moves none."
+    )
+    return Decision("proposed", reason, "replayed", "no-loss")
+
+
+def consolidation_record(results: Consolidation) -> Record:
+    meaning = f"Replayed on all {count(results.items, 'recorded item')}, the shorter ranker moves none."
+    if any(it.why == "never-fires" for it in results.dropped):
+        meaning += (
+            f" A keyword that decided none of {results.distinct:,} distinct items would, with 95% confidence, decide "
+            f"under 1 in {results.distinct // 3:,} items like them. Keep one that guards against something rare."
+        )
+    rows = [[code(it.keyword.label), code(it.keyword.bucket), str(it.line), _why(it)] for it in results.dropped]
+    return Record(
+        summary=f"The ranker can do without {len(results.dropped):,} of its {count(results.keywords, 'keyword')}.",
+        meaning=meaning,
+        next_grade="",
+        sections={"What goes": table(["keyword", "to", "line", "why"], rows)},
+    )
+
+
+def _why(it: Dropped) -> str:
+    if it.by is None:
+        return "never fires: it decided no recorded item"
+    if it.why == "duplicate":
+        return f"a duplicate of {code(it.by.label)}"
+    return f"shadowed: {code(it.by.label)} sends all that it matches to {code(it.by.bucket)}"

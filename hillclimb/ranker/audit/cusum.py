@@ -9,7 +9,7 @@ from math import log
 from typing import NamedTuple
 
 from hillclimb.proof.stats import ALPHA
-from hillclimb.ranker.results import Tally
+from hillclimb.ranker.evidence import Tally
 
 RIGHT, WRONG = "+", "-"
 _WORSE = 6

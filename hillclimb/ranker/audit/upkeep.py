@@ -8,37 +8,44 @@ from typing import Any
 import msgspec
 
 from hillclimb.base import Base
-from hillclimb.harness.change import Change
-from hillclimb.harness.ranker_file import NotUnderstoodError
+from hillclimb.change import Change
 from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Proof, Stop, typed
 from hillclimb.proof.receipt import Receipt
-from hillclimb.publish.record import Record
-from hillclimb.ranker.audit import consolidate, grade, narrow, record, retire, standings
-from hillclimb.ranker.audit.merges import Merges
-from hillclimb.ranker.audit.provenance import identity, is_narrowing
-from hillclimb.ranker.audit.results import Consolidation, Dropped, Results, Retirement, Standard
-from hillclimb.ranker.audit.watch import Watch, watch
-from hillclimb.ranker.workspace import Workspace
+from hillclimb.proposals.record import Record
+from hillclimb.ranker.audit import consolidate, retire, watch
+from hillclimb.ranker.audit.consolidate import Consolidation, Dropped, consolidation_record, decide_consolidation
+from hillclimb.ranker.audit.origins import Merges, identity, is_narrowing
+from hillclimb.ranker.audit.retire import Retirement, decide_retirement, retirement_record
+from hillclimb.ranker.audit.watch import AuditCriteria, Watch
+from hillclimb.ranker.formats.base import NotUnderstoodError
+from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
-from hillclimb.types import GRADES, Finding, Gist, Standing
+from hillclimb.types import GRADES, ChangeFingerprint, Finding, Grade, Standing
+
+Results = Retirement | Consolidation
 
 
 class Upkeep:
-    def __init__(self, base: Base, space: Workspace) -> None:
+    def __init__(self, base: Base, space: RankerWorkspace) -> None:
         self._space, self._config, self._merges = space, space.config, Merges(base, space)
         self._floor = space.config.min_precision
 
     def standings(self) -> list[Standing]:
-        return standings.standings(self._watches, self._config)
+        return watch.standings(self._watches, self._config)
 
     def regressions(self) -> tuple[Finding, ...]:
-        return tuple(standings.regression(it, self._floor) for it in self._refuted)
+        return tuple(watch.regression(it, self._floor) for it in self._refuted)
 
-    def audit(self, barred: Sequence[Gist]) -> Proof | Stop:
+    def audit(self, barred: Sequence[ChangeFingerprint]) -> Proof | Stop:
         """Retire the worst refuted keyword that can be. One that cannot does not stand in the way of the next."""
-        narrowings = [receipt.gist for receipt in self._merges.receipts if is_narrowing(receipt)]
-        kept = {identity(keyword) for gist in barred if gist not in narrowings for keyword in gist.retired}
+        narrowings = [receipt.fingerprint for receipt in self._merges.receipts if is_narrowing(receipt)]
+        kept = {
+            identity(keyword)
+            for fingerprint in barred
+            if fingerprint not in narrowings
+            for keyword in fingerprint.retired
+        }
         obstacles = []
         for it in self._refuted:
             refuted = f"`{it.placed.keyword.label}` is refuted, but"
@@ -50,14 +57,14 @@ class Upkeep:
             except NotUnderstoodError as error:
                 obstacles.append(f"{refuted} hillclimb cannot edit it ({error}): remove it yourself.")
                 continue
-            earned = grade.decide(results, self._floor).grade
+            earned = decide(results, self._floor).grade
             if earned and GRADES.index(earned) >= GRADES.index(self._config.require):
                 return self._proof(results)
             obstacles.append(f"{refuted} its removal is not yet {self._config.require}: judge more of its matches.")
         return Stop("nothing-found", " ".join(obstacles) or self._all_clear())
 
-    def consolidate(self, barred: Sequence[Gist]) -> Proof | Stop:
-        offered = {word for gist in barred for word in gist.words}
+    def consolidate(self, barred: Sequence[ChangeFingerprint]) -> Proof | Stop:
+        offered = {word for fingerprint in barred for word in fingerprint.words}
         try:
             results = consolidate.consolidate(self._space, lambda it: _dropping(it) not in offered)
         except NotUnderstoodError as error:
@@ -67,8 +74,8 @@ class Upkeep:
         if not results.keywords:
             return Stop("nothing-found", self._all_clear())
         reason = f"Of {count(results.keywords, 'keyword')}, none is left to remove as a duplicate, shadowed or idle."
-        if results.distinct < grade.ENOUGH_ITEMS:
-            reason += f" To call one idle takes {grade.ENOUGH_ITEMS} distinct items, and there are {results.distinct}."
+        if results.distinct < watch.ENOUGH_ITEMS:
+            reason += f" To call one idle takes {watch.ENOUGH_ITEMS} distinct items, and there are {results.distinct}."
         return Stop("nothing-found", reason)
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
@@ -79,8 +86,8 @@ class Upkeep:
         if not (it := self._find(then)):
             return "new verdicts no longer put the keyword under the floor"
         if then.narrowing:
-            narrowing = narrow.measure(self._space, it, then.narrowing.phrase, then.narrowing.chosen_on)
-            if not grade.narrowing_holds(it.verdicts, narrowing, self._floor):
+            narrowing = retire.measure_narrowing(self._space, it, then.narrowing.phrase, then.narrowing.chosen_on)
+            if not retire.narrowing_holds(it.verdicts, narrowing, self._floor):
                 return "new verdicts say that the narrower keyword is not good enough"
         return None
 
@@ -92,20 +99,20 @@ class Upkeep:
         return self._judge(proof.results, proof.change)
 
     def _judge(self, fields: dict[str, Any], change: Change) -> Judgement:
-        results, standard = _read(fields), msgspec.to_builtins(Standard(self._floor))
+        results, criteria = _read(fields), msgspec.to_builtins(AuditCriteria(self._floor))
         try:
             is_measured = self._change(results) == change
         except NotUnderstoodError:
             is_measured = False
         unmeasured = Decision("aborted", "The change is not the edit that its results describe.")
-        decision = grade.decide(results, self._floor) if is_measured else unmeasured
-        return Judgement(decision, record.title(results), standard, gist=_gist(results))
+        decision = decide(results, self._floor) if is_measured else unmeasured
+        return Judgement(decision, title(results), criteria, fingerprint=_fingerprint(results))
 
     def record(self, receipt: Receipt) -> Record:
-        return record.write(_read(receipt.results), typed(receipt.standard, Standard).floor, receipt.grade)
+        return write(_read(receipt.results), typed(receipt.criteria, AuditCriteria).floor, receipt.grade)
 
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
-        if typed(receipt.standard, Standard).floor != self._floor:
+        if typed(receipt.criteria, AuditCriteria).floor != self._floor:
             return Decision("aborted", "Its standard is not the one that the base's configuration sets.")
         return self._judge(receipt.results, change).decision
 
@@ -119,12 +126,12 @@ class Upkeep:
 
     @cached_property
     def _watches(self) -> list[Watch]:
-        return watch(self._space, self._merges)
+        return watch.watch(self._space, self._merges)
 
     @cached_property
     def _refuted(self) -> list[Watch]:
         """The one with most recent mistakes first."""
-        mistakes = {it.position: standings.regression(it, self._floor).count for it in self._watches if it.alarm}
+        mistakes = {it.position: watch.regression(it, self._floor).count for it in self._watches if it.alarm}
         return [self._watches[n] for n in sorted(mistakes, key=lambda n: -mistakes[n])]
 
     def _find(self, then: Retirement) -> Watch | None:
@@ -132,7 +139,7 @@ class Upkeep:
 
     def _retire(self, it: Watch) -> Retirement:
         # A keyword gets one narrowing, or it could collect exceptions for ever; and no narrowing is `proven`.
-        narrowed = {identity(keyword) for receipt in self._merges.receipts for keyword in receipt.gist.retired}
+        narrowed = {identity(keyword) for receipt in self._merges.receipts for keyword in receipt.fingerprint.retired}
         may_narrow = identity(it.placed.keyword) not in narrowed and self._config.require != "proven"
         return retire.retire(self._space, it, may_narrow=may_narrow)
 
@@ -174,13 +181,29 @@ def _read(results: dict[str, Any]) -> Results:
     return typed(results, Retirement) if results["kind"] == "retirement" else typed(results, Consolidation)
 
 
-def _gist(results: Results) -> Gist:
+def _fingerprint(results: Results) -> ChangeFingerprint:
     """It has no `keywords`, which would make it resemble the gain that it undoes."""
     if isinstance(results, Consolidation):
-        return Gist(words=tuple(sorted(set(map(_dropping, results.dropped)))))
+        return ChangeFingerprint(words=tuple(sorted(set(map(_dropping, results.dropped)))))
     verb = "narrow" if results.narrowing else "retire"
-    return Gist(retired=(results.keyword,), words=(f"{verb} {identity(results.keyword)}",))
+    return ChangeFingerprint(retired=(results.keyword,), words=(f"{verb} {identity(results.keyword)}",))
 
 
 def _dropping(it: Dropped) -> str:
     return f"drop {it.why} {identity(it.keyword)}"
+
+
+def decide(results: Results, floor: float) -> Decision:
+    return decide_retirement(results, floor) if isinstance(results, Retirement) else decide_consolidation(results)
+
+
+def title(results: Results) -> str:
+    if isinstance(results, Consolidation):
+        return f"Remove {count(len(results.dropped), 'idle keyword')}"
+    return f"{'Narrow' if results.narrowing else 'Retire'} a keyword for {results.keyword.bucket}"
+
+
+def write(results: Results, floor: float, earned: Grade) -> Record:
+    return (
+        retirement_record(results, floor, earned) if isinstance(results, Retirement) else consolidation_record(results)
+    )

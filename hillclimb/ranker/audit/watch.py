@@ -1,20 +1,29 @@
-"""Gather what has happened to each keyword: the items that it closed, and what people made of them."""
+"""How each keyword has held up: the items that it sorted, and what people made of them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from hillclimb.harness.phrases import WORDS
-from hillclimb.harness.ranker_file import NotUnderstoodError, Placed
-from hillclimb.proof import twins
+from hillclimb.config import RankerConfig
 from hillclimb.proof.split import stable_hash
-from hillclimb.ranker.audit import cusum, provenance
-from hillclimb.ranker.audit.merges import Merges
-from hillclimb.ranker.audit.results import Origin
-from hillclimb.ranker.workspace import Workspace
-from hillclimb.traces.buckets import canonical
-from hillclimb.types import Item
+from hillclimb.proof.stats import ALPHA, at_least
+from hillclimb.ranker.audit import cusum, origins
+from hillclimb.ranker.audit.origins import Merges, Origin, trace
+from hillclimb.ranker.formats.base import NotUnderstoodError, Placed
+from hillclimb.ranker.items.traces import canonical
+from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.text import count
+from hillclimb.text.escape import one_line
+from hillclimb.text.words import WORDS
+from hillclimb.types import Finding, Item, Standing
+
+ENOUGH_ITEMS = 300  # none in this many puts a keyword's share under 1%, with 95% confidence
+
+
+class AuditCriteria(Struct, frozen=True):
+    floor: Annotated[float, Meta(gt=0, lt=1)]
 
 
 class Watch(Struct, frozen=True, kw_only=True):
@@ -32,7 +41,7 @@ class Watch(Struct, frozen=True, kw_only=True):
     alarm: cusum.Alarm | None
 
 
-def hits(space: Workspace, placed: Sequence[Placed]) -> list[list[int]]:
+def hits(space: RankerWorkspace, placed: Sequence[Placed]) -> list[list[int]]:
     """For each item, the keywords that match it and lead to the bucket that it is in. The first one closed it."""
     buckets = [canonical(it.keyword.bucket, space.buckets) for it in placed]
     return [
@@ -43,15 +52,17 @@ def hits(space: Workspace, placed: Sequence[Placed]) -> list[list[int]]:
 
 def groups(items: Sequence[Item]) -> list[int]:
     """A number for each item, which near-duplicates share."""
-    return twins.group(WORDS.haystack(f"{item.title}\n{item.text}") for item in items)
+    from hillclimb.proof import duplicates  # NumPy is slow to import
+
+    return duplicates.group(WORDS.haystack(f"{item.title}\n{item.text}") for item in items)
 
 
-def watch(space: Workspace, merges: Merges) -> list[Watch]:
+def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
     if not (placed := space.ranker.keywords()):
         return []
-    origins = provenance.trace(placed, merges.receipts)
+    origins = trace(placed, merges.receipts)
     starts = [_start(it, origin, merges) for it, origin in zip(placed, origins, strict=True)]
-    arrivals = merges.arrivals({start for start in starts if start})
+    arrivals = merges.items_after({start for start in starts if start})
     # Straight after their merges, no item counts for any keyword.
     items = space.traces.items if None in starts or any(arrivals.values()) else ()
     try:
@@ -93,10 +104,10 @@ def watch(space: Workspace, merges: Merges) -> list[Watch]:
 
 def _start(it: Placed, origin: Origin | None, merges: Merges) -> str | None:
     """The last proposal that added or narrowed it. The cases before that chose it, and so cannot test it."""
-    name = provenance.name(it.keyword)
+    name = origins.keyword_name(it.keyword)
     for receipt in reversed(merges.receipts):
-        is_narrowed = it.has_unless and provenance.is_narrowing(receipt)
-        if is_narrowed and name in map(provenance.name, receipt.gist.retired):
+        is_narrowed = it.has_unless and origins.is_narrowing(receipt)
+        if is_narrowed and name in map(origins.keyword_name, receipt.fingerprint.retired):
             return receipt.id
         if origin and origin.proposal == receipt.id:
             return receipt.id
@@ -112,3 +123,69 @@ def _cases(items: Sequence[Item], closed: Sequence[int], counting: Collection[in
     for n, group in zip(judged, groups([items[n] for n in judged]), strict=True):
         first.setdefault((group, items[n].human), n)
     return [n for n in first.values() if n in counting]
+
+
+_SAMPLE, _CASES = 10, 5
+
+
+def standings(watches: Sequence[Watch], config: RankerConfig) -> list[Standing]:
+    found = []
+    for watch, review in zip(watches, _samples(watches), strict=True):
+        keyword, origin = watch.placed.keyword, watch.origin
+        state, detail = _state(watch, config.min_precision)
+        if watch.unjudged:
+            detail += f" It closed {count(len(watch.unjudged), 'item')} that nobody has judged."
+        if origin and origins.keyword_name(origin.keyword) != origins.keyword_name(keyword):
+            detail += f" It was proposed as `{one_line(origin.keyword.label)}` for {one_line(origin.keyword.bucket)}."
+        found.append(
+            Standing(
+                subject=f"{keyword.label} -> {keyword.bucket}",
+                place=f"{config.path}:{watch.placed.line}",
+                state=state,
+                detail=detail,
+                proposal=origin.proposal if origin else None,
+                claim=origin.claim if origin else None,
+                grade=origin.grade if origin else None,
+                review=review,
+            )
+        )
+    return found
+
+
+def regression(watch: Watch, floor: float) -> Finding:
+    assert watch.alarm
+    wrong = [watch.cases[n].id for n in range(watch.alarm.onset, len(watch.cases)) if watch.verdicts[n] == cusum.WRONG]
+    keyword = watch.placed.keyword
+    decline = describe_decline(watch.verdicts, watch.alarm, floor)
+    summary = f"`{keyword.label}` for {keyword.bucket} is refuted: it was {decline}"
+    return Finding(summary, len(wrong), tuple(wrong[-_CASES:]))
+
+
+def _state(watch: Watch, floor: float) -> tuple[Literal["probation", "confirmed", "refuted", "dormant"], str]:
+    tally, since = cusum.tally(watch.verdicts), ""
+    if watch.since:
+        since = " since its merge" if watch.origin and watch.origin.proposal == watch.since else " since its narrowing"
+    if watch.alarm:
+        return "refuted", f"It was {describe_decline(watch.verdicts, watch.alarm, floor)}."
+    if watch.quiet >= max(ENOUGH_ITEMS, watch.seen // 3):
+        return "dormant", f"It closed none of the last {watch.quiet:,} items{since}."
+    if not tally.moved:
+        return "probation", f"No judged match{since} yet."
+    record = f"Right on {tally.right:,} of {count(tally.moved, 'judged match', 'judged matches')}{since}"
+    if at_least(tally.right, tally.moved, floor) <= ALPHA:
+        return "confirmed", f"{record}, which meets the floor of {floor:.0%} with 95% confidence."
+    return "probation", f"{record}, which does not yet show it to be over or under the floor of {floor:.0%}."
+
+
+def _samples(watches: Sequence[Watch]) -> list[tuple[str, ...]]:
+    """Drawn by hash, so that asking again names the same items, and from each keyword in turn."""
+    drawn = [sorted((item.id for item in watch.unjudged), key=stable_hash)[:_SAMPLE] for watch in watches]
+    turns = sorted((turn, stable_hash(item), item) for ids in drawn for turn, item in enumerate(ids))
+    chosen = {item for _, _, item in turns[:_SAMPLE]}
+    return [tuple(item for item in ids if item in chosen) for ids in drawn]
+
+
+def describe_decline(verdicts: str, alarm: cusum.Alarm, floor: float) -> str:
+    lately = cusum.tally(verdicts[alarm.onset :])
+    matches = count(lately.moved, "judged match", "judged matches")
+    return f"right on only {lately.right:,} of its last {matches}, under the floor of {floor:.0%}"

@@ -1,1 +1,1 @@
-"""Bring a backlog into a ranker loop: only what is new or changed, redacted, in whole files."""
+"""Turn what a team already has, its issues or a spreadsheet, into a ranker loop's traces."""

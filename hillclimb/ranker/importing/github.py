@@ -1,18 +1,25 @@
-"""Import the issues that changed since the last import."""
+"""Import the issues that changed since the last import, telling a person's labels from a bot's or a template's."""
 
 import logging
 from collections import Counter
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Literal
 
-from hillclimb.ranker.importing.intake import Intake
+from hillclimb.config import RankerConfig
+from hillclimb.ranker.importing import issues
+from hillclimb.ranker.importing.issues import Histories, Issue, LabelEvent
+from hillclimb.ranker.importing.labels import Labels, fold, no_mapping
+from hillclimb.ranker.importing.store import Cursor, ImportedItem, Intake
 from hillclimb.services.github import GitHub
-from hillclimb.traces.imports import issues, labellers
-from hillclimb.traces.imports.archive import Cursor, Entry
-from hillclimb.traces.imports.issues import Histories, Issue
-from hillclimb.traces.imports.labels import no_mapping
 from hillclimb.types import digest, timestamp
 
 _progress = logging.getLogger("hillclimb.progress")
+
+Labeller = Literal["person", "bot", "template", "unknown"]
+# No field marks a template's label: it is logged as the author's, soon after the issue itself. GitHub promises no
+# delay, and missing a verdict does less harm than inventing one, so this is generous.
+_OPENING = timedelta(minutes=1)
 
 
 class IssueImport:
@@ -51,9 +58,9 @@ class IssueImport:
             return False
         return read >= issues.PAGE or self._read_to is None
 
-    def _entry(self, issue: Issue) -> Entry:
+    def _entry(self, issue: Issue) -> ImportedItem:
         bucket, human = self._sorting(issue)
-        return Entry(
+        return ImportedItem(
             id=str(issue.number),
             title=issue.title,
             text=(issue.body or "").replace("\r\n", "\n"),
@@ -78,4 +85,32 @@ class IssueImport:
         was_sorted = known is not None and (known.human or known.bucket != self._config.catch_all)
         if not (names or names_before or was_sorted):
             return None, None
-        return labellers.sorting(issue, self._histories.of(issue, names), labels, self._config)
+        return sorting(issue, self._histories.of(issue, names), labels, self._config)
+
+
+def sorting(
+    issue: Issue, history: Sequence[LabelEvent], labels: Labels, config: RankerConfig
+) -> tuple[str | None, str | None]:
+    """The bucket that a bot first gave the issue, and the one that a person has left it in."""
+    events = [(event, _labeller(issue, event, config.bots)) for event in history if event.label_name in labels]
+    by_bot = [event for event, who in events if who == "bot" and event.event == "labeled"]
+    bucket = labels.bucket(event.label_name for event in by_bot if event.created_at == by_bot[0].created_at)
+
+    current = labels.buckets(issue.label_names)
+    last = {fold(event.label_name): (event.event, who) for event, who in events}
+    # Compared by bucket, so that a label which was renamed counts if both of its names are listed.
+    chosen = (name for name, act in last.items() if act == ("labeled", "person") and labels.bucket([name]) in current)
+    human = labels.bucket(chosen)
+    if human is None and events and (events[-1][0].event, events[-1][1]) == ("unlabeled", "person"):
+        human = labels.bucket(issue.label_names) or config.catch_all  # they chose by taking one off
+    return bucket, human
+
+
+def _labeller(issue: Issue, event: LabelEvent, bots: Sequence[str]) -> Labeller:
+    actor = event.actor
+    if actor is None:
+        return "unknown"
+    if actor.type == "Bot" or actor.login.endswith("[bot]") or fold(actor.login) in map(fold, bots):
+        return "bot"
+    is_author = issue.user is None or actor.login == issue.user.login
+    return "template" if is_author and event.created_at - issue.created_at <= _OPENING else "person"

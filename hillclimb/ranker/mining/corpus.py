@@ -1,17 +1,32 @@
-"""The cases, prepared for counting. A set of cases is an integer whose bit `n` stands for case `n`."""
+"""Count which cases have each phrase. A set of cases is an integer whose bit `n` stands for case `n`."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, reduce
-from operator import and_
+from operator import and_, or_
 from typing import Literal, NamedTuple
 
-from hillclimb.harness.phrases import Finder, Matching, Substrings
 from hillclimb.proof.stats import by_luck
-from hillclimb.ranker.cases import Case
+from hillclimb.ranker.mining.cases import Case
+from hillclimb.text.words import Finder, Matching, Substrings
 from hillclimb.types import Keyword
 
 Field = Literal["title", "text"] | None
+
+_MIN_CASES = 5
+_MIN_SHARE = 0.005
+_LONG_LINE = 40  # characters
+
+_WORDS = r"[^\W\d_]{1,20}(?: [^\W\d_]{1,20})?"
+_BOLD = r"(?:\*\*|</?(?:b|strong)>)?"
+_ANSWER = re.compile(rf"{_BOLD}{_WORDS}{_BOLD}:{_BOLD} +{_BOLD}{_WORDS}{_BOLD}")
+_BOX = re.compile(r"^\s*[-*] \[[ xX]\]")
+_CHOICE = re.compile(_WORDS)
+
+MIN_RIGHT = 3
+_MIN_JOINED_LETTERS = 5
+_MAX_FORM_SHARE = 1 / 3
 
 
 class Candidate(NamedTuple):
@@ -97,3 +112,85 @@ def thinned(cases: Sequence[Case], *, max_cases: int, max_characters: int) -> Se
     characters = sum(len(case.title) + len(case.text) for case in cases)
     size = max(1, min(max_cases, len(cases) * max_characters // max(characters, 1)))
     return cases if size >= len(cases) else [cases[n * len(cases) // size] for n in range(size)]
+
+
+class Forms(NamedTuple):
+    """The lines that many cases repeat, each with the numbers of the cases that have it."""
+
+    printed: dict[str, list[int]]
+    answers: dict[str, list[int]]  # such as `Type: Bug`
+
+
+def _lines_of(text: str) -> Iterator[str]:
+    """Its lines without their check boxes. A prompt and the free text after its colon are a line each."""
+    for line in text.splitlines():
+        bare = _BOX.sub("", line).strip() if "[" in line else line.strip()
+        yield from bare.split(": ", 1) if ": " in bare and not _ANSWER.fullmatch(bare) else [bare]
+
+
+def forms_of(cases: Sequence[Case]) -> Forms:
+    repeats = defaultdict(list)
+    for number, case in enumerate(cases):
+        # An item's only line is what it has to say, however many others say the same.
+        if "\n" in case.text.strip():
+            for line in set(_lines_of(case.text)):
+                repeats[line].append(number)
+    forms = Forms({}, {})
+    many = max(_MIN_CASES, _MIN_SHARE * len(cases))
+    # A form is reworded now and then, and people do not write the same long line by accident.
+    repeated = (
+        line for line, numbers in repeats.items() if len(numbers) >= (many / 2 if len(line) > _LONG_LINE else many)
+    )
+    for line in sorted(repeated):
+        if not _CHOICE.fullmatch(line):
+            (forms.answers if _ANSWER.fullmatch(line) else forms.printed)[line] = repeats[line]
+    return forms
+
+
+class Term(NamedTuple):
+    """A phrase in a field, and the numbers of the cases that have it."""
+
+    phrase: str
+    field: Field
+    numbers: tuple[int, ...]
+    is_printed: bool  # many of those cases have it in a form's own words
+
+    def leading_to(self, bucket: str, corpus: Corpus) -> Candidate:
+        return Candidate(Keyword(bucket, (self.phrase,), self.field), corpus.set_of(self.numbers))
+
+
+def terms_of(corpus: Corpus, phrases: Sequence[str], *, min_cases: int) -> list[Term]:
+    """The terms that match `min_cases` or more, and only the first of those that match the very same cases.
+
+    Words that only ever come together give way to their phrase, since the cases cannot tell which of them matters.
+    """
+    has_both = not corpus.is_literal and any(case.title and case.text for case in corpus.cases)
+    fields: list[Field] = [None, "title"] if has_both else [None]
+    forms = forms_of(corpus.cases)
+    answers = forms.answers if corpus.is_literal else (line.replace("*", "").lower() for line in forms.answers)
+    search = corpus.search_for([*phrases, *answers])
+    printed: dict[str, int] = {}
+    if forms.printed:
+        sets = list(map(corpus.set_of, forms.printed.values()))
+        for phrase, lines in search(map(corpus.matching.haystack, forms.printed)).items():
+            printed[phrase] = reduce(or_, map(sets.__getitem__, lines), 0).bit_count()
+
+    terms: dict[tuple[int, ...], Term] = {}
+    for field in fields:
+        cases_of = search(corpus.haystacks(field))
+        for phrase, found in cases_of.items():
+            if len(found) < min_cases:
+                continue
+            known = terms.get(numbers := tuple(found))
+            if not known or (known.field == field and _extends(phrase, known.phrase, cases_of)):
+                is_printed = not field and printed.get(phrase, 0) > _MAX_FORM_SHARE * len(numbers)
+                terms[numbers] = Term(phrase, field, numbers, is_printed)
+    return list(terms.values())
+
+
+def _extends(phrase: str, known: str, cases_of: dict[str, list[int]]) -> bool:
+    """Whether it adds to the known phrase only words that match the same cases, and are too long to be filler."""
+    words = phrase.split(" ")
+    return f" {known} " in f" {phrase} " and all(
+        len(word) >= _MIN_JOINED_LETTERS and cases_of.get(word) == cases_of[phrase] for word in words
+    )

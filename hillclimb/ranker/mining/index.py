@@ -1,19 +1,59 @@
 """The terms and the verdicts as arrays, in which terms, cases and buckets are numbers."""
 
 from collections.abc import Sequence
+from itertools import chain
 from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hillclimb.ranker.mining.corpus import Corpus
-from hillclimb.ranker.mining.table import Ints, Mask, Table
-from hillclimb.ranker.mining.terms import Term
+from hillclimb.ranker.mining.corpus import Corpus, Term
+
+Ints = NDArray[np.intp]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 _MAX_SHORT_TEXT = 200  # characters
 
 
-class Index:
+class Table:
+    """Entry `n` is at `rows[n]`, `columns[n]`, and entries are in the order of their rows."""
+
+    def __init__(self, rows: Ints, columns: Ints, height: int) -> None:
+        self.rows, self.columns, self.height = rows, columns, height
+        self._starts = np.searchsorted(rows, np.arange(height + 1))
+        self.lengths = np.diff(self._starts)
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Table":
+        numbers = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+        return cls(numbers, np.fromiter(chain.from_iterable(rows), np.intp, len(numbers)), len(rows))
+
+    def row(self, number: int) -> Ints:
+        return self.columns[self._starts[number] : self._starts[number + 1]]
+
+    def take(self, numbers: Ints) -> "Table":
+        """A table of those rows, in that order."""
+        lengths = self.lengths[numbers]
+        rows = np.repeat(np.arange(len(numbers)), lengths)
+        shifts = self._starts[numbers] - (np.cumsum(lengths) - lengths)
+        return Table(rows, self.columns[np.arange(len(rows)) + shifts[rows]], len(numbers))
+
+    def where(self, entries: Mask) -> "Table":
+        return Table(self.rows[entries], self.columns[entries], self.height)
+
+    def transposed(self, width: int) -> "Table":
+        # NumPy sorts 16-bit keys in linear time.
+        order = np.argsort(self.columns.astype(np.min_scalar_type(width)), kind="stable")
+        return Table(self.columns[order], self.rows[order], width)
+
+
+def largest(values: Floats, count: int | None = None) -> Ints:
+    """The positions of the `count` largest, or of all, largest first. Of equals the earlier comes first."""
+    return np.argsort(-values, kind="stable")[:count]
+
+
+class TermIndex:
     def __init__(self, corpus: Corpus, terms: Sequence[Term]) -> None:
         self.corpus, self.terms, self.size = corpus, terms, len(corpus.cases)
         self.buckets = list(corpus.wanting)

@@ -1,0 +1,169 @@
+"""The sections of `record.md` for a change to an agent's harness."""
+
+from collections import defaultdict
+from statistics import fmean
+
+from hillclimb.agent.eval import grade
+from hillclimb.agent.eval.wording import interval, margin, points, runs_and_cost, stale
+from hillclimb.agent.results import EvalCriteria, Measured, Rationale, Results
+from hillclimb.proof import paired
+from hillclimb.proof.paired.scores import Conclusion, Estimate, EvalPlan
+from hillclimb.proposals.record import Record
+from hillclimb.text import count
+from hillclimb.text.escape import code, folded, prose, table
+from hillclimb.types import Claim, Grade, Spend
+
+_MOST_UNFOLDED, _MOST_TASKS = 8, 200  # rows
+_UNTESTED = "The loop has no eval, so nothing has tested this change. It may do nothing, or harm."
+_UNTESTED_CLAIMS = {
+    "gain": "The change is meant to do better.",
+    "no-loss": "The change is meant to tidy the harness and lose nothing.",
+    "harm": "The change removes something that seems to do harm.",
+}
+_SEEN_BY = {
+    "all": "It is a person's idea, and its author could see the tasks.",
+    "held-out": "These tasks played no part in choosing it.",
+    "explored": "Some of these tasks helped choose it, so it may do less well on others.",
+}
+
+
+def title(kind: str, results: Results, criteria: EvalCriteria, conclusion: Conclusion | None) -> str:
+    rationale = results.rationale
+    subject = rationale.title.rstrip(".") if rationale and rationale.title else f"{kind[:1].upper()}{kind[1:]}"
+    if not (conclusion and conclusion.grade and conclusion.estimate and criteria.test_plan):
+        return subject
+    if results.claim == "no-loss":
+        return f"{subject}: no loss, within {100 * criteria.test_plan.max_loss:g} points"
+    gain = f"{points(conclusion.estimate.after - conclusion.estimate.before)} points"
+    return f"{subject} what does harm: {gain}" if results.claim == "harm" and not rationale else f"{subject}: {gain}"
+
+
+def write(results: Results, criteria: EvalCriteria, earned: Grade, spent: Spend) -> Record:
+    rationale, measured = results.rationale, results.eval
+    summary = [prose(rationale.finding)] if rationale else []
+    sections = {"Check before merging": _flags(criteria), "Why": _why(rationale) if rationale else ""}
+    if measured and criteria.test_plan:
+        conclusion = grade.conclude(measured, criteria.test_plan)
+        summary.append(grade.shown(conclusion, criteria.test_plan, results.claim))
+        meaning = f"{_meaning(conclusion, earned, results.claim, criteria.test_plan)} {_SEEN_BY[measured.test]}"
+        meaning += f" {prose(stale(criteria.measured_on))}" if criteria.measured_on else ""
+        next_grade = _next_grade(measured, conclusion, criteria) if earned != "proven" else ""
+        sections |= {
+            "Scorecard": _scorecard(conclusion),
+            "Tasks": _tasks(conclusion),
+            "Other candidates": _screened(measured),
+        }
+        sections["Runs"] = _runs(measured, conclusion, criteria)
+    else:
+        summary = summary or [_UNTESTED_CLAIMS[results.claim]]
+        meaning = _UNTESTED
+        next_grade = "`replayed` needs an eval, for which a handful of tasks will do."
+    if rationale:
+        sections["Refused edits"] = "\n".join(f"- {prose(line)}" for line in rationale.refused)
+        next_grade += f" Writing it took {count(spent.model_calls, 'model call')}, of {count(spent.tokens, 'token')}."
+    body = {heading: text for heading, text in sections.items() if text}
+    return Record(" ".join(summary), meaning, next_grade.strip(), body)
+
+
+def _flags(criteria: EvalCriteria) -> str:
+    lines = "\n".join(f"- {kind}: {code(words, 200)}" for kind, words in criteria.flags)
+    return f"The change adds things that could widen what the agent does:\n\n{lines}" if lines else ""
+
+
+def _why(rationale: Rationale) -> str:
+    quotes = "\n".join(
+        f"- {code(quote.run, 80)}, step {quote.step}: {code(quote.words, 300)}" for quote in rationale.evidence
+    )
+    parts = [
+        f"The model's hypothesis, which no score has seen: {prose(rationale.hypothesis)}",
+        "Checked against the traces:",
+        quotes,
+    ]
+    if rationale.interviewed:
+        parts += ["What the agent said, which is diagnosis and not evidence:"]
+        parts += ["\n".join(f"- {prose(answer)}" for answer in rationale.interviewed[:3])]
+    return "\n\n".join(parts)
+
+
+def _meaning(conclusion: Conclusion, earned: Grade, claim: Claim, test_plan: EvalPlan) -> str:
+    if earned == "unproven":
+        return "The eval showed no harm, and could not tell a gain from noise."
+    gain = "the gain from the removal" if claim == "harm" else "the gain"
+    if paired.is_small(test_plan):
+        found = (
+            f"reruns rule out {margin(test_plan.max_loss)}" if test_plan.max_loss else f"{gain} is beyond rerun noise"
+        )
+        return (
+            f"On these very tasks {found}, and no task that passed keeps failing. "
+            "The suite is too small to speak for other tasks, which is what the interval is about."
+        )
+    allowing = ", allowing for every earlier look at them" if earned == "proven" else ""
+    found = f"rules out {margin(test_plan.max_loss)}" if test_plan.max_loss else f"shows {gain}"
+    return f"A test across tasks {found}{allowing}, and no check is significantly worse."
+
+
+def _next_grade(measured: Measured, conclusion: Conclusion, criteria: EvalCriteria) -> str:
+    assert criteria.test_plan
+    if not conclusion.grade:
+        return grade.tasks_advice(conclusion, criteria)
+    needed = paired.fewest_tasks(criteria.test_plan) * (1 if measured.test == "all" else 3)
+    if criteria.suite < needed:
+        why = "" if measured.test == "all" else ", since it is tested on the third that are held out"
+        return f"`proven` needs at least {count(needed - criteria.suite, 'more task')}{why}."
+    if not criteria.test_plan.alpha:
+        return f"`proven` needs tasks that no earlier change was chosen or tested on: about {criteria.suite:,} more."
+    more = max(1, (conclusion.tasks_needed or 0) - len(criteria.test_plan.tasks))
+    return f"`proven` would take about {count(more, 'more task')} under test."
+
+
+def _scorecard(conclusion: Conclusion) -> str:
+    def row(name: str, it: Estimate) -> list[str]:
+        return [name, f"{it.before:.1%}", f"{it.after:.1%}", points(it.after - it.before), interval(it)]
+
+    rows = [row("score", conclusion.estimate)] if conclusion.estimate else []
+    rows += [row(code(check.name, 80), check.estimate) for check in conclusion.checks]
+    return table(["", "before", "after", "points", "90% interval"], rows)
+
+
+def _tasks(conclusion: Conclusion) -> str:
+    scores: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
+    for pair in conclusion.pairs:
+        if pair.before and pair.after:
+            scores[pair.task].append((pair.before.score, pair.after.score))
+    means = {task: tuple(map(fmean, zip(*pairs, strict=True))) for task, pairs in scores.items()}
+    changed = sorted(
+        (task for task, (old, new) in means.items() if old != new), key=lambda t: means[t][1] - means[t][0]
+    )
+    worse = sum(means[task][1] < means[task][0] for task in changed)
+    failing = sum(new == old == 0 for old, new in means.values())
+    line = f"{len(changed) - worse:,} did better, {worse:,} did worse, and {len(means) - len(changed):,} did the same"
+    line += f", of which {failing:,} still fail every time." if failing else "."
+    rows = [
+        [code(t, 80), f"{means[t][0]:.0%}", f"{means[t][1]:.0%}", str(len(scores[t]))] for t in changed[:_MOST_TASKS]
+    ]
+    body = table(["task", "before", "after", "trials"], rows)
+    if not rows:
+        return line
+    return f"{line}\n\n{body if len(rows) <= _MOST_UNFOLDED else folded('The tasks that changed, worst first', body)}"
+
+
+def _screened(measured: Measured) -> str:
+    if len(measured.screened) < 2:
+        return ""
+    rows = [
+        [code(it.name, 120), f"{it.trials:,}", points(it.gain) if it.trials else "not run"] for it in measured.screened
+    ]
+    return "This was the best on the exploring tasks, where chance flatters the winner.\n\n" + table(
+        ["candidate", "trials", "points"], rows
+    )
+
+
+def _runs(measured: Measured, conclusion: Conclusion, criteria: EvalCriteria) -> str:
+    text = f"The test took {runs_and_cost(2 * len(conclusion.pairs), criteria.cost_per_run)}, half on each version."
+    if criteria.test_plan and (tested := len({pair.task for pair in conclusion.pairs})) < len(criteria.test_plan.tasks):
+        text += f" It ran {tested:,} of the {len(criteria.test_plan.tasks):,} tasks before it stopped."
+    before, after = (sum(getattr(pair, side) is None for pair in conclusion.pairs) for side in ("before", "after"))
+    if before or after:
+        text += f" Broken, and never counted in the change's favour: {before:,} before, {after:,} after.\n\n"
+        text += "\n".join(f"- {code(fault, 240)}" for fault in measured.faults)
+    return text

@@ -1,0 +1,79 @@
+"""Plain sentences about an eval's numbers."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hillclimb.agent.results import Screened
+from hillclimb.config import Eval
+from hillclimb.proof import paired
+from hillclimb.proof.paired.scores import Estimate, EvalPlan, Pair
+from hillclimb.text import count
+from hillclimb.types import Spend, Worth
+
+
+def points(share: float) -> str:
+    return f"{100 * share:+z.1f}"
+
+
+def margin(max_loss: float) -> str:
+    return f"a loss of {100 * max_loss:g} points or more"
+
+
+def interval(estimate: Estimate | Worth) -> str:
+    return f"{points(estimate.low)} to {points(estimate.high)}"
+
+
+def movement(estimate: Estimate) -> str:
+    change = points(estimate.after - estimate.before)
+    return f"from {estimate.before:.1%} to {estimate.after:.1%} ({change} points; 90% interval {interval(estimate)})"
+
+
+def runs_and_cost(runs: int, cost_per_run: float | None) -> str:
+    return count(runs, "run") + (f" (${runs * cost_per_run:,.2f})" if cost_per_run else "")
+
+
+def cannot_succeed(test_plan: EvalPlan) -> str:
+    failure = "Even a perfect change could not pass"
+    if test_plan.max_loss:
+        failure = f"Even equal scores could not rule out {margin(test_plan.max_loss)}"
+    for runs in (2 * test_plan.max_runs + 2, 20, 50, 100, 400, 2000):
+        if runs > test_plan.max_runs and paired.outlook(replace(test_plan, max_runs=runs)).can_succeed:
+            return f"{failure} within {count(test_plan.max_runs, 'run')}. Raise `max_runs` to {runs}."
+    other_way = ", or raise `max_loss`" if test_plan.max_loss else ""
+    return f"{failure} on {count(len(test_plan.tasks), 'task')}. Add tasks{other_way}."
+
+
+def month_too_short(runs: int) -> str:
+    return f"This month has {count(runs, 'eval run')} left, too few for a proof. Wait, or raise `monthly.eval_runs`."
+
+
+def too_many_broken(settings: Eval, faults: Sequence[str], pairs: Sequence[Pair] = ()) -> str:
+    unset = [name for name in settings.env if name not in os.environ]
+    hint = f" {', '.join(unset)} is not set." if unset else ""
+    fix = "Only the changed harness broke it." if pairs and all(pair.before for pair in pairs) else "Mend the eval."
+    commonest = Counter(faults).most_common(1)[0][0]
+    return f"Too many runs broke ({len(faults):,}) for the rest to count. Most often {commonest}.{hint} {fix}"
+
+
+def stale(commit: str) -> str:
+    return (
+        f"These runs are from commit {commit[:12]}, and files outside the harness and judge have changed since. "
+        "If your agent's code is among them, list it under `frozen`, so that a change to it is measured afresh."
+    )
+
+
+def none_gained(screened: Sequence[Screened]) -> str:
+    best = screened[0]
+    return (
+        f"No candidate gained on the exploring tasks, so none was tested further. The best of {len(screened)}, "
+        f"{best.name}, moved the score {points(best.gain)} points in {count(best.trials, 'trial')}."
+    )
+
+
+def dry_pass(allowed: Spend, settings: Eval | None) -> str:
+    proof = f", and {runs_and_cost(allowed.eval_runs, settings.cost_per_run)} of the eval" if settings else ""
+    calls = f"{count(allowed.model_calls, 'model call')} and {count(allowed.tokens, 'token')}"
+    return f"Dry run: the pass would take at most {calls}{proof}."

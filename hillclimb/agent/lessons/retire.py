@@ -1,0 +1,109 @@
+"""RetireLesson: the kind of proposal that removes a lesson which random withholding has refuted."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+
+from hillclimb.agent.eval.wording import points
+from hillclimb.agent.lessons.audit import Audit, Withholding, describe
+from hillclimb.agent.lessons.entries import without
+from hillclimb.agent.lessons.origins import Lesson
+from hillclimb.agent.results import Results, kind_of
+from hillclimb.budget import Budget
+from hillclimb.change import Change
+from hillclimb.loop import Decision, Judgement, Proof, typed
+from hillclimb.proof.receipt import Receipt
+from hillclimb.proposals.record import Record
+from hillclimb.text.decoding import encode_like
+from hillclimb.text.escape import code, one_line, prose, table
+from hillclimb.types import ChangeFingerprint, digest
+
+
+class Refutation(Struct, frozen=True):
+    """The receipt's standard. Whoever judges works it out from the committed runs."""
+
+    lesson: str
+    origin: str
+    origin_title: str
+    trial: Withholding
+
+
+def propose(audit: Audit, barred: Sequence[ChangeFingerprint]) -> Proof | None:
+    proofs = (_proof(audit, lesson) for lesson in audit.with_verdict("harms"))
+    return next((it for it in proofs if not any(map(it.change.fingerprint(audit.base.tree).resembles, barred))), None)
+
+
+class RetireLesson:
+    """The counterpart of `Edit` for a change whose case rests on the committed runs, which each method counts anew."""
+
+    def __init__(self, audit: Audit, lesson_id: str) -> None:
+        self.audit, self.lesson_id = audit, lesson_id
+
+    def contradiction(self) -> str | None:
+        return None if self._refuted() else "the runs no longer refute the lesson"
+
+    def prove_again(self, receipt: Receipt, change: Change | None, budget: Budget) -> Proof | None:
+        lesson = self._refuted()
+        return _proof(self.audit, lesson) if lesson else None
+
+    def judge(self, change: Change) -> Judgement:
+        lesson = self._refuted()
+        if lesson is None or change != _removal(self.audit, lesson):
+            return Judgement(Decision("rejected", "The committed runs do not refute what this change removes."), "", {})
+        decision = Decision("proposed", self.audit.harm_of(lesson), "replayed", "harm")
+        text, origin = lesson.entry.text, lesson.receipt
+        refutation = Refutation(text, origin.id, origin.title, self.audit.trials[lesson.id])
+        return Judgement(decision, f"Retire the lesson: {one_line(text, 50)}", msgspec.to_builtins(refutation))
+
+    def record(self, receipt: Receipt) -> Record:
+        return _record(typed(receipt.criteria, Refutation))
+
+    def recheck(self, receipt: Receipt, change: Change) -> Decision:
+        again = self.judge(change)
+        if again.decision.grade and digest(again.criteria) != digest(receipt.criteria):
+            return Decision("aborted", "The base's runs give other figures.")
+        return again.decision
+
+    def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
+        return bool(self.recheck(receipt, change).grade), "the two arms were counted again from the base's runs"
+
+    def _refuted(self) -> Lesson | None:
+        return next((lesson for lesson in self.audit.with_verdict("harms") if lesson.id == self.lesson_id), None)
+
+
+def _record(refutation: Refutation) -> Record:
+    rows = [
+        [
+            prose(name),
+            f"{it.means[0]:.0%} of {it.runs[0]:,}",
+            f"{it.means[1]:.0%} of {it.runs[1]:,}",
+            points(it.worth.mean),
+        ]
+        for name, it in refutation.trial.comparisons.items()
+        if it.means and it.worth
+    ]
+    source = f"It came unproven, with proposal {code(refutation.origin)}: {prose(refutation.origin_title)}."
+    origin = f"{code(refutation.lesson, 400)}\n\n{source}"
+    return Record(
+        summary=f"Runs did worse with this lesson than without it. {prose(describe(refutation.trial))}",
+        meaning=(
+            "A coin decided which runs had the lesson, so nothing else that changed since the merge can explain the "
+            "gap. A harmless lesson is refuted like this at most once in 20. The test stopped when it was clear, "
+            "which tends to overstate the size."
+        ),
+        next_grade="`proven` needs an eval with held-out tasks.",
+        sections={"The lesson": origin, "The two arms": table(["", "with it", "without it", "points"], rows)},
+    )
+
+
+def _proof(audit: Audit, lesson: Lesson) -> Proof:
+    change = _removal(audit, lesson)
+    results = Results(kind=kind_of(change, audit.base.tree), claim="harm", withheld=lesson.id)
+    return Proof(change, "audit", msgspec.to_builtins(results))
+
+
+def _removal(audit: Audit, lesson: Lesson) -> Change:
+    path = lesson.entry.path
+    text = without(audit.study.harness[path], [lesson.entry])
+    return Change({path: encode_like(audit.base.tree.read(path) or b"", text)})

@@ -1,0 +1,20 @@
+"""Read agent runs from the files that people already have. `formats` has one module for each tool's format."""
+
+from collections.abc import Iterable
+
+from hillclimb.agent.runs import formats, identity
+from hillclimb.agent.runs.run import Call, Run, Step
+from hillclimb.services.git.files import is_data
+
+__all__ = ["Call", "Run", "Step", "may_hold_runs", "read"]
+
+
+def read(files: Iterable[tuple[str, bytes]]) -> list[Run]:
+    """Every run in these files, once, each with an id of its own."""
+    return identity.settle([run for path, data in files for run in formats.read_file(path, data)])
+
+
+def may_hold_runs(path: str) -> bool:
+    """False for notes beside the traces, and for what Claude Code keeps beside a session's files."""
+    is_aside = path.lower().endswith((".md", ".meta.json")) or "tool-results" in path.split("/")[:-1]
+    return is_data(path) and not is_aside

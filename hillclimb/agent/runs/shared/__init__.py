@@ -1,0 +1,1 @@
+"""What several formats need. Nothing here recognises a file."""

@@ -1,0 +1,62 @@
+"""What one attempt may spend, and what it has spent."""
+
+import threading
+
+from hillclimb.errors import AbortError
+from hillclimb.types import Spend
+
+
+class Budget:
+    def __init__(self, allowed: Spend, *, dry_run: bool = False) -> None:
+        """In a dry run nothing may be spent, and `allowed` is what could have been."""
+        self.allowed, self.dry_run = allowed, dry_run
+        self.spent = Spend()
+        self._calls_in_trials = 0  # in `spent`, but bounded by the eval's runs
+        self._held = 0  # tokens set aside for calls that are under way
+        self._changed = threading.Condition()
+
+    @property
+    def left(self) -> Spend:
+        with self._changed:
+            allowed, spent = self.allowed, self.spent
+            return Spend(
+                max(0, allowed.eval_runs - spent.eval_runs),
+                max(0, allowed.model_calls - (spent.model_calls - self._calls_in_trials)),
+                max(0, allowed.tokens - spent.tokens),
+            )
+
+    def pay(self, amount: Spend) -> None:
+        """Call before spending. Callers plan within `left`; this is the stop that holds if one does not."""
+        with self._changed:
+            left = self.left
+            if (
+                self.dry_run
+                or amount.eval_runs > left.eval_runs
+                or amount.model_calls > left.model_calls
+                or amount.tokens > left.tokens
+            ):
+                raise AbortError("The budget would have been passed, so the work stopped. Raise it, and run again.")
+            self.spent += amount
+
+    def covers_call(self, most_tokens: int, *, in_trial: bool = False) -> bool:
+        """A call `in_trial` is the built-in eval's, and is bounded by its runs in place of `max_calls`."""
+        left = self.left
+        return not self.dry_run and (in_trial or left.model_calls > 0) and most_tokens <= left.tokens
+
+    def open_call(self, most_tokens: int, *, in_trial: bool = False) -> bool:
+        """Pay for one model call and set aside the most it can take, if the budget covers that."""
+        with self._changed:
+            # Calls under way seldom take all that was set aside, so wait for them before refusing.
+            self._changed.wait_for(lambda: not self._held or self._held + most_tokens <= self.left.tokens)
+            if not self.covers_call(most_tokens, in_trial=in_trial):
+                return False
+            self.spent += Spend(model_calls=1)
+            self._calls_in_trials += in_trial
+            self._held += most_tokens
+            return True
+
+    def close_call(self, most_tokens: int, used: int) -> None:
+        with self._changed:
+            self._held -= most_tokens
+            self.spent += Spend(tokens=used)
+            self._changed.notify_all()

@@ -1,0 +1,1 @@
+"""A pass: claim, work, publish. `run` drives the three steps."""

@@ -1,0 +1,29 @@
+"""Judge a proof by the rules that hold for every kind of loop. Work uses it to steer; publish, to decide."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from hillclimb.change import check_paths
+from hillclimb.ledger.history import History
+from hillclimb.loop import Decision, Judgement, Loop, Proof
+from hillclimb.proposals.status import ProposalStatus
+from hillclimb.types import GRADES
+
+
+def assess(loop: Loop, proof: Proof, history: History, refused: Sequence[ProposalStatus]) -> Judgement:
+    check_paths(loop.base, loop.config, proof.change.files)
+    judgement = loop.judge(proof, history)
+    fingerprint = judgement.fingerprint or proof.change.fingerprint(loop.base.tree)
+    decision, required = judgement.decision, loop.config.require
+    if decision.grade:
+        proposal = proof.change.id(loop.config.name, loop.base.tree)
+        if earlier := next(
+            (status for status in refused if status.id == proposal or fingerprint.resembles(status.fingerprint)), None
+        ):
+            reason = f"The best change is mostly proposal {earlier.id}, which is {earlier.state}. Record new evidence."
+            decision = Decision("nothing-found", reason)
+        elif GRADES.index(decision.grade) < GRADES.index(required):
+            reason = f"The change is {decision.grade}, and the loop requires {required}. Add cases, or lower `require`."
+            decision = Decision("inconclusive", reason)
+    return msgspec.structs.replace(judgement, decision=decision, fingerprint=fingerprint)

@@ -1,0 +1,254 @@
+"""Step three: branch, pull request, log. Takes measurements from the bundle, and works out the rest for itself."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hillclimb.climb.assess import assess
+from hillclimb.climb.gates import holds
+from hillclimb.climb.handoff import Attempt, Bundle, Proposed, Result, Ticket
+from hillclimb.climb.session import Session
+from hillclimb.errors import AbortError
+from hillclimb.ledger.events import Claimed, Declined, Ended, Looked, Offered, Released, Withdrawn
+from hillclimb.loop import Judgement, Loop, Proof, Stop
+from hillclimb.proof.receipt import Receipt, sha256
+from hillclimb.proposals import dashboard
+from hillclimb.proposals import proposal as proposals
+from hillclimb.proposals.proposal import Proposal
+from hillclimb.proposals.review import RefusedError
+from hillclimb.proposals.status import ProposalStatus, refused, waiting_for
+from hillclimb.services.git import write
+from hillclimb.services.ping import ping
+from hillclimb.text.escape import one_line
+from hillclimb.types import ChangeFingerprint, Spend
+from hillclimb.version import __version__
+
+
+def publish(session: Session, loops: Sequence[Loop], ticket: Ticket, bundle: Bundle) -> list[Result]:
+    claim = next((claim for claim in session.ledger.history.open_claims() if claim.id == ticket.claim), None)
+    attempts = {attempt.loop: attempt for attempt in bundle.attempts}
+    results, events = [], []
+    for loop in loops:
+        name = loop.config.name
+        attempt = attempts.get(name, Attempt(name))
+        try:
+            if (bundle.claim, bundle.base) != (ticket.claim, session.base.commit):
+                raise AbortError("The bundle is from another claim or base, so nothing is published.")
+            result = _conclude(session, loop, attempt, claim, ticket)
+        except AbortError as error:
+            result = result_of(attempt, Stop("aborted", str(error)))
+        results.append(replace(result, sensors=ticket.sensors))
+        events.append(ended(session, result, attempt))
+    if claim and not session.dry_run:
+        _housekeeping(session, ticket, events)
+    spent = sum((result.spent for result in results), Spend())
+    session.ledger.append(*events, *([Released(claim=ticket.claim, spent=spent)] if ticket.claim else []))
+    if claim and all(result.outcome != "aborted" for result in results):
+        _ping(session)
+    return results
+
+
+def _conclude(session: Session, loop: Loop, attempt: Attempt, claim: Claimed | None, ticket: Ticket) -> Result:
+    if claim and attempt.loop in claim.reserved:
+        return Publisher(session, loop, claim=claim.id, offering=not session.dry_run).conclude(attempt)
+    if not attempt.proofs and not attempt.outdated:
+        return result_of(attempt, attempt.stop)
+    if claim is None and ticket.claim:
+        raise AbortError("The pass's claim has ended, so nothing is published. Run again, or raise `lock_minutes`.")
+    raise AbortError("The bundle holds work that its claim does not cover, so nothing is published.")
+
+
+def _housekeeping(session: Session, ticket: Ticket, events: Sequence[Ended]) -> None:
+    """Chores that need the lock, and whose failure changes no outcome."""
+    config = session.base.config
+    try:
+        if not (session.hub and (config.dashboard or any(status.unfinished for status in ticket.statuses))):
+            return
+        statuses, _ = session.reviews.statuses(session.ledger.history)
+        for status in statuses:
+            if status.unfinished and status.state != "waiting":
+                close(session, status)
+        if config.dashboard:
+            dashboard.ensure(session.hub, dashboard.render(config, session.ledger.history.plus(events), statuses))
+    except AbortError as error:
+        session.warnings.append(f"{error} The next pass tries again.")
+
+
+def _ping(session: Session) -> None:
+    url = os.environ.get("HILLCLIMB_PING_URL") or session.base.config.heartbeat.ping_url
+    if url and session.pr and not session.dry_run and (problem := ping(url)):
+        session.warnings.append(problem)
+
+
+def ended(session: Session, result: Result, attempt: Attempt | None = None, *, command: str | None = None) -> Ended:
+    return Ended(
+        loop=result.loop,
+        command=command or ("pass" if session.proposer == "any" else session.proposer),
+        outcome=result.outcome,
+        reason=result.reason,
+        gate=result.gate,
+        shared=session.pr,
+        proposal=result.proposal.id if result.proposal else None,
+        spent=result.spent,
+        evidence=attempt.evidence if attempt else None,
+        exhausted=bool(attempt and attempt.is_final) and result.outcome not in ("proposed", "aborted"),
+        residual=result.residual,
+        findings=result.findings,
+        tried=attempt.stop.tried if attempt and attempt.stop else (),
+        regressions=attempt.survey.regressions if attempt and attempt.survey else 0,
+        standings=result.standings if session.proposer == "ablate" else (),
+    )
+
+
+class Publisher:
+    def __init__(self, session: Session, loop: Loop, *, claim: str | None, offering: bool, asked: bool = False) -> None:
+        """Unless `offering`, no branch is touched. A person who `asked` is bound by no refusal or review budget."""
+        self.session, self.ledger, self.loop, self.name = session, session.ledger, loop, loop.config.name
+        self.claim, self.offering, self.asked = claim, offering, asked
+
+    def conclude(self, attempt: Attempt) -> Result:
+        if not attempt.proofs and not attempt.outdated and not attempt.stands:
+            return result_of(attempt, attempt.stop)
+        statuses, _ = self.session.reviews.statuses(self.ledger.history)
+        proposal, stop = self._judge(attempt, statuses)
+        waiting = None if self.asked else waiting_for(self.name, statuses)
+        if waiting and not (attempt.outdated and waiting.is_ours):
+            return self._leave_waiting(attempt, waiting)
+        if waiting and self.offering and not (proposal and proposal.receipt.id == waiting.id):
+            self._withdraw(waiting, why := one_line(str(attempt.outdated), 300))
+            stop = stop and replace(stop, reason=f"{stop.reason} Proposal {waiting.id} was withdrawn: {why}.")
+        if proposal is None or stop is None:
+            return result_of(attempt, stop)
+        config = self.loop.base.config
+        if (
+            not self.asked
+            and not waiting
+            and sum(status.state == "waiting" for status in statuses) >= config.max_open_prs
+        ):
+            return result_of(attempt, holds.no_slot(config))
+        if not self.offering:
+            return _proposed(attempt, stop.reason, proposal, None, None)
+        if self.asked:
+            self._warn_of_others(proposal, statuses)
+        commit = proposals.commit(self.loop.base, proposal, attempt.proofs[-1].change)
+        # Logged before the branch moves: after a crash in between, the commit must still be known as ours.
+        self.ledger.append(self._offered(proposal, commit, None))
+        previous = next((status for status in statuses if status.id == proposal.receipt.id), None)
+        return self._offer(attempt, stop.reason, proposal, commit, previous)
+
+    def _warn_of_others(self, proposal: Proposal, statuses: list[ProposalStatus]) -> None:
+        for status in statuses:
+            if status.id == proposal.receipt.id and status.state == "declined":
+                self.session.warnings.append(f"{status.id} was declined earlier, and is offered again as you asked.")
+            elif status.id != proposal.receipt.id and (status.loop, status.state) == (self.name, "waiting"):
+                self.session.warnings.append(f"Proposal {status.id} awaits review too, and the two may conflict.")
+
+    def _judge(self, attempt: Attempt, statuses: list[ProposalStatus]) -> tuple[Proposal | None, Stop | None]:
+        """Every proof is logged as a look; only the last can become a proposal."""
+        proposal, stop = None, attempt.stop
+        for proof in attempt.proofs:
+            judgement = assess(
+                self.loop, proof, self.ledger.history, () if self.asked else refused(statuses, self.name)
+            )
+            look = self._log_look(judgement.look)
+            if not attempt.stop:
+                stop = Stop(judgement.decision.outcome, judgement.decision.reason)
+                proposal = self._draft(proof, judgement, look) if judgement.decision.grade else None
+        return proposal, stop
+
+    def _log_look(self, look: Looked | None) -> str | None:
+        """Log a look unless that decision has been taken before, and return its id."""
+        if look is None:
+            return None
+        earlier = [event for event in self.ledger.history.of(Looked, self.name) if event.decision == look.decision]
+        if not earlier:
+            self.ledger.append(look)
+        return (earlier or [look])[0].id
+
+    def _draft(self, proof: Proof, judgement: Judgement, look: str | None) -> Proposal:
+        base, decision = self.loop.base, judgement.decision
+        assert decision.grade
+        patch = write.diff(base.tree, proof.change.files)
+        receipt = Receipt(
+            id=proof.change.id(self.name, base.tree),
+            loop=self.name,
+            title=judgement.title,
+            claim=decision.claim,
+            grade=decision.grade,
+            proposer=proof.proposer,
+            files=tuple(sorted(proof.change.files)),
+            base=base.commit,
+            inputs=self.loop.inputs,
+            patch_sha256=sha256(patch),
+            hillclimb=__version__,
+            # Events that stay in one clone would look lost from every other.
+            events=tuple(filter(None, (self.claim, look))) if self.session.pr else (),
+            spent=proof.spent,
+            fingerprint=judgement.fingerprint or ChangeFingerprint(),
+            criteria=judgement.criteria,
+            results=proof.results,
+        )
+        return proposals.draft(receipt, self.loop.record(receipt), patch)
+
+    def _leave_waiting(self, attempt: Attempt, waiting: ProposalStatus) -> Result:
+        if not (waiting.unfinished and waiting.tip and self.offering):
+            return result_of(attempt, holds.awaiting_review(waiting))
+        proposal = proposals.read(self.session.repo, waiting.tip, waiting.id)
+        reason = f"An earlier pass pushed {waiting.branch}, and this one finished its pull request."
+        return self._offer(attempt, reason, proposal, waiting.tip, waiting)
+
+    def _offer(
+        self, attempt: Attempt, reason: str, proposal: Proposal, commit: str, previous: ProposalStatus | None
+    ) -> Result:
+        try:
+            url = self.session.reviews.open(proposal, commit, previous)
+        except RefusedError as error:
+            return result_of(attempt, Stop("nothing-found", str(error)))
+        if url:
+            self.ledger.append(self._offered(proposal, commit, url))
+        return _proposed(attempt, reason, proposal, proposal.branch, url)
+
+    def _offered(self, proposal: Proposal, commit: str, url: str | None) -> Offered:
+        return Offered(
+            loop=self.name,
+            proposal=proposal.receipt.id,
+            commit=commit,
+            fingerprint=proposal.receipt.fingerprint,
+            url=url,
+        )
+
+    def _withdraw(self, status: ProposalStatus, reason: str) -> None:
+        # Logged before it is closed, or a crash in between would leave what looks like a person's refusal.
+        self.ledger.append(Withdrawn(loop=self.name, proposal=status.id, reason=reason))
+        close(self.session, replace(status, state="withdrawn", reason=reason))
+
+
+def close(session: Session, status: ProposalStatus) -> None:
+    """Take a withdrawn or declined proposal off the desk, and note which pull request that closed."""
+    if url := session.reviews.close(status):
+        loop, proposal, reason = status.loop, status.id, status.reason
+        session.ledger.append(
+            Withdrawn(loop=loop, proposal=proposal, url=url, reason=reason)
+            if status.state == "withdrawn"
+            else Declined(loop=loop, proposal=proposal, url=url, reason=reason, fingerprint=status.fingerprint)
+        )
+
+
+def result_of(attempt: Attempt, stop: Stop | None) -> Result:
+    if stop is None or stop.outcome == "proposed":
+        stop = Stop("aborted", "The bundle holds neither a proof nor a reason to stop.")
+    return _result(attempt, stop)
+
+
+def _proposed(attempt: Attempt, reason: str, proposal: Proposal, branch: str | None, url: str | None) -> Result:
+    it = proposal.receipt
+    proposed = Proposed(it.id, branch, it.claim, it.grade, it.files, url, it.title, proposal.record)
+    return replace(_result(attempt, Stop("proposed", reason)), proposal=proposed)
+
+
+def _result(attempt: Attempt, stop: Stop) -> Result:
+    residual, findings = (attempt.survey.residual, attempt.survey.findings) if attempt.survey else (None, ())
+    return Result(
+        attempt.loop, stop.outcome, stop.reason, None, attempt.spent, stop.gate, residual, findings, attempt.standings
+    )

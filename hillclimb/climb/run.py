@@ -1,0 +1,131 @@
+"""Run a pass: in one process, or as separate jobs that hand files to each other through a folder."""
+
+import contextlib
+import secrets
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from hillclimb.climb.claim import claim
+from hillclimb.climb.gates.lock import while_alive
+from hillclimb.climb.gates.schedule import next_due
+from hillclimb.climb.handoff import Bundle, Result, Ticket
+from hillclimb.climb.publish import ended, publish
+from hillclimb.climb.session import Session, open_loop, open_loops
+from hillclimb.climb.work import as_planned, budgets_for, failed, wants_survey, work
+from hillclimb.errors import AbortError, InputError
+from hillclimb.ledger.events import Claimed
+from hillclimb.ledger.store import Ledger
+from hillclimb.loop import Loop
+from hillclimb.services.git.files import read_file
+from hillclimb.services.git.remote import UnreachableError
+from hillclimb.types import now
+
+
+def run_pass(session: Session, loops: Sequence[Loop]) -> list[Result]:
+    claim_id = secrets.token_hex(8)
+    with nullcontext() if session.dry_run else while_alive(session.repo, claim_id):
+        ticket = claim(session, loops, claim_id)
+        budgets = budgets_for(ticket, dry_run=session.dry_run)
+        try:
+            bundle = work(loops, ticket, budgets)
+        except (InputError, KeyboardInterrupt) as error:
+            publish(session, loops, ticket, failed(ticket, str(error) or "Interrupted.", budgets))
+            raise
+        return publish(session, loops, ticket, bundle)
+
+
+T = TypeVar("T")
+TICKET, BUNDLE = "ticket.json", "bundle.json"
+
+
+def claim_step(session: Session, loop_name: str | None, folder: Path) -> tuple[Ticket, list[Result] | None]:
+    """With nothing that needs the user's code, this ends the pass itself and returns the results."""
+    loops = open_loops(session.base, loop_name)
+    ticket = claim(session, loops, secrets.token_hex(8))
+    _write(folder / TICKET, ticket)
+    if ticket.claim and any(not plan.stop or wants_survey(plan) for plan in ticket.plans):
+        return ticket, None
+    return ticket, publish(session, loops, ticket, as_planned(ticket))
+
+
+def work_step(session: Session, folder: Path) -> None:
+    ticket = _read(folder / TICKET, Ticket)
+    base, budgets = session.at(ticket.base), budgets_for(ticket)
+    try:
+        loops = [open_loop(base, plan.loop) for plan in ticket.plans]
+        _write(folder / BUNDLE, work(loops, ticket, budgets))
+        session.warnings += [warning for loop in loops for warning in loop.warnings()]
+    except (InputError, KeyboardInterrupt) as error:
+        _write(folder / BUNDLE, failed(ticket, str(error) or "Interrupted.", budgets))
+        raise
+
+
+def publish_step(session: Session, folder: Path) -> list[Result]:
+    session.has_claimed = True
+    ticket = _read(folder / TICKET, Ticket)
+    # The ticket has been near the user's code too, so the base comes from the ledger.
+    claimed = next((event for event in session.ledger.history.of(Claimed) if event.id == ticket.claim), None)
+    base = session.at(claimed.base) if claimed else session.base
+    names = dict.fromkeys(plan.loop for plan in ticket.plans if plan.loop in base.config.loops)
+    try:
+        bundle = _read(folder / BUNDLE, Bundle)
+    except InputError as error:
+        bundle = failed(ticket, f"The work step left no usable bundle ({error.problem}). See its log.")
+    return publish(session, [open_loop(base, name) for name in names or base.config.loops], ticket, bundle)
+
+
+def _write(file: Path, value: Ticket | Bundle) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(msgspec.json.encode(value))
+    except OSError as error:
+        raise InputError(str(file), f"cannot be written ({error.strerror})", "Choose another --dir.") from None
+
+
+def _read(file: Path, kind: type[T]) -> T:
+    fix = "Run the steps in order, with the same --dir."
+    if not file.is_file():
+        raise InputError(str(file), f"{file.name} is missing", fix)
+    try:
+        return msgspec.json.decode(read_file(file, str(file)), type=kind)
+    except (ValueError, RecursionError) as error:
+        raise InputError(str(file), f"{file.name} is not valid: {str(error)[:200]}", fix) from None
+
+
+def not_due(session: Session, loop_name: str | None) -> list[Result] | None:
+    """Reads the ledger and nothing else, and logs nothing: a frequent schedule should cost little."""
+    if (config := session.checked_out) is None:
+        return None
+    names = _names(session, loop_name)
+    due = next_due(session.ledger.history, config.heartbeat, names, shared=session.pr)
+    if due is None or due <= now():
+        return None
+    reason = f"The next pass is not due until {due:%Y-%m-%d %H:%M} UTC. Leave out --if-due to run one now."
+    return [Result(name, "held", reason, gate="not-due") for name in names]
+
+
+def broken_off(session: Session, loop_name: str | None, error: AbortError) -> list[Result]:
+    """Without the remote's ledger there is no lock, so a pass that cannot reach it holds."""
+    unreachable = isinstance(error, UnreachableError) and not session.has_claimed
+    if not (names := _names(session, loop_name)):
+        raise error
+    results = [
+        Result(name, "held", f"The ledger is out of reach. {error}", gate="unreachable")
+        if unreachable
+        else Result(name, "aborted", str(error))
+        for name in names
+    ]
+    events = [ended(session, result) for result in results]
+    with contextlib.suppress(AbortError):  # the ledger may be the very thing that failed
+        (Ledger(session.repo, dry_run=session.dry_run) if unreachable else session.ledger).append(*events)
+    return results
+
+
+def _names(session: Session, loop_name: str | None) -> list[str]:
+    if (config := session.checked_out) is None:
+        return []
+    return [config.loop(loop_name).name] if loop_name else list(config.loops)

@@ -1,0 +1,138 @@
+"""Where a command works, in this clone alone or with `--pr` on the remote; its loops; and what it may spend."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from hillclimb import config
+from hillclimb.base import Base, read_config
+from hillclimb.budget import Budget
+from hillclimb.climb import goals
+from hillclimb.climb.gates import limits, safety
+from hillclimb.config import AgentConfig, Config, RankerConfig
+from hillclimb.errors import InputError
+from hillclimb.ledger.events import Claimed, Released
+from hillclimb.ledger.history import History
+from hillclimb.ledger.store import Ledger
+from hillclimb.loop import Loop
+from hillclimb.proposals.pull_requests import PullRequests
+from hillclimb.proposals.review import LocalBranches, ReviewQueue
+from hillclimb.services.git.files import Tree
+from hillclimb.services.git.remote import OURS, Remote, origin_url
+from hillclimb.services.git.repo import Repo
+from hillclimb.services.github import Address, GitHub, GitHubError
+from hillclimb.types import Proposer, SensorReading, Spend
+
+
+class Session:
+    """Each part is opened on first use, so that a pass which is not due costs little."""
+
+    def __init__(self, repo: Repo, *, pr: bool = False, dry_run: bool = False, proposer: Proposer = "any") -> None:
+        self.repo, self.pr, self.dry_run, self.proposer = repo, pr, dry_run, proposer
+        self.warnings: list[str] = []
+        self.has_claimed = False
+        self.hub: GitHub | None = None
+        self.remote: Remote | None = None
+        if pr:
+            address = Address.of(origin_url(repo))
+            self.hub, self.remote = GitHub(address), Remote(repo, address.token, address.host)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.repo, self.remote, dry_run=self.dry_run)
+
+    @cached_property
+    def checked_out(self) -> Config | None:
+        """The configuration at HEAD, which is all there is to go by until the remote has answered."""
+        tree = Tree(self.repo, self.repo.head(), under=config.PATH)
+        return read_config(tree) if tree.entries else None
+
+    @cached_property
+    def branch(self) -> str:
+        """The remote's base branch."""
+        assert self.remote
+        name = (self.checked_out and self.checked_out.base) or self.remote.default_branch()
+        if OURS.fullmatch(name):
+            raise InputError(config.PATH, f"`base` is {name}, one of hillclimb's own branches", "Name another.")
+        return name
+
+    @cached_property
+    def base(self) -> Base:
+        if self.remote is None:
+            return Base(self.repo, self.repo.head())
+        if not (tip := self.remote.branches(self.branch).get(self.branch)):
+            raise InputError(config.PATH, f"origin has no branch {self.branch}", "Push it, or correct `base`.")
+        return self.at(tip)
+
+    def at(self, commit: str) -> Base:
+        """Work from this commit, which an earlier step chose."""
+        if self.remote:
+            self.remote.fetch(commit)
+        if not self.repo.resolve(commit):
+            raise InputError(commit[:12], "this clone lacks the pass's base", "Check that commit out for this step.")
+        self.base = Base(self.repo, commit)
+        return self.base
+
+    @cached_property
+    def reviews(self) -> ReviewQueue:
+        if self.remote and self.hub:
+            return PullRequests(self.base, self.branch, self.remote, self.hub)
+        return LocalBranches(self.base)
+
+    @cached_property
+    def sensors(self) -> tuple[SensorReading, ...]:
+        if self.hub is None:
+            return ()
+        readings = safety.read(self.hub, self.base.config.safety, self.branch, self.base.commit)
+        self.warnings += [reading.detail for reading in readings if reading.state == "unknown"]
+        return readings
+
+    @cached_property
+    def goals(self) -> tuple[str, ...]:
+        """From issues. Only a model can act on them, so they are not fetched without one."""
+        settings = self.base.config
+        if not (self.hub and settings.model and any(isinstance(loop, AgentConfig) for loop in settings.loops.values())):
+            return ()
+        try:
+            return goals.read(self.hub)
+        except GitHubError as error:
+            self.warnings.append(f"The goals in issues were not read. {error}")
+            return ()
+
+
+def open_loop(base: Base, name: str | None) -> Loop:
+    # Each kind takes a while to import, and most repositories have one.
+    config = base.config.loop(name)
+    if isinstance(config, RankerConfig):
+        from hillclimb.ranker.loop import RankerLoop
+
+        return RankerLoop(base, config)
+    from hillclimb.agent.loop import AgentLoop
+
+    return AgentLoop(base, config)
+
+
+def open_loops(base: Base, name: str | None = None) -> list[Loop]:
+    """The loop of that name, or all of them."""
+    return [open_loop(base, each) for each in ([name] if name else base.config.loops)]
+
+
+@contextmanager
+def spending(session: Session, loop: str, wanted: Spend) -> Iterator[Budget]:
+    if wanted == Spend():
+        yield Budget(wanted, dry_run=session.dry_run)
+        return
+    claims: list[Claimed] = []
+
+    def reserve(history: History) -> list[Claimed]:
+        allowed = limits.within_caps(session.base.config.monthly, limits.spent_this_month(history), wanted)
+        # With no deadline it is a reservation and no lock.
+        claims.append(Claimed(base=session.base.commit, deadline="", reserved={loop: allowed}))
+        return claims[-1:]
+
+    session.ledger.append_if(reserve)
+    budget = Budget(claims[-1].reserved[loop], dry_run=session.dry_run)
+    try:
+        yield budget
+    finally:
+        session.ledger.append(Released(claim=claims[-1].id, spent=budget.spent))

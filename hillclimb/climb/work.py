@@ -1,0 +1,115 @@
+"""Step two: read, find, propose and prove. May run the user's code, and so writes nothing that is shared."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hillclimb import change as changes
+from hillclimb.budget import Budget
+from hillclimb.climb.assess import assess
+from hillclimb.climb.gates import holds
+from hillclimb.climb.handoff import Attempt, Bundle, LoopPlan, Ticket
+from hillclimb.errors import AbortError, InputError
+from hillclimb.ledger.history import History
+from hillclimb.loop import Loop, Proof, ProposeRequest, Stop
+from hillclimb.proposals.proposal import Proposal
+from hillclimb.proposals.status import refused, waiting_for
+
+_ALL_CLEAR = "No known miss is left, so there is nothing to fix. Keep recording runs, and what people make of them."
+
+
+def budgets_for(ticket: Ticket, *, dry_run: bool = False) -> dict[str, Budget]:
+    return {plan.loop: Budget(plan.reserved, dry_run=dry_run) for plan in ticket.plans}
+
+
+def work(loops: Sequence[Loop], ticket: Ticket, budgets: dict[str, Budget]) -> Bundle:
+    by_name = {loop.config.name: loop for loop in loops}
+    plans = [replace(plan, survey=by_name[plan.loop].survey()) if wants_survey(plan) else plan for plan in ticket.plans]
+    attempts: dict[str, Attempt] = {}
+    slots = ticket.slots
+    for plan in sorted(plans, key=_urgency, reverse=True):
+        try:
+            attempt, taken = _attempt(by_name[plan.loop], plan, ticket, slots, budgets[plan.loop])
+        except AbortError as error:
+            attempt, taken = Attempt(plan.loop, Stop("aborted", str(error))), 0
+        found = attempt.stop or (attempt.proofs[-1] if attempt.proofs else None)
+        standings = found.standings if found else ()
+        if ticket.proposer == "audit":
+            standings = tuple(by_name[plan.loop].standings(History(ticket.events)))
+        attempts[plan.loop] = replace(
+            attempt, standings=standings, survey=plan.survey, evidence=plan.evidence, spent=budgets[plan.loop].spent
+        )
+        slots -= taken
+    return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts[plan.loop] for plan in plans))
+
+
+def _urgency(plan: LoopPlan) -> tuple[bool, int]:
+    """Where slots are scarce, a regression gets one first, and then the loop with the most left to fix."""
+    return (plan.survey.regressions > 0, plan.survey.residual) if plan.survey else (False, 0)
+
+
+def wants_survey(plan: LoopPlan) -> bool:
+    """Findings are free, so a loop that is held reports them too."""
+    return not plan.survey and (not plan.stop or plan.stop.outcome == "held")
+
+
+def as_planned(ticket: Ticket) -> Bundle:
+    """The bundle of a pass in which the gates decided everything."""
+    attempts = (Attempt(plan.loop, plan.stop, survey=plan.survey, evidence=plan.evidence) for plan in ticket.plans)
+    return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts))
+
+
+def failed(ticket: Ticket, reason: str, budgets: dict[str, Budget] | None = None) -> Bundle:
+    """The bundle of work that broke off. Where its spending is unknown, it is charged all that it was allowed."""
+    attempts = (
+        Attempt(plan.loop, Stop("aborted", reason), spent=budgets[plan.loop].spent if budgets else plan.reserved)
+        for plan in ticket.plans
+    )
+    return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts))
+
+
+def _attempt(loop: Loop, plan: LoopPlan, ticket: Ticket, slots: int, budget: Budget) -> tuple[Attempt, int]:
+    """One loop's attempt, and how many review slots it takes."""
+    name, history = plan.loop, History(ticket.events)
+    barred, waiting = refused(list(ticket.statuses), name), waiting_for(name, ticket.statuses)
+    if plan.stop:
+        return Attempt(name, plan.stop), 0
+    proofs: tuple[Proof, ...] = ()
+    outdated = None
+    if plan.waiting and waiting:
+        outdated, again = _recheck(loop, plan.waiting, history, budget)
+        if not outdated:
+            return Attempt(name, holds.awaiting_review(waiting), stands=True, is_final=True), 0
+        if isinstance(again, Stop) and again.outcome == "held":  # it may yet pass, so it stays for now
+            return Attempt(name, again), 0
+        if isinstance(again, Proof):
+            proofs, judgement = (again,), assess(loop, again, history, barred)
+            if judgement.decision.grade:
+                return Attempt(name, None, proofs, outdated=outdated), 0
+            history = history.plus([judgement.look] if judgement.look else [])
+    if ticket.proposer == "any" and _urgency(plan) == (False, 0):
+        return Attempt(name, Stop("nothing-found", _ALL_CLEAR), proofs, outdated=outdated, is_final=True), 0
+    if slots <= 0 and not outdated:
+        return Attempt(name, holds.no_slot(loop.base.config)), 0
+    found = loop.propose(
+        ProposeRequest(history, budget, tuple(status.fingerprint for status in barred), ticket.goals, ticket.proposer)
+    )
+    if isinstance(found, Stop):
+        return Attempt(name, found, proofs, outdated=outdated, is_final=found.outcome != "held"), 0
+    passed = assess(loop, found, history, barred).decision.grade is not None
+    return Attempt(name, None, (*proofs, found), outdated=outdated, is_final=not passed), int(passed and not outdated)
+
+
+def _recheck(loop: Loop, waiting: Proposal, history: History, budget: Budget) -> tuple[str | None, Proof | Stop | None]:
+    """Why a waiting proposal is outdated, if it is, and its new proof, if one is worth having."""
+    then = waiting.receipt.inputs
+    if then == loop.inputs:
+        return None, None
+    try:
+        change = changes.from_patch(loop.base, loop.config, waiting.patch, "change.patch")
+    except (InputError, AbortError):
+        change = None
+    if change and (then.harness, then.judge) == (loop.inputs.harness, loop.inputs.judge):
+        return loop.contradiction(waiting.receipt, change), None
+    changed = "harness" if then.harness != loop.inputs.harness else "judge"
+    return f"its {changed} has changed", loop.prove_again(waiting.receipt, change, history, budget)

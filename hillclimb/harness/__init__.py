@@ -1,1 +1,0 @@
-"""Load, run and edit the files that a loop improves."""

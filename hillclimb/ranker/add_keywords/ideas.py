@@ -1,0 +1,133 @@
+"""Where a change comes from: the miner, which is shown the exploring side only, or a person."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from hillclimb.change import NO_ID, Change, stamp
+from hillclimb.ranker.add_keywords.replay import SplitItems, matches, searched
+from hillclimb.ranker.add_keywords.results import Idea
+from hillclimb.ranker.formats.base import NotUnderstoodError
+from hillclimb.ranker.mining.cases import ExploringItems, Mined, Pick
+from hillclimb.ranker.reasons import vouched_phrase
+from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.services.git.files import Tree
+from hillclimb.text.words import WORDS
+from hillclimb.types import Keyword
+
+_MISROUTING_BUCKETS = 2  # tried in one pass, beside the catch-all
+
+_COMMENT = re.compile(r"(^|\s)#.*")
+
+
+class Miner(Protocol):
+    def __call__(self, exploring: ExploringItems, /) -> Mined: ...
+
+
+def search(split: SplitItems, mine: Miner) -> tuple[Idea | None, Mined]:
+    """The first idea from the buckets with most misses, and what was refused in the worst of them."""
+    catch_all = split.space.config.catch_all
+    misses = Counter(split.buckets[n] for n in split.explorable if split.truth[n] != split.buckets[n])
+    others = [bucket for bucket, _ in misses.most_common() if bucket != catch_all][:_MISROUTING_BUCKETS]
+    sources = sorted([catch_all, *others], key=lambda bucket: -misses[bucket])
+    results = []
+    for source in sources:
+        results.append(mined := mine(split.exploring(source)))
+        idea = Idea(mined.picks, mined.refusals, max(1, mined.tried), mined=True)
+        if source != catch_all and mined.picks:
+            idea = _correction(split, source, replace(idea, tried=idea.tried * len(sources)))
+        if idea.picks:
+            return idea, mined
+    return None, results[0]
+
+
+def _correction(split: SplitItems, source: str, idea: Idea) -> Idea:
+    """An exception to the keyword at fault, where that is enough, and otherwise an earlier rule."""
+    best, *_ = idea.picks
+    ranker, keyword = split.space.ranker, best.keyword
+    if ranker.matching is WORDS and keyword.bucket == split.space.config.catch_all and len(keyword.phrases) == 1:
+        items = [
+            split.items[n] for n in split.explorable if split.buckets[n] == source and split.truth[n] == keyword.bucket
+        ]
+        taken = [item for item in items if matches(keyword, item.title, item.text, WORDS)]
+        # With a second keyword behind it, an item would not get back to the catch-all.
+        culprits = Counter(hits[0] for hits in ranker.hits(taken) if len(hits) == 1)
+        if culprits and not keyword.field and 2 * culprits.most_common(1)[0][1] > len(taken):
+            return replace(idea, picks=(best,), narrows=ranker.keywords()[culprits.most_common(1)[0][0]].keyword)
+    return replace(idea, picks=tuple(_safe_in_front(split, idea.picks)), first=True)
+
+
+def _safe_in_front(split: SplitItems, picks: Sequence[Pick]) -> list[Pick]:
+    """They were mined in one bucket, but a first rule takes from every bucket."""
+    ranker = split.space.ranker
+    texts = dict(zip(split.explorable, searched(ranker, [split.items[n] for n in split.explorable]), strict=True))
+    floor = 1 if split.shortfall else split.space.config.min_precision
+
+    def is_safe(pick: Pick) -> bool:
+        bucket = pick.keyword.bucket
+        moved = [
+            n
+            for n, text in texts.items()
+            if split.buckets[n] != bucket and matches(pick.keyword, *text, ranker.matching)
+        ]
+        return bool(moved) and sum(split.truth[n] == bucket for n in moved) >= floor * len(moved)
+
+    return list(filter(is_safe, picks))
+
+
+def to_change(space: RankerWorkspace, tree: Tree, idea: Idea) -> Change:
+    keywords = [pick.keyword for pick in idea.picks]
+    if idea.narrows:
+        present = [placed.keyword for placed in space.ranker.keywords()]
+        if idea.narrows not in present:
+            raise NotUnderstoodError(f"it no longer has the keyword `{idea.narrows.label}`")
+        return Change({space.config.path: space.ranker.narrow(present.index(idea.narrows), keywords[0].phrases[0])})
+    reason = "learned from people's verdicts" if idea.mined else "a person's idea, replayed on their verdicts"
+
+    def written_as(proposal: str) -> Change:
+        return Change({space.config.path: space.ranker.add(keywords, stamp(proposal, reason), first=idea.first)})
+
+    # The id leaves out the comment that names it, so a draft has the same one.
+    draft = written_as(NO_ID)
+    proposal, source = draft.id(space.config.name, tree), draft.files[space.config.path] or b""
+    placeholder, comment = (stamp(name, reason).encode() for name in (NO_ID, proposal))
+    if placeholder not in source:  # UTF-16, or JSON with no comment
+        return written_as(proposal)
+    return Change({space.config.path: source.replace(placeholder, comment)})
+
+
+def from_keywords(space: RankerWorkspace, keywords: Sequence[Keyword], *, first: bool) -> Idea:
+    """A person's keyword is vouched for when it is in both the reason and the text of an item judged its way."""
+    items = [item for item in space.traces.items if item.because]
+    texts = searched(space.ranker, items)
+
+    def is_vouched(keyword: Keyword) -> bool:
+        return any(
+            item.human == keyword.bucket
+            and matches(Keyword(keyword.bucket, keyword.phrases), "", item.because or "", space.ranker.matching)
+            and matches(keyword, title, text, space.ranker.matching)
+            for item, (title, text) in zip(items, texts, strict=True)
+        )
+
+    return Idea(tuple(Pick(keyword, is_vouched(keyword)) for keyword in keywords), tried=len(keywords), first=first)
+
+
+def vouching_holds(space: RankerWorkspace, idea: Idea) -> bool:
+    """Whether each keyword that is said to be a person's reason is one."""
+    claimed = [pick.keyword for pick in idea.picks if pick.vouched]
+    return not claimed or all(pick.vouched for pick in from_keywords(space, claimed, first=False).picks)
+
+
+def from_patch(space: RankerWorkspace, tree: Tree, change: Change) -> Idea:
+    """A patch is opaque, except for the people's reasons that it spells out."""
+    added = WORDS.haystack("\n".join(_COMMENT.sub("", line[1:]) for _, line in change.edits(tree) if line[0] == "+"))
+    items = [item for item in space.traces.items if item.because]
+    keywords: dict[Keyword, None] = {}
+    for item, (title, text) in zip(items, searched(space.ranker, items), strict=True):
+        phrase = vouched_phrase(item.because or "", title, text, space.ranker.matching)
+        if phrase and item.human and WORDS.needle(phrase) in added:
+            keywords[Keyword(item.human, (phrase,))] = None
+    return Idea(tuple(Pick(keyword, vouched=True) for keyword in keywords), is_patch=True)

@@ -1,0 +1,162 @@
+"""The sections of `record.md` for a ranker change."""
+
+from hillclimb.proof import stats
+from hillclimb.proposals.record import Record
+from hillclimb.ranker.add_keywords import grade
+from hillclimb.ranker.add_keywords.results import Replay, ReplayCriteria, Row
+from hillclimb.ranker.evidence import Example, Tally, quoted
+from hillclimb.ranker.mining.cases import Refusal
+from hillclimb.text import count
+from hillclimb.text.escape import code, folded, prose, table
+from hillclimb.types import Grade
+
+_SHORT = 6  # rows beyond which evidence folds
+
+
+def title(replay: Replay, catch_all: str) -> str:
+    buckets = sorted(
+        {row.bucket for row in replay.rows if row.items.moved}
+        | {name for name, (old, new) in replay.buckets.items() if new > old}
+    )
+    target = buckets[0] if len(buckets) == 1 else count(len(buckets), "bucket")
+    only_from_catch_all = all(after >= before for name, (before, after) in replay.buckets.items() if name != catch_all)
+    return f"Send {count(replay.moved, f'{catch_all} item' if only_from_catch_all else 'item')} to {target}"
+
+
+def write(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> Record:
+    narrows = replay.idea.narrows
+    how = f" It adds an exception to {code(narrows.label)}." if narrows else " Its rule goes first." * replay.idea.first
+    sections = {
+        "What moved": _moves(replay, criteria),
+        "What stays open": _still_missed(replay),
+        "Buckets": _buckets(replay),
+        "Refused keywords": _refusals(replay),
+    }
+    return Record(
+        summary=f"{prose(replay.finding)}. {grade.summary(replay)}{how}",
+        meaning=_meaning(replay, criteria, earned),
+        next_grade=_next_grade(replay, criteria) if earned != "proven" else "",
+        sections={heading: body for heading, body in sections.items() if body},
+    )
+
+
+def _meaning(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> str:
+    tested, floor = replay.tested, f"{criteria.floor:.0%}"
+    if replay.test == "small":
+        return (
+            "There are too few fresh verdicts to hold any out. Replayed on every recorded item, the change makes no "
+            "wrong move, and each keyword beats chance or is a person's own reason. That does not show how it will do "
+            "on new items."
+        )
+    result = f"{tested.right:,} of {count(tested.moved, 'move')} right"
+    if replay.test == "all":
+        return (
+            f"A person's idea, replayed on every recorded item: {result}, against a floor of {floor}. "
+            "Its author could see those items, so it may do worse on new ones."
+        )
+    if not tested.moved:
+        return "Each keyword is a person's own reason. It moves no held-out item, so nothing speaks for or against it."
+    bound = stats.lower_bound(tested.right, tested.moved)
+    side = "the newest items, which" if replay.explored.through else "items, drawn by hash, that"
+    text = f"On {side} played no part in choosing it, the change got {result}. "
+    text += f"With 95% confidence its precision is at least {int(bound * 1000) / 10}%; the floor is {floor}."
+    if earned == "replayed" and criteria.earlier.moved:
+        pooled = tested + criteria.earlier
+        text += f" Together with this loop's merged changes: {pooled.right:,} of {pooled.moved:,}."
+    return text
+
+
+def _next_grade(replay: Replay, criteria: ReplayCriteria) -> str:
+    needed = stats.moves_to_prove(criteria.floor)
+    if replay.test == "all":
+        return "`proven` is kept for changes chosen without sight of the items that test them."
+    if replay.test == "small":
+        return (
+            f"`proven` takes {needed} right moves on held-out items. Holding a third out needs about "
+            f"{3 * replay.shortfall:,} more verdicts that take an item out of {code(criteria.catch_all)}."
+        )
+    if not criteria.may_prove:
+        return (
+            "`proven` is out of reach for now: an earlier change used up the error budget on these held-out items. "
+            f"It returns when half of them are new, which takes at most {3 * replay.held_out:,} more judged items."
+        )
+    return f"`proven` would take {count(_more_right_moves(replay.tested, criteria.floor), 'more right move')} there."
+
+
+def _more_right_moves(tested: Tally, floor: float) -> int:
+    more = 1
+    while stats.at_most(tested.wrong, tested.moved + more, 1 - floor) > stats.ALPHA:
+        more += 1 + more // 50
+    return more
+
+
+def _moves(replay: Replay, criteria: ReplayCriteria) -> str:
+    held_out = replay.test == "held-out"
+    header = ["keyword", "to", "right", "wrong", *(["held out: right", "held out: wrong"] if held_out else [])]
+    rows = [
+        [_label(row), code(row.bucket), *_cells(row.items), *(_cells(row.tested) if held_out else [])]
+        for row in replay.rows
+    ]
+    examples = "\n".join(
+        f"- {_label(row)}\n"
+        + "\n".join(
+            [f"  - right: {quoted(example)}" for example in row.right]
+            + [f"  - **wrong** ({_belongs(example)}): {quoted(example)}" for example in row.wrong]
+        )
+        for row in replay.rows
+        if row.items.moved
+    )
+    parts = [table(header, rows), examples if len(rows) <= _SHORT else folded("Examples for each keyword", examples)]
+    if replay.unjudged:
+        counted = "counted as wrong" if criteria.unreviewed == "stays" else "not counted above"
+        parts.append(f"It moves {count(replay.unjudged, 'item')} that nobody has judged, {counted}.")
+    if replay.uncounted:
+        parts.append("\n".join(f"- to {code(bucket)}: {quoted(example)}" for bucket, example in replay.uncounted))
+    return "\n\n".join(parts)
+
+
+def _still_missed(replay: Replay) -> str:
+    left = replay.missed - replay.items.right
+    if not left:
+        return "Every item that a person has moved is now sorted as they chose."
+    lines = [f"- {quoted(example)} ({_belongs(example)})" for example in replay.still_missed]
+    such_as = ", such as" if left > len(lines) else ""
+    return f"Still not sorted as a person chose: {left:,} of {replay.missed:,}{such_as}\n\n" + "\n".join(lines)
+
+
+def _buckets(replay: Replay) -> str:
+    rows = [
+        [code(name), f"{before:,}", f"{after:,}", f"{after - before:+,}" if after != before else "unchanged"]
+        for name, (before, after) in sorted(replay.buckets.items(), key=lambda entry: -abs(entry[1][1] - entry[1][0]))
+    ]
+    body = table(["bucket", "before", "after", "change"], rows)
+    return body if len(rows) <= _SHORT else folded(f"All {len(rows)} buckets, before and after", body)
+
+
+def _refusals(replay: Replay) -> str:
+    lines = "\n".join(_refusal(refusal, replay) for refusal in replay.idea.refusals)
+    return lines if len(replay.rows) <= _SHORT or not lines else folded("Tempting, and not taken", lines)
+
+
+def _refusal(refusal: Refusal, replay: Replay) -> str:
+    line = f"- {code(refusal.keyword.label)} for {code(refusal.keyword.bucket)}"
+    if refusal.why == "could-be-chance":
+        return f"{line} could be chance, with {count(refusal.right, 'right move')}."
+    line += f" is too broad: {refusal.right:,} right, {refusal.wrong:,} wrong."
+    verb = "moved" if replay.idea.first or replay.idea.narrows else "closed"
+    example = replay.refused.get(refusal.example or "")
+    return f"{line} It would have {verb} {quoted(example)}" if example else line
+
+
+def _cells(tally: Tally) -> list[str]:
+    return [f"{tally.right:,}", f"{tally.wrong:,}"]
+
+
+def _label(row: Row) -> str:
+    if row.keyword is None:
+        return "the patch"
+    return code(row.keyword.label) + (" (a person's reason)" if row.vouched else "")
+
+
+def _belongs(example: Example) -> str:
+    return f"a person chose {code(example.human)}" if example.human else "not judged"

@@ -1,0 +1,84 @@
+"""What a replay measured, as a ranker receipt stores it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hillclimb.ledger.events import Explored
+from hillclimb.ranker.evidence import Count, Example, Tally
+from hillclimb.ranker.mining.cases import Pick, Refusal
+from hillclimb.types import Keyword
+
+# held-out: on cases that the miner never saw. small: on all, there being too few to split. all: a person's idea.
+Test = Literal["held-out", "small", "all"]
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    """The moves made by one keyword, or, with none, the rest of a patch's moves into one bucket."""
+
+    bucket: str
+    keyword: Keyword | None
+    vouched: bool
+    items: Tally  # every item that counts
+    tested: Tally  # distinct cases on the tested side
+    among: Count  # distinct tested cases in the buckets that it takes from
+    wanted: Count  # of those, the ones that belong in its bucket
+    right: tuple[Example, ...]
+    wrong: tuple[Example, ...]
+
+    def __post_init__(self) -> None:
+        if self.tested.right > self.wanted or self.tested.wrong > self.among - self.wanted:
+            raise ValueError("a row counts more moves than there are cases")
+
+
+class Idea(Struct, frozen=True):
+    """How a change came about, which is what it takes to measure it again."""
+
+    picks: tuple[Pick, ...] = ()
+    refusals: tuple[Refusal, ...] = ()
+    tried: Annotated[int, Meta(ge=1)] = 1
+    first: bool = False
+    narrows: Keyword | None = None  # the one pick is an exception to this keyword, not a rule
+    mined: bool = False
+    is_patch: bool = False
+
+
+class Replay(Struct, frozen=True, kw_only=True):
+    test: Test
+    idea: Idea
+    explored_before: Explored
+    explored: Explored
+    held_out: Count  # distinct cases
+    newest: str  # the date of the newest of them
+    fresh: Count  # how many of them are dated after the last look that used up the budget
+    shortfall: Count  # how many more verdicts a held-out test needs
+    finding: str
+    missed: Count  # items in another bucket than a person chose, before the change
+    moved: Count  # items, judged or not
+    unjudged: Count  # moved items that nobody has judged
+    peeks: Count  # right moves that depend on an id or on a copy of the verdict
+    rows: tuple[Row, ...]
+    buckets: dict[str, tuple[Count, Count]]  # sizes before and after
+    still_missed: tuple[Example, ...]
+    refused: dict[str, Example]  # the examples that the refusals name
+    added: tuple[Keyword, ...] = ()  # the keywords that a patch visibly adds
+    latest: str = ""  # the date of the newest recorded item
+    uncounted: tuple[tuple[str, Example], ...] = ()  # a sample of the moves that `unreviewed: ignore` leaves out
+
+    @property
+    def items(self) -> Tally:
+        return sum((row.items for row in self.rows), Tally())
+
+    @property
+    def tested(self) -> Tally:
+        return sum((row.tested for row in self.rows), Tally())
+
+
+class ReplayCriteria(Struct, frozen=True):
+    """The bar. It comes from the configuration and the ledger, never from whoever measured."""
+
+    floor: Annotated[float, Meta(gt=0, lt=1)]
+    catch_all: str
+    unreviewed: Literal["stays", "ignore"]
+    earlier: Tally  # held-out moves of the loop's merged changes
+    may_prove: bool  # the budget for `proven` is not used up

@@ -1,0 +1,149 @@
+"""Trace each keyword to the merged proposal that brought it, and find the items that arrived after that merge."""
+
+from collections.abc import Collection, Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+
+import msgspec
+from msgspec import Struct
+
+from hillclimb.base import Base
+from hillclimb.errors import InputError
+from hillclimb.proof import receipt as receipts
+from hillclimb.proof.receipt import Receipt
+from hillclimb.ranker.add_keywords.results import Replay
+from hillclimb.ranker.evidence import Tally
+from hillclimb.ranker.formats.base import Placed
+from hillclimb.ranker.items import traces
+from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.services.git import history
+from hillclimb.services.git.files import Tree, is_data
+from hillclimb.services.git.history import Arrival
+from hillclimb.text.words import WORDS
+from hillclimb.types import Claim, Grade, Keyword
+
+_ALIKE = 0.75
+
+
+class Origin(Struct, frozen=True):
+    """The merged proposal that a keyword came from."""
+
+    proposal: str
+    claim: Claim
+    grade: Grade
+    keyword: Keyword  # as it was proposed
+    claimed: Tally  # its moves in that proposal's test
+
+
+class Merges:
+    def __init__(self, base: Base, space: RankerWorkspace) -> None:
+        self._base, self._space = base, space
+
+    @cached_property
+    def receipts(self) -> list[Receipt]:
+        """Oldest first."""
+        ours = [receipt for receipt in receipts.merged(self._base.tree) if receipt.loop == self._space.config.name]
+        order = {path: arrival.order for path, arrival in self._arrivals.items()} if ours else {}
+        return sorted(ours, key=lambda receipt: (order.get(receipts.path(receipt.id), -1), _latest(receipt)))
+
+    def items_after(self, proposals: Collection[str]) -> dict[str, set[int]]:
+        """For each of these proposals, the positions of the items that were not yet recorded at its merge.
+
+        Where the history cannot tell, they are the items dated after all that its receipt had seen.
+        """
+        recorded = self._space.traces.items
+        known: set[str] = set()
+        read: set[str] = set()
+        arrivals = {}
+        for receipt in (receipt for receipt in self.receipts if receipt.id in proposals):
+            if (ids := self._ids_at(receipt.id, read)) is not None:
+                known |= ids
+                arrivals[receipt.id] = {n for n, item in enumerate(recorded) if item.id not in known}
+            else:
+                latest = _latest(receipt)
+                arrivals[receipt.id] = {n for n, item in enumerate(recorded) if latest and (item.at or "") > latest}
+        return arrivals
+
+    def _ids_at(self, proposal: str, read: set[str]) -> set[str] | None:
+        """The ids in the traces at its merge. Blobs already `read` are skipped, and the others are added to it."""
+        if (merge := self._arrivals.get(receipts.path(proposal))) is None:
+            return None
+        tree = Tree(self._base.repo, merge.commit)
+        paths = [path for path in tree.glob(self._space.config.traces) if is_data(path)]
+        if paths == self._space.trace_paths and all(tree.entries[p] == self._base.tree.entries[p] for p in paths):
+            return {item.id for item in self._space.traces.items}
+        fresh = [path for path in paths if tree.entries[path].oid not in read]
+        try:
+            then = traces.read(tree.read_all(fresh), select=self._space.select, verdicts=(), buckets=())
+        except InputError:  # they had another shape then
+            return None
+        read.update(tree.entries[path].oid for path in fresh)
+        return {item.id for item in then.items} if paths else None
+
+    @cached_property
+    def _arrivals(self) -> dict[str, Arrival]:
+        """By the path of each file of a proposal."""
+        return history.arrivals(self._base.repo, self._base.commit, [receipts.FOLDER])
+
+
+def _latest(receipt: Receipt) -> str:
+    return str(receipt.results.get("latest") or receipt.results.get("newest") or "")
+
+
+def keyword_name(keyword: Keyword) -> str:
+    """The same however its phrases are cased, punctuated or ordered."""
+    return f"{keyword.bucket}: {_wording(keyword)}"
+
+
+def identity(keyword: Keyword) -> str:
+    """Its name and its field, since one wording may stand in a ranker once for each field."""
+    return keyword_name(keyword) + (f" (in {keyword.field})" if keyword.field else "")
+
+
+def trace(placed: Sequence[Placed], merged: Sequence[Receipt]) -> list[Origin | None]:
+    """For each keyword its origin, or None for a person's own. `merged` is oldest first."""
+    origins = {keyword_name(origin.keyword): origin for receipt in merged for origin in _origins(receipt)}
+    found = [origins.get(keyword_name(it.keyword)) for it in placed]
+    # A proposed keyword that is gone, though no proposal took it out, may be there in other words.
+    explained = {keyword_name(it.keyword) for it in placed} | {
+        keyword_name(keyword)
+        for receipt in merged
+        if not is_narrowing(receipt)
+        for keyword in receipt.fingerprint.retired
+    }
+    missing = [origin for key, origin in origins.items() if key not in explained]
+    pairs = [(_likeness(it, o), n, o) for n, it in enumerate(placed) if not found[n] for o in missing]
+    for likeness, n, origin in sorted(pairs, key=lambda pair: -pair[0]):
+        if likeness >= _ALIKE and not found[n] and origin not in found:
+            found[n] = origin
+    return found
+
+
+def is_narrowing(receipt: Receipt) -> bool:
+    return bool(receipt.results.get("narrowing"))
+
+
+def _origins(receipt: Receipt) -> Iterator[Origin]:
+    try:
+        replay = msgspec.convert(receipt.results, Replay)
+    except msgspec.ValidationError:  # it added no keyword
+        return
+    claimed = {row.keyword: row.tested for row in replay.rows}
+    for keyword in replay.added if replay.idea.is_patch else (pick.keyword for pick in replay.idea.picks):
+        yield Origin(receipt.id, receipt.claim, receipt.grade, keyword, claimed.get(keyword, replay.tested))
+
+
+def _likeness(it: Placed, origin: Origin) -> float:
+    now, then = _wording(it.keyword), _wording(origin.keyword)
+    if it.keyword.bucket != origin.keyword.bucket:
+        return float(now == then)  # its bucket was renamed
+    ours, theirs = set(now.split()), set(then.split())
+    spelling = SequenceMatcher(None, now, then).ratio()
+    return max(spelling, _ALIKE * (ours <= theirs or theirs <= ours)) + (origin.proposal in it.comment)
+
+
+def _wording(keyword: Keyword) -> str:
+    def plain(phrase: str) -> str:
+        return (WORDS.needle(phrase).strip() or phrase) + "*" * phrase.endswith("*")
+
+    return " + ".join(sorted(map(plain, keyword.phrases)))

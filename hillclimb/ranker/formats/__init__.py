@@ -1,0 +1,1 @@
+"""The forms in which a ranker can be written."""

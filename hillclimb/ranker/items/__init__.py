@@ -1,0 +1,1 @@
+"""A ranker loop's items, from its traces and people's verdicts."""

@@ -1,0 +1,1 @@
+"""git, through commands that leave the work tree, the index and HEAD alone."""

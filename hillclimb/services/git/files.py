@@ -1,0 +1,142 @@
+"""A repository's files, as one commit holds them or as they are on disk."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Protocol
+
+from hillclimb.errors import AbortError, InputError
+from hillclimb.services.git.repo import Repo
+from hillclimb.services.git.write import EXECUTABLE, REGULAR, Contents, TreeEntry, private_index
+from hillclimb.text import globs
+from hillclimb.text.decoding import check_size
+
+
+class Files(Protocol):
+    def glob(self, patterns: Sequence[str]) -> list[str]: ...
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
+
+    def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
+        """A folder to run code in. It need not hold what `omit` matches."""
+
+
+class Tree:
+    """The files of one commit."""
+
+    def __init__(self, repo: Repo, commit: str, under: str | None = None) -> None:
+        self.repo, self.commit = repo, commit
+        self.entries: dict[str, TreeEntry] = {}
+        self._read: dict[str, bytes | None] = {}
+        listing = repo.run("ls-tree", "-r", "-z", "--full-tree", commit, *(["--", under] if under else []))
+        for line in os.fsdecode(listing).split("\0")[:-1]:
+            about, path = line.split("\t", 1)
+            mode, _, oid = about.split(" ")
+            self.entries[path] = TreeEntry(mode, oid)
+
+    def glob(self, patterns: Sequence[str]) -> list[str]:
+        return globs.select(self.entries, patterns)
+
+    def read(self, path: str) -> bytes | None:
+        if path not in self._read:
+            self._read[path] = next(self.read_all([path]))[1] if path in self.entries else None
+        return self._read[path]
+
+    def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        for path in paths:
+            if self.entries[path].mode not in (REGULAR, EXECUTABLE):
+                raise InputError(
+                    path, "this is a link or a submodule, which is not followed", "Commit the file itself."
+                )
+        return zip(paths, read_blobs(self.repo, [self.entries[path].oid for path in paths], paths), strict=True)
+
+    @contextmanager
+    def checkout(self, omit: Sequence[str], contents: Contents | None = None) -> Iterator[Path]:
+        """With `contents` written over it."""
+        omitted = set(self.glob(omit))
+        with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as folder:
+            with private_index(self.repo, keep_objects=False) as index:
+                index.add({path: entry for path, entry in self.entries.items() if path not in omitted})
+                index.write(contents or {}, self.entries)
+                index.git("checkout-index", "--all", f"--prefix={folder}/")
+            yield Path(folder)
+
+
+class WorkTree:
+    """The files on disk, committed or not."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def glob(self, patterns: Sequence[str]) -> list[str]:
+        found = set()
+        for start in {globs.root(pattern) for pattern in patterns}:
+            if (self.root / start).is_file():
+                found.add(start)
+            for folder, subfolders, names in os.walk(self.root / start):
+                subfolders[:] = [name for name in subfolders if name != ".git"]
+                prefix = f"{Path(folder).relative_to(self.root).as_posix()}/".removeprefix("./")
+                found.update(prefix + name for name in names)
+        return globs.select(found, patterns)
+
+    def read(self, path: str) -> bytes | None:
+        return read_file(self.root / path, path) if (self.root / path).exists() else None
+
+    def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        return ((path, read_file(self.root / path, path)) for path in paths)
+
+    def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
+        return nullcontext(self.root)
+
+    def create(self, path: str, data: bytes) -> None:
+        """Write a new file, whole or not at all."""
+        target = self.root / path
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if target.exists():
+                raise InputError(path, "the file already exists", "Choose another name; nothing is overwritten.")
+            try:
+                draft.write_bytes(data)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(
+                path, f"cannot be written ({error.strerror})", "Check the folder and its rights."
+            ) from None
+
+
+def read_file(file: Path, name: str) -> bytes:
+    try:
+        check_size(name, file.stat().st_size)
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(name, f"cannot be read ({error.strerror})", "Check the path and its rights.") from None
+
+
+def read_blobs(repo: Repo, oids: Sequence[str], names: Sequence[str] | None = None) -> Iterator[bytes]:
+    """From one git process and one at a time, so that a blob which is too large is refused unread."""
+    if not oids:
+        return
+    with repo.stream("cat-file", "--batch", "--buffer", stdin="\n".join([*oids, ""]).encode()) as output:
+        for oid, name in zip(oids, names or oids, strict=True):
+            if not (header := output.readline()).endswith(b"\n"):
+                raise EOFError
+            if not (size := header.split()[-1]).isdigit():
+                raise AbortError(f"this clone lacks the git object {oid}. Fetch again, or run `git fsck`.")
+            check_size(name, int(size))
+            data = output.read(int(size))
+            if output.read(1) != b"\n":
+                raise EOFError
+            yield data
+
+
+def is_data(path: str) -> bool:
+    """False for the placeholders and notes that people keep beside their traces."""
+    name = path.rpartition("/")[2]
+    return not name.startswith(".") and name.lower() not in ("readme", "readme.md", "readme.txt")

@@ -1,0 +1,135 @@
+"""Run git in a repository, and ask it about commits and refs."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import PIPE, Popen
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
+
+from hillclimb.errors import AbortError, InputError
+
+_SETTINGS = (
+    # The user's hooks and index extensions must not run on, or leak out of, our private indexes.
+    *(f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0"),
+    "log.showSignature=false",  # it adds lines to what `git log` prints, whatever the format
+)
+_GIT = ("git", *(part for setting in _SETTINGS for part in ("-c", setting)))
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+
+
+class GitError(AbortError):
+    def __init__(self, command: str, stderr: bytes) -> None:
+        self.detail = " ".join(stderr.decode(errors="replace").split())
+        super().__init__(f"git {command} failed: {self.detail}")
+
+
+class GitResult(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: bytes
+
+
+class Repo:
+    def __init__(self, root: Path, git_dir: Path) -> None:
+        self.root = root
+        self.git_dir = git_dir  # shared by linked worktrees
+
+    @classmethod
+    def discover(cls, folder: Path) -> "Repo":
+        found = cls(folder, folder).call("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
+        if b"dubious ownership" in found.stderr:
+            fix = "Run as its owner, or add it to git's safe.directory."
+            raise InputError(str(folder), "git does not trust this repository, which belongs to another user", fix)
+        if b"not a git repository" in found.stderr or b"work tree" in found.stderr:
+            fix = "Run hillclimb inside a checkout, or make one with `git init`."
+            raise InputError(str(folder), "not a git repository with a work tree", fix)
+        if found.status:
+            raise GitError("rev-parse", found.stderr)
+        root, git_dir = os.fsdecode(found.stdout).splitlines()
+        return cls(Path(root), Path(git_dir))
+
+    def call(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> GitResult:
+        """Run a command whose failure is an answer."""
+        child = _runner(self.root).execute(
+            [*_GIT, *args], istream=PIPE, as_process=True, env={**_ENVIRONMENT, **(env or {})}
+        )
+        stdout, stderr = child.proc.communicate(stdin)
+        return GitResult(child.proc.returncode, stdout, stderr)
+
+    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        result = self.call(*args, stdin=stdin, env=env)
+        if result.status:
+            raise GitError(args[0], result.stderr)
+        return result.stdout
+
+    def ask(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin, env=env)).strip()
+
+    @contextmanager
+    def stream(self, *args: str, stdin: bytes) -> Iterator[IO[bytes]]:
+        """Output to read piece by piece. A reader that finds it cut short raises EOFError, and gets git's reason."""
+        # Files, because git would block on a full pipe that nobody serves.
+        with TemporaryFile() as given, TemporaryFile() as errors:
+            given.write(stdin)
+            given.seek(0)
+            command, env = [*_GIT, *args], os.environ | _ENVIRONMENT
+            try:
+                with Popen(command, stdin=given, stdout=PIPE, stderr=errors, cwd=self.root, env=env) as child:
+                    assert child.stdout
+                    yield child.stdout
+            except EOFError:
+                errors.seek(0)
+                raise GitError(args[0], errors.read()) from None
+
+    def resolve(self, revision: str) -> str | None:
+        """The commit that a name stands for, if this clone has it."""
+        found = self.call("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        # A failure must not pass for absence. git gives 1 for an unknown name, but dies on an unknown `@{upstream}`.
+        if found.status not in (0, 1) and "@{" not in revision:
+            raise GitError("rev-parse", found.stderr)
+        return None if found.status else found.stdout.decode().strip()
+
+    def head(self) -> str:
+        if commit := self.resolve("HEAD"):
+            return commit
+        fix = "Commit the configuration, the harness and the traces: hillclimb reads only what is committed."
+        raise InputError(str(self.root), "the repository has no commit yet", fix)
+
+    def refs(self, *patterns: str) -> dict[str, str]:
+        """Commits by full ref name."""
+        lines = self.ask("for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
+        return dict(line.split(" ") for line in lines)
+
+    def move_ref(self, ref: str, commit: str, *, expected: str | None) -> bool:
+        """Move a ref only if it is still where we saw it. False if someone else got there first."""
+        moved = self.call("update-ref", ref, commit, expected or "")
+        if moved.status and self.resolve(ref) == expected:
+            raise GitError("update-ref", moved.stderr)
+        return not moved.status
+
+    def is_ancestor(self, commit: str, of: str) -> bool | None:
+        """None when this clone lacks the history to tell."""
+        status = self.call("merge-base", "--is-ancestor", "--end-of-options", commit, of).status
+        return True if status == 0 else False if status == 1 and not self.is_shallow() else None
+
+    def is_shallow(self) -> bool:
+        return self.ask("rev-parse", "--is-shallow-repository") == "true"
+
+    def count_versions(self, commit: str, path: str) -> int:
+        return int(self.ask("rev-list", "--count", commit, "--", path))
+
+    def uncommitted(self, folders: Iterable[str]) -> list[str]:
+        """The files below these paths that are new, changed or ignored."""
+        paths = [folder or "." for folder in folders]
+        status = self.run("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored", "--", *paths)
+        return [os.fsdecode(entry[3:]) for entry in status.split(b"\0") if entry]
+
+
+def _runner(folder: Path) -> Any:
+    try:
+        from git.cmd import Git  # slow to import, and `--help` does not need it
+    except ImportError:
+        raise InputError("git", "the program is not on PATH", "Install git 2.31 or later.") from None
+    return Git(folder)

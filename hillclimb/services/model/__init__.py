@@ -1,0 +1,1 @@
+"""A language model, reached through the Messages API or through a command."""

@@ -1,0 +1,160 @@
+"""Ask a model: redacted, within the budget, validated, and never twice for the same answer."""
+
+import time
+from functools import cached_property
+from itertools import count
+from typing import Protocol, TypeVar
+
+from msgspec import Struct
+
+from hillclimb.budget import Budget
+from hillclimb.config import ModelConfig
+from hillclimb.errors import InputError
+from hillclimb.services.cache import Cache
+from hillclimb.services.git.repo import Repo
+from hillclimb.services.model.call import (
+    BadReplyError,
+    BusyError,
+    DeadlineError,
+    OutOfBudgetError,
+    Request,
+    Response,
+    excerpt,
+)
+from hillclimb.services.model.command import Command
+from hillclimb.services.model.schema import Schema, decode, schema_of
+from hillclimb.text.redaction import redact
+from hillclimb.types import digest
+
+T = TypeVar("T", bound=Struct)
+_ATTEMPTS = 3
+_FIRST_PAUSE = 0.5  # seconds, doubling
+_FRAMING = 2000  # tokens allowed for the schema, and for what the API wraps around a prompt
+
+
+class _Transport(Protocol):
+    def send(self, request: Request, seconds: float) -> Response: ...
+
+
+def estimate_tokens(text: str) -> int:
+    """On the high side for prose, and about right for code and JSON."""
+    return -(-_size(text) // 3)
+
+
+def identity(config: ModelConfig) -> tuple[object, ...]:
+    """The settings that say which model answers."""
+    return config.name, config.command, config.base_url
+
+
+class Model:
+    def __init__(self, config: ModelConfig, repo: Repo, budget: Budget, *, in_trial: bool = False) -> None:
+        """Calls `in_trial` are measurements: never cached, and bounded by the eval's runs, not by `max_calls`."""
+        if not config.name and not config.command:
+            raise InputError(config.place(), "`model` has no `name` or `command`", "Add one of them.")
+        self.config, self._repo, self._budget, self._in_trial = config, repo, budget, in_trial
+
+    def can_afford(self, system: str, prompt: str) -> bool:
+        """Whether the budget covers a new call. A cached answer needs none."""
+        return self._covers(_request(system, prompt))
+
+    def ask(self, *, system: str, prompt: str, reply: type[T]) -> T:
+        """`system` is the part that stays the same between calls, which the API caches."""
+        schema = schema_of(reply)
+        request = _request(system, prompt, schema)
+        if self._in_trial:
+            return decode(self._complete(request), reply, schema)
+        if (key := digest(request)) in self._answers.entries:
+            return decode(self._answers.entries[key], reply, schema)
+        text = self._complete(request)
+        answer = decode(text, reply, schema)
+        self._answers.put(key, text)
+        return answer
+
+    def write(self, *, system: str, prompt: str) -> str:
+        """A reply in plain text, which is never cached."""
+        return self._complete(_request(system, prompt))
+
+    def _complete(self, request: Request) -> str:
+        response = self._with_retries(request)
+        if response.stop == "refusal":
+            raise BadReplyError("The model refused to answer. Check what it was shown, or use another model.")
+        if response.stop == "max_tokens":
+            raise BadReplyError(
+                f"The model's reply was truncated at {self.config.reply_tokens:,} tokens. Raise `model.reply_tokens`."
+            )
+        if response.stop == "model_context_window_exceeded":
+            raise BadReplyError("The model's reply was truncated by its context window. Lower `model.context_tokens`.")
+        if response.stop not in ("end_turn", "stop_sequence"):
+            raise BadReplyError(f"The model's reply was malformed (it ended in {excerpt(response.stop)}). Try again.")
+        return response.text
+
+    def _with_retries(self, request: Request) -> Response:
+        if not self._covers(request):
+            raise self._out_of_budget(request)
+        transport = self._transport  # before paying, since a missing key costs nothing
+        deadline, attempts = time.monotonic() + self.config.timeout, count(1)
+        while True:
+            try:
+                return self._paid(transport, request, max(0.001, deadline - time.monotonic()))
+            except BusyError as error:
+                attempt = next(attempts)
+                pause = _FIRST_PAUSE * 2 ** (attempt - 1) if error.retry_after is None else error.retry_after
+                if attempt == _ATTEMPTS or time.monotonic() + pause >= deadline or not self._covers(request):
+                    raise
+                time.sleep(pause)
+
+    def _paid(self, transport: _Transport, request: Request, seconds: float) -> Response:
+        most, used = self._most_tokens(request), estimate_tokens(request.system + request.prompt)
+        if not self._budget.open_call(most, in_trial=self._in_trial):
+            raise self._out_of_budget(request)
+        try:
+            response = transport.send(request, seconds)
+            used = response.tokens or used + estimate_tokens(response.text)
+        except DeadlineError:
+            used += self.config.reply_tokens  # it may have been written, and billed
+            raise
+        finally:
+            self._budget.close_call(most, used)
+        return response
+
+    def _covers(self, request: Request) -> bool:
+        return self._budget.covers_call(self._most_tokens(request), in_trial=self._in_trial)
+
+    def _most_tokens(self, request: Request) -> int:
+        """A bound, where an estimate could overspend: no token is shorter than a byte."""
+        return _size(request.system) + _size(request.prompt) + _FRAMING + self.config.reply_tokens
+
+    def _out_of_budget(self, request: Request) -> OutOfBudgetError:
+        budget = self._budget
+        if budget.dry_run:
+            return OutOfBudgetError("A dry run calls no model. Leave out --dry-run to ask it.")
+        if not budget.left.model_calls and not self._in_trial:
+            return OutOfBudgetError(
+                f"The budget of model calls ({budget.allowed.model_calls:,}) is spent. Raise `model.max_calls`."
+            )
+        return OutOfBudgetError(
+            f"The next model call could take {self._most_tokens(request):,} tokens, and the budget has "
+            f"{budget.left.tokens:,} left. Raise `model.max_tokens` or `monthly.tokens`, or lower `model.reply_tokens`."
+        )
+
+    @cached_property
+    def _answers(self) -> Cache[str]:
+        return Cache(self._repo, "answers", identity(self.config), str)
+
+    @cached_property
+    def _transport(self) -> _Transport:
+        if self.config.command:
+            return Command(self.config)
+        from hillclimb.services.model.anthropic import Api  # the SDK is slow to import
+
+        return Api(self.config)
+
+
+def _request(system: str, prompt: str, schema: Schema | None = None) -> Request:
+    """Traces can hold lone surrogates, which nothing can encode."""
+    system, prompt = (redact(text.encode(errors="replace").decode()) for text in (system, prompt))
+    return Request(system, prompt, schema)
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))

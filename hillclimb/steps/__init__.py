@@ -1,1 +1,0 @@
-"""The three steps of a pass, and what passes between them."""

@@ -1,0 +1,133 @@
+"""Compare texts by their words: whether a phrase matches, and how alike two texts are."""
+
+import re
+import unicodedata
+from bisect import bisect
+from collections.abc import Iterable
+from typing import Protocol
+
+import ahocorasick
+
+# Starts and ends of the scripts written without spaces: Thai and Lao, Tibetan, Myanmar, Khmer, kana and Han.
+_UNSPACED = (
+    *(0x0E00, 0x1000, 0x1000, 0x10A0, 0x1780, 0x1800, 0x3005, 0x3008),
+    *(0x3040, 0x3130, 0x31F0, 0x3200, 0x3400, 0xA000, 0xF900, 0xFB00, 0x20000, 0x32400),
+)
+_LINE_BREAKS = "\n\r\v\f\x85\u2028\u2029"
+
+
+def is_unspaced(character: str) -> bool:
+    return bisect(_UNSPACED, ord(character)) % 2 == 1
+
+
+class _Folding(dict[int, str]):
+    """A `str.translate` table, filled as characters are met."""
+
+    def __missing__(self, point: int) -> str:
+        character = chr(point)
+        category = unicodedata.category(character)
+        if character in _LINE_BREAKS:
+            folded = "\n"
+        elif character in "\u00ad\u200c\u200d" or 0xFE00 <= point <= 0xFE0F:
+            folded = ""  # soft hyphens, joiners and variation selectors sit inside words
+        elif category[0] not in "LMN":
+            folded = " "
+        else:
+            folded = f" {character} " if is_unspaced(character) else character
+        self[point] = folded
+        return folded
+
+
+_FOLDING = _Folding()
+_ASCII_FOLDING = "".join(map(chr, range(128))).lower().translate(_FOLDING).encode().ljust(256)
+
+
+def lines_of_words(text: str) -> list[list[str]]:
+    """Each line's words, without case or punctuation. In a script without spaces each character is a word."""
+    return [words for line in _fold(text).split("\n") if (words := line.split())]
+
+
+def _fold(text: str) -> str:
+    if text.isascii():
+        return text.encode().translate(_ASCII_FOLDING).decode()
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).lower().translate(_FOLDING)
+
+
+class Matching(Protocol):
+    """A phrase matches a text when its needle is a substring of the text's haystack."""
+
+    def haystack(self, text: str) -> str: ...
+
+    def needle(self, phrase: str) -> str:
+        """Empty for a phrase that can match nothing."""
+
+
+class Words:
+    """How YAML rules match: whole words within one line, and any ending for a final `*`."""
+
+    def haystack(self, text: str) -> str:
+        """Its words with one space around each, and a line break as a word of its own."""
+        folded = " " + _fold(text).replace("\n", " \n ") + " "
+        while "  " in folded:  # several times quicker than splitting and joining
+            folded = folded.replace("  ", " ")
+        return folded
+
+    def needle(self, phrase: str) -> str:
+        words = [word for line in lines_of_words(phrase) for word in line]
+        return " " + " ".join(words) + ("" if phrase.rstrip().endswith("*") else " ") if words else ""
+
+
+class Substrings:
+    """How `keyword in text` matches: character for character."""
+
+    def haystack(self, text: str) -> str:
+        return text
+
+    def needle(self, phrase: str) -> str:
+        return phrase
+
+
+WORDS, SUBSTRINGS = Words(), Substrings()
+
+
+class Finder:
+    """Finds which of many needles a haystack holds, in one scan."""
+
+    def __init__(self, needles: Iterable[str]) -> None:
+        self.numbers = {needle: number for number, needle in enumerate(dict.fromkeys(needles))}
+        self._automaton = ahocorasick.Automaton()
+        for needle, number in self.numbers.items():
+            self._automaton.add_word(needle, number)
+        self._automaton.make_automaton()
+
+    def find(self, haystack: str) -> set[int]:
+        """The `numbers` of the needles in it."""
+        if self._automaton.kind != ahocorasick.AHOCORASICK:  # it has no needles
+            return set()
+        return {number for _, number in self._automaton.iter(haystack)}
+
+
+def words(text: str) -> list[str]:
+    return WORDS.haystack(text).split()
+
+
+def word_set(text: str) -> set[str]:
+    return set(words(text))
+
+
+def likeness(one: str, other: str) -> float:
+    a, b = word_set(one), word_set(other)
+    return len(a & b) / max(1, len(a | b))
+
+
+def sentences(text: str) -> list[str]:
+    """Sentences and list entries, with wrapped lines joined."""
+    parts = re.split(r"(?<=[.!?。])\s+|\n\s*\n|\n(?=\s*(?:[-*#]|\d+\.))", text)
+    return [" ".join(part.split()) for part in parts if words(part)]
+
+
+def copied(text: str, source: str, length: int) -> str | None:
+    """A run of that many words which both have."""
+    ours, theirs = words(text), f" {' '.join(words(source))} "
+    runs = (" ".join(ours[start : start + length]) for start in range(len(ours) - length + 1))
+    return next((run for run in runs if f" {run} " in theirs), None)
