@@ -13,7 +13,7 @@ from hillclimb.errors import AbortError, InputError
 from hillclimb.services.git.files import Tree
 from hillclimb.services.git.repo import GitError, Repo
 from hillclimb.services.git.write import EXECUTABLE, REGULAR, private_index
-from hillclimb.text.decoding import decode
+from hillclimb.text.decoding import as_text
 from hillclimb.text.escape import one_line
 from hillclimb.text.words import WORDS
 from hillclimb.types import ChangeFingerprint, digest
@@ -31,7 +31,7 @@ class Change(Struct, frozen=True):
     def edits(self, tree: Tree) -> Iterator[tuple[str, str]]:
         """Each path with each of its removed (-) and added (+) lines, other than hillclimb's own comments."""
         for path, data in sorted(self.files.items()):
-            old, new = _lines(path, tree.read(path)), _lines(path, data)
+            old, new = (as_text(version or b"").splitlines() for version in (tree.read(path), data))
             for line in list(difflib.unified_diff(old, new, n=0))[2:]:
                 if line[0] in "+-" and not STAMP.match(line, 1):
                     yield path, line
@@ -93,13 +93,6 @@ def from_patch(base: Base, loop: LoopConfig, patch: bytes, name: str) -> Change:
     if not files:
         raise InputError(name, "the patch changes nothing", "Make it with `git diff` after editing the harness.")
     return Change(files)
-
-
-def _lines(path: str, data: bytes | None) -> list[str]:
-    try:
-        return decode(path, data or b"").splitlines()
-    except InputError:
-        return (data or b"").decode("latin-1").splitlines()
 
 
 def fork_point(repo: Repo, ref: str, against: str | None) -> tuple[str, str]:

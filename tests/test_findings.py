@@ -238,6 +238,11 @@ def test_corrections(text, corrects):
     assert found(run("a", user(text), agent(), user(text, agent="helper"))) == []
 
 
+@pytest.mark.parametrize(("said", "corrects"), [("I installed it with npm.", True), ("Shall I use npm?", False)])
+def test_another_choice_is_a_correction_unless_the_agent_asked(said, corrects):
+    assert bool(found(run("a", user("Go"), agent(said), user("No, use pnpm.")), kind="correction")) == corrects
+
+
 def test_a_complaint_is_quoted_redacted():
     (finding,) = found(run("a", complaints=("It wrote to jo@corp.io",)))
     assert finding.summary.startswith('In 1 run, a person complained: "It wrote to')

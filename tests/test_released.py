@@ -22,6 +22,7 @@ NOTHING = {"eval_runs": 0, "model_calls": 0, "tokens": 0}
 PROPOSALS = {
     "mined on small data": ("keywords", "a4308e2f8a3e", "merged", "gain", "replayed"),
     "mined for a function": ("function", "f14c228a7f4b", "waiting", "gain", "replayed"),
+    "mined for a function in Latin-1": ("latin-1", "dafe4fec0486", "waiting", "gain", "replayed"),
     "mined and held out": ("held-out", "a1d7f11baac9", "waiting", "gain", "proven"),
     "mined exception": ("exception", "0b9feff670c1", "waiting", "gain", "replayed"),
     "mined for a pull request": ("pull-requests", "95df2535e0fd", "declined", "gain", "replayed"),

@@ -91,6 +91,13 @@ def test_the_encoding_stays(encoding):
     assert RulesRanker("r.yaml", text.encode(encoding), "open").add(NEW, "why") == add(text).encode(encoding)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le", "utf-32-be", "utf-32-le"])
+def test_the_byte_order_and_its_mark_stay(encoding):
+    text = "rules:\n- bucket: é\n  any: [x]\n"
+    edited = RulesRanker("r.yaml", f"\ufeff{text}".encode(encoding), "open").add(NEW, "why")
+    assert edited == f"\ufeff{add(text)}".encode(encoding)
+
+
 @pytest.mark.parametrize("keyword", [Keyword("b", ("?!",)), Keyword(" ", ("x",)), Keyword("b", ())])
 def test_a_keyword_that_makes_no_rule_is_refused(keyword):
     with pytest.raises(NotUnderstoodError, match="would not be valid"):

@@ -11,6 +11,7 @@ from hillclimb.climb.session import Session, open_loop, spending
 from hillclimb.errors import AbortError, InputError
 from hillclimb.loop import Loop
 from hillclimb.proof import receipt as receipts
+from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.record import render
 from hillclimb.services.git.files import Tree
@@ -64,7 +65,7 @@ def verify(
 
 def _consistency(loop: Loop, proposal_id: str, proposal: Proposal, change: Change) -> Iterator[ReceiptCheck]:
     receipt = proposal.receipt
-    same_edit = proposal_id == receipt.id == change.id(receipt.loop, loop.base.tree)
+    same_edit = proposal_id == receipt.id and _is_id_of(receipt, change, loop.base.tree)
     yield _check(
         "id",
         same_edit and receipt.files == tuple(sorted(change.files)),
@@ -87,6 +88,13 @@ def _consistency(loop: Loop, proposal_id: str, proposal: Proposal, change: Chang
     if receipt.hillclimb == __version__:  # other versions word the record differently
         matches = render(receipt, loop.record(receipt), proposal.patch) == proposal.record
         yield _check("wording", matches, "record.md says what the results say", "record.md differs from the results")
+
+
+def _is_id_of(receipt: Receipt, change: Change, tree: Tree) -> bool:
+    if receipt.id == change.id(receipt.loop, tree):
+        return True
+    # 0.2.0 hashed bytes that are no text in another way. The patch's own hash still ties the receipt to the edit.
+    return receipt.hillclimb == "0.2.0" and any("\\x" in line for _, line in change.edits(tree))
 
 
 def _branch(base: Base, proposal_id: str, change: Change, tip: str) -> ReceiptCheck:

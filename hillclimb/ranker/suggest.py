@@ -13,6 +13,7 @@ from hillclimb.ranker.items.traces import canonical
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.model.call import BadReplyError, ModelError, OutOfBudgetError
 from hillclimb.services.model.client import Model
+from hillclimb.text.decoding import as_text
 from hillclimb.text.redaction import redact
 from hillclimb.text.words import WORDS
 from hillclimb.types import Item
@@ -82,7 +83,7 @@ class Suggester:
     @cached_property
     def _system(self) -> str:
         space, catch_all = self._space, self._config.catch_all
-        ranker = redact((space.files.read(self._config.path) or b"").decode(errors="replace"))
+        ranker = redact(as_text(space.files.read(self._config.path) or b""))
         buckets = json.dumps(sorted(space.buckets - {catch_all}), ensure_ascii=False)
         return _SYSTEM.format(buckets=buckets, catch_all=catch_all, ranker=ranker[:_MOST_CHARACTERS])
 

@@ -1,6 +1,7 @@
 """Turn a user's file into text, and name the kinds of file that only look like data."""
 
 import codecs
+import json
 import math
 import re
 
@@ -8,14 +9,6 @@ from hillclimb.errors import InputError
 
 MAX_BYTES = 256 * 2**20
 
-# UTF-32 goes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 _CONFLICT_START = re.compile(r"^<{7}(?: .*)?\r?\n", re.MULTILINE)
 
 
@@ -23,15 +16,6 @@ def check_size(path: str, size: int) -> None:
     if size > MAX_BYTES:
         problem = f"the file is too large: {math.ceil(size / 2**20)} MiB, where the limit is {MAX_BYTES >> 20} MiB"
         raise InputError(path, problem, "Split it into several files.")
-
-
-def _encoding(data: bytes) -> tuple[bytes, str]:
-    for mark, name in _MARKS:
-        if data.startswith(mark):
-            return mark, name
-    if len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        return b"", "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return b"", "utf-8"
 
 
 def decode(path: str, data: bytes) -> str:
@@ -42,12 +26,11 @@ def decode(path: str, data: bytes) -> str:
             "this is a Git LFS pointer, not the file itself",
             "Take the path out of LFS in .gitattributes and commit the real file.",
         )
-    mark, encoding = _encoding(data)
     try:
-        text = data[len(mark) :].decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}", f"not valid {encoding.upper()}", "Save the file as UTF-8.") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}", f"not valid {error.encoding.upper()}", "Save the file as UTF-8.") from None
     conflict = _CONFLICT_START.search(text) if "<<<<<<<" in text else None
     if conflict and text.rfind("\n>>>>>>>") > conflict.start():
         line = text.count("\n", 0, conflict.start()) + 1
@@ -55,7 +38,14 @@ def decode(path: str, data: bytes) -> str:
     return text
 
 
+def as_text(data: bytes) -> str:
+    """For comparing or quoting any file, where `decode` would refuse some. A byte that is no text shows as `\\xe9`."""
+    return data.decode(json.detect_encoding(data), "backslashreplace")
+
+
 def encode_like(original: bytes, text: str) -> bytes:
     """Encode edited text as the original was encoded, so that unedited lines keep their bytes."""
-    mark, encoding = _encoding(original)
-    return mark + text.encode(encoding)
+    encoding = json.detect_encoding(original)
+    if original.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):  # Python would write the other byte order
+        return f"\ufeff{text}".encode(f"{encoding}-be")
+    return text.encode(encoding)

@@ -10,7 +10,7 @@ from hillclimb.agent.runs.run import Run, Step
 _SHELLS = frozenset({"bash", "shell", "sh", "terminal", "exec", "command", "cmd", "powershell", "execute"})
 _LOOKING = re.compile(
     "get|list|search|find|read|view|show|lookup|look|fetch|grep|rg|glob|ls|cat|head|tail|wc|nl|pwd|open|goto|scroll"
-    "|think|calculate|describe|inspect|retrieve|status|diff|log|which|tree"
+    "|describe|inspect|retrieve|status|diff|log|which|tree"
 )
 _CHANGING = re.compile("create|update|set|write|edit|delete|remove|add|send|cancel|replace|insert|pull|issue|clear")
 _WITH_SUBCOMMANDS = re.compile("git|gh|npm|pnpm|yarn|bun|npx|cargo|go|docker|kubectl|helm|pip3?|uv|poetry|make")

@@ -26,18 +26,20 @@ _REBUKE = re.compile(
       | (?:that|it|this)\ (?:didn't|did\ not)\ work\b(?!\ (?:for|out)) | thumbs\ down
       | still\ (?:broken|failing|fails|crashes)
     )
-    | ^(?:no|nope|stop|wait)[,.!]+\ (?:please\ )?(?:don't|do\ not|never|stop|use)\ (?!worry|need|bother|my\b|the\ gift)
+    | ^(?:no|nope|stop|wait)[,.!]+\ (?:please\ )?(?:don't|do\ not|never|stop)\ (?!worry|need|bother)
     | ^(?:no[,.]?\ )?not\ (?:the|that|this|there|like\ that)\b(?!\ (?:time|moment|I\b))
     | ^(?:wrong|stop)[,.!]""",
     re.IGNORECASE | re.VERBOSE,
 )
+# A correction, unless the agent had asked which to use.
+_OTHER_CHOICE = re.compile(r"(?:no|nope|stop|wait)[,.!]+ (?:please )?use ", re.IGNORECASE)
 
 
 def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
     complaints = ((shape(text), Occurrence(run, None, text)) for run in runs for text in run.complaints)
     yield from _by_wording(complaints, "a person complained", 2.0)
     turns = [seen for run in runs for seen in _replies(run)]
-    rebukes = ((phrase, seen) for seen in turns if (phrase := _rebuke(seen.text or "")))
+    rebukes = ((phrase, seen) for seen in turns if (phrase := _rebuke(seen)))
     yield from _by_wording(rebukes, "a person corrected the agent", 1.3)
     stops = [seen for seen in turns if _is_interruption(seen)]
     what = "a person interrupted the agent"
@@ -59,8 +61,10 @@ def _is_interruption(seen: Occurrence) -> bool:
     return bool(_INTERRUPTION.match(seen.text or "")) and not seen.run.steps[(seen.step or 0) - 2].block
 
 
-def _rebuke(text: str) -> str | None:
-    found = _REBUKE.search(text[:_OPENING].replace("\u2019", "'"))
+def _rebuke(seen: Occurrence) -> str | None:
+    opening, before = (seen.text or "")[:_OPENING].replace("\u2019", "'"), seen.run.steps[(seen.step or 0) - 2]
+    was_asked = before.role == "assistant" and "?" in before.text[-_OPENING:]
+    found = _REBUKE.search(opening) or (None if was_asked else _OTHER_CHOICE.match(opening))
     return found[0] if found else None
 
 

@@ -8,7 +8,7 @@ from hillclimb.agent.findings.finding import HarnessLine
 
 GUARD = "The harness already has a rule on this, so it needs a guard in the tool, not more words."
 
-_SAME_VERB = (("update", "modify", "change", "edit"), ("delete", "remove"), ("book", "reserve"))
+_SAME_VERB = (("update", "modify", "change", "edit"), ("delete", "remove"))
 _NOT = r"\b(?:never|do not|don't|cannot|can't|(?:must|should|may|can) not|mustn't|shouldn't|not allowed to)"
 _USE = r"(?:(?:ever|be|call|use|run|invoke|the) )*"
 
@@ -35,7 +35,7 @@ class Rulebook:
         verbs = next((same for same in _SAME_VERB if parts[0] in same), parts[:1])
         verb = "(?:" + "|".join(map(_forms, verbs)) + ")"
         thing = rf"{parts[-1].removesuffix('s')}s?\b"
-        # A bare "never cancel" is about this action only if the thing is its object, or the subject of its line.
+        # A bare "never delete" is about this action only if the thing is its object, or the subject of its line.
         conditional, *plain = _limits(verb)
         return self._first(
             [
@@ -63,5 +63,5 @@ def _limits(act: str) -> list[str]:
 
 
 def _forms(verb: str) -> str:
-    """The verb and its participle, as in "cancel" and "cancelled"."""
+    """The verb and its participle, as in "stop" and "stopped"."""
     return rf"{verb}(?:d|{verb[-1]}?ed)?|{verb[:-1]}ied"

@@ -14,7 +14,6 @@ _COMPLAINT = re.compile(
 _VALUE = re.compile(
     r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)"""  # quoted
     r"""|(?<![^\s(\[=])[^\s(\[=]*?(?:[\d/\\@]|\w\.\w)(?:\S*[^\s,.:;)\]])?"""  # a number, an id, a path or an address
-    r"|\b(?=[A-Z]{6}\b)(?!FAILED|E[A-Z]{5})[A-Z]{6}\b"  # a booking code that happens to have no digit
 )
 
 

@@ -9,6 +9,7 @@ from hillclimb.base import Base
 from hillclimb.proof import receipt as receipts
 from hillclimb.proof.receipt import Receipt
 from hillclimb.services.git.files import Tree
+from hillclimb.text.decoding import as_text
 from hillclimb.text.words import words
 
 _STEM = 5  # letters
@@ -27,7 +28,7 @@ def trace(base: Base, loop: str, harness: Mapping[str, str]) -> list[Lesson]:
     matches = []
     for receipt in (receipt for receipt in receipts.merged(base.tree) if receipt.loop == loop):
         patch = base.tree.read(receipts.path(receipt.id, "change.patch")) or b""
-        for number, text in enumerate(_written(patch.decode(errors="replace"))):
+        for number, text in enumerate(_written(as_text(patch))):
             for place, entry in enumerate(present):
                 score = _likeness(text, entry.text)
                 if score == 1 or (score >= _ALIKE and not _predates(base, receipt, entry)):
@@ -57,4 +58,4 @@ def _predates(base: Base, receipt: Receipt, entry: Entry) -> bool:
     if not base.repo.resolve(receipt.base):
         return False
     old = Tree(base.repo, receipt.base, under=entry.path).read(entry.path) or b""
-    return any(earlier.text == entry.text for earlier in entries(entry.path, old.decode(errors="replace")))
+    return any(earlier.text == entry.text for earlier in entries(entry.path, as_text(old)))

@@ -91,12 +91,7 @@ def to_change(space: RankerWorkspace, tree: Tree, idea: Idea) -> Change:
         return Change({space.config.path: space.ranker.add(keywords, stamp(proposal, reason), first=idea.first)})
 
     # The id leaves out the comment that names it, so a draft has the same one.
-    draft = written_as(NO_ID)
-    proposal, source = draft.id(space.config.name, tree), draft.files[space.config.path] or b""
-    placeholder, comment = (stamp(name, reason).encode() for name in (NO_ID, proposal))
-    if placeholder not in source:  # UTF-16, or JSON with no comment
-        return written_as(proposal)
-    return Change({space.config.path: source.replace(placeholder, comment)})
+    return written_as(written_as(NO_ID).id(space.config.name, tree))
 
 
 def from_keywords(space: RankerWorkspace, keywords: Sequence[Keyword], *, first: bool) -> Idea:

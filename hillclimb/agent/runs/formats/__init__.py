@@ -77,7 +77,7 @@ def _only_format(path: str, values: list[Any]) -> str:
     """A reader passes over the lines that it does not know, which would lose the runs of a second format."""
     name = _format_of(values)
     if name is None:
-        fix = f"The formats are: {', '.join(FORMATS)}. See docs/runs.md, or move the file out of the traces."
+        fix = f"The formats are: {', '.join(FORMATS)}. See docs/traces.md, or move the file out of the traces."
         raise InputError(path, "this is not an agent run in a known format", fix)
     second = _format_of([value for value in values if not _recognises(name, [value])]) if len(values) > 1 else None
     if second and FORMATS[second] is not messages:  # which the lines of other formats can pass for

@@ -14,7 +14,7 @@ from hillclimb.traces.dates import Dates
 from hillclimb.traces.fields import FieldError
 
 _VERSION = 1
-_FIX = "See the format in docs/runs.md."
+_FIX = "See the format in docs/traces.md."
 
 
 def recognises(values: list[Any]) -> bool:
