@@ -35,7 +35,7 @@ class Base:
 
     def hash(self, patterns: Sequence[str]) -> str:
         """One hash of the paths and contents that match."""
-        return hash_of({path: self.tree.entries[path].oid for path in self.tree.glob(patterns)})
+        return hash_of(self.tree.blobs(patterns))
 
     def may_touch(self, loop: LoopConfig, path: str) -> bool:
         """Whether a patch for this loop may change that path."""

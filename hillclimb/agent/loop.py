@@ -14,12 +14,13 @@ from hillclimb.agent.eval.controls import controls
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.shards import Sharding
 from hillclimb.agent.eval.tasks import Tasks, copies
-from hillclimb.agent.lessons.audit import Audit
+from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.lessons.audit import LessonAudit
 from hillclimb.agent.lessons.consolidate import ConsolidateLessons
 from hillclimb.agent.lessons.retire import RetireLesson
 from hillclimb.agent.proposing import Proposing
 from hillclimb.agent.results import CandidateEdit, Measured, Results, kind_of
-from hillclimb.agent.study import Study
+from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.change import Change
@@ -39,6 +40,7 @@ from hillclimb.types import Check, Finding, Spend, Standing, digest
 
 _NO_HISTORY = History(())  # a receipt is checked with no ledger
 
+_FINDINGS = 10
 _QUESTION = "Can the eval decide?"
 _FEWEST_RERUNS = 30
 
@@ -46,8 +48,8 @@ _FEWEST_RERUNS = 30
 class AgentLoop:
     def __init__(self, base: Base, config: AgentConfig) -> None:
         self.base, self.config = base, config
-        self.study = Study(base, config)
-        self.audit = Audit(self.study)
+        self.space = AgentWorkspace(config, base.tree)
+        self.audit = LessonAudit(base, self.space)
         self._judge = Judge(base, config, config.eval) if config.eval else None
         self._harness_files = base.harness_files(config)  # now, so that one which is off limits stops every command
 
@@ -68,12 +70,12 @@ class AgentLoop:
         return self._judge.max_spend if self._judge else Spend()
 
     def warnings(self) -> list[str]:
-        space = self.study.space
+        space = self.space
         of_runs = space.warnings() if "runs" in vars(space) else ()  # only if they were read anyway
         return [*unread(self._uncommitted), *self._missing_harness(), *of_runs, *self._copies()]
 
     def readiness(self, history: History) -> Readiness:
-        config, space, comparison = self.config, self.study.space, self._comparison(history)
+        config, space, comparison = self.config, self.space, self.comparison(history)
         answers = (
             enough_runs(len(space.runs), config.ready.runs),
             traces_committed(config.traces, len(space.trace_paths), globs.select(self._uncommitted, config.traces)),
@@ -81,18 +83,20 @@ class AgentLoop:
         return Readiness((*answers, *([can_decide(comparison)] if comparison else [])))
 
     def survey(self) -> Survey:
-        survey, refuted = self.study.survey(), self.audit.with_verdict("harms")
+        found, refuted = self.space.findings, self.audit.with_verdict("harms")
         harms = (Finding(self.audit.harm_of(lesson), 1) for lesson in refuted)
-        return Survey(survey.residual, (*harms, *survey.findings), len(refuted))
+        return Survey(
+            len({run for it in found for run in it.runs}), (*harms, *map(_brief, found[:_FINDINGS])), len(refuted)
+        )
 
     def standings(self, history: History) -> list[Standing]:
         return self.audit.standings(history)
 
     def propose(self, request: ProposeRequest) -> Proof | Stop:
-        return Proposing(self.audit, self._comparison(request.history), request).run()
+        return Proposing(self, request).run()
 
     def prove(self, change: Change, history: History, budget: Budget, sharding: Sharding | None = None) -> Proof | Stop:
-        comparison = self._eval(history) if sharding else self._comparison(history)
+        comparison = self._eval(history) if sharding else self.comparison(history)
         measured = comparison.measure(change, "all", budget, sharding) if comparison else None
         return proof_of(self._by_person("the patch", change), measured, budget)
 
@@ -121,7 +125,7 @@ class AgentLoop:
         return self._read(receipt.results).rerun(receipt, change, budget)
 
     def check_judge(self, history: History, budget: Budget) -> Iterator[Check]:
-        texts = [path for path in self._harness_files if path in self.study.harness]
+        texts = [path for path in self._harness_files if path in self.space.harness]
         return controls(self._eval(history), dict(self.base.tree.read_all(texts)), budget)
 
     def _read(self, fields: dict[str, Any], history: History = _NO_HISTORY) -> EditHarness | RetireLesson:
@@ -129,7 +133,9 @@ class AgentLoop:
         results = typed(fields, Results)
         if results.withheld:
             return RetireLesson(self.audit, results.withheld)
-        return (ConsolidateLessons if results.fates else EditHarness)(self.study, self._comparison(history), results)
+        return (ConsolidateLessons if results.fates else EditHarness)(
+            self.base, self.space, self.comparison(history), results
+        )
 
     def _missing_harness(self) -> list[str]:
         """A wildcard may stand for files yet to come, but a plain name that matches nothing is likely a typo."""
@@ -147,11 +153,11 @@ class AgentLoop:
     def _by_person(self, name: str, change: Change) -> CandidateEdit:
         return CandidateEdit(name, change, kind_of(change, self.base.tree))
 
-    def _comparison(self, history: History) -> EvalComparison | None:
+    def comparison(self, history: History) -> EvalComparison | None:
         return EvalComparison(self._judge, history) if self._judge else None
 
     def _eval(self, history: History) -> EvalComparison:
-        if comparison := self._comparison(history):
+        if comparison := self.comparison(history):
             return comparison
         raise InputError(self.config.place(), f"the loop {self.config.name} has no eval", "Add `eval:` to it.")
 
@@ -163,6 +169,11 @@ class AgentLoop:
     def _uncommitted(self) -> list[str]:
         read = (*self._cases, *self.config.evidence, *self.config.harness, configuration.PATH)
         return [path for path in self.base.uncommitted(read) if is_data(path) and "__pycache__" not in path]
+
+
+def _brief(finding: RunFinding) -> Finding:
+    places = (f"{it.run} step {it.step}" if it.step else it.run for it in finding.citations[:5])
+    return Finding(f"{finding.summary} {finding.advice}".strip(), len(finding.runs), tuple(places))
 
 
 def can_decide(comparison: EvalComparison) -> Answer:

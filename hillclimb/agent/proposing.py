@@ -1,16 +1,15 @@
 """An agent loop's proposers, each ending in a measured change or a reason to stop."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from hillclimb.agent.edit.kind import best_of, proof_of
 from hillclimb.agent.eval import wording
-from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.lessons import consolidate, retire
-from hillclimb.agent.lessons.audit import Audit
 from hillclimb.agent.lessons.entries import Entry, entries, is_prose
-from hillclimb.agent.propose.exploring import ExploringRuns
+from hillclimb.agent.propose.exploring import explore
 from hillclimb.agent.propose.proposer import ModelProposer
 from hillclimb.agent.results import CandidateEdit, Results, kind_of
 from hillclimb.agent.runs.transcript import CHARACTERS_PER_TOKEN
@@ -22,6 +21,9 @@ from hillclimb.services.model.client import Model
 from hillclimb.text.decoding import encode_like
 from hillclimb.types import Claim
 
+if TYPE_CHECKING:
+    from hillclimb.agent.loop import AgentLoop
+
 _NO_MODEL = (
     "With a `model:` section, a pass would interview the agent, write a small fix and prove it. "
     "Or edit the harness yourself, and prove that with `hillclimb try --patch`."
@@ -29,14 +31,10 @@ _NO_MODEL = (
 
 
 class Proposing:
-    def __init__(self, audit: Audit, comparison: EvalComparison | None, request: ProposeRequest) -> None:
-        self.audit, self.study, self.comparison, self.request, self.budget = (
-            audit,
-            audit.study,
-            comparison,
-            request,
-            request.budget,
-        )
+    def __init__(self, loop: "AgentLoop", request: ProposeRequest) -> None:
+        self.loop, self.request, self.budget = loop, request, request.budget
+        audit = self.audit = loop.audit
+        self.space, self.comparison = loop.space, loop.comparison(request.history)
         self.config, self.tree, self.model = audit.config, audit.base.tree, audit.base.config.model
 
     def run(self) -> Proof | Stop:
@@ -59,15 +57,15 @@ class Proposing:
         return f"Nothing to audit: only unproven proposals merged into the `lessons:` file are withheld.{other_way}"
 
     def _fix(self) -> Proof | Stop:
-        if not self.study.findings:
+        if not self.space.findings:
             return Stop("nothing-found", "The runs show no trouble that has not been answered.")
-        if not self.study.harness:
+        if not self.space.harness:
             return Stop("not-ready", "No committed text file matches `harness:`. Correct it, or commit the files.")
         if self.model is None:
-            return Stop("nothing-found", f"{self.study.findings[0].summary} {_NO_MODEL}")
-        exploring = self._exploring()
+            return Stop("nothing-found", f"{self.space.findings[0].summary} {_NO_MODEL}")
+        exploring = explore(self.loop, self.request)
         if not exploring.findings and self.comparison and len(self.comparison.held_out()) < SMALL_SUITE:
-            exploring = self._exploring(split=False)  # they were too few to test on
+            exploring = explore(self.loop, self.request, split=False)  # they were too few to test on
         if not exploring.findings:
             return Stop("nothing-found", "Only runs of held-out tasks show trouble. Record runs of other tasks too.")
         if stop := self._before_paying("gain"):
@@ -85,7 +83,7 @@ class Proposing:
             return Stop("not-ready", "`ablate` needs an `eval:`. Without one, use `hillclimb lessons` and `audit`.")
         from hillclimb.agent.ablate.proposer import ablate
 
-        found, measured = ablate(self.comparison, self.study.harness, self.request)
+        found, measured = ablate(self.comparison, self.space.harness, self.request)
         origins = {(lesson.entry.place, lesson.entry.text): lesson.receipt for lesson in self.audit.lessons}
         standings = tuple(
             replace(it, proposal=origin.id, claim=origin.claim, grade=origin.grade)
@@ -101,7 +99,7 @@ class Proposing:
         )
 
     def _consolidate(self) -> Proof | Stop:
-        harness = self.study.harness
+        harness = self.space.harness
         path = self.config.lessons or max(filter(is_prose, harness), key=lambda name: len(harness[name]), default="")
         if len(present := entries(path, harness.get(path, ""))) < 2:
             return Stop("nothing-found", f"{path or 'The harness'} has too few entries to shorten.")
@@ -133,7 +131,7 @@ class Proposing:
         room = CHARACTERS_PER_TOKEN * min(self.model.context_tokens, self.budget.left.tokens // 5)
         model = Model(self.model, self.tree.repo, self.budget)
         try:
-            return consolidate.ask(model, present, states, self._exploring(), room).groups
+            return consolidate.ask(model, present, states, explore(self.loop, self.request), room).groups
         except OutOfBudgetError as error:
             return Stop("held", str(error), "model-budget")
 
@@ -142,9 +140,3 @@ class Proposing:
         if self.budget.dry_run:
             return Stop("held", wording.dry_pass(self.budget.allowed, self.config.eval), "dry-run")
         return self.comparison.cannot_prove(claim, self.budget) if self.comparison else None
-
-    def _exploring(self, *, split: bool = True) -> ExploringRuns:
-        tasks, held_out = (self.comparison.judge.tasks, self.comparison.held_out()) if self.comparison else ({}, set())
-        return self.study.exploring(
-            tasks, held_out if split else (), self.request.history, self.request.barred, self.request.goals
-        )

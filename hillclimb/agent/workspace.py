@@ -1,18 +1,21 @@
-"""An agent loop's runs and harness, read from a commit or from disk."""
+"""An agent loop's runs, harness and findings, read from a commit or from disk."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from hillclimb.agent import runs as run_files
 from hillclimb.agent.runs import Run, feedback
+from hillclimb.base import hash_of
 from hillclimb.config import AgentConfig
 from hillclimb.errors import InputError, suggest
 from hillclimb.services.git.files import Files, is_data
-from hillclimb.services.git.repo import Repo
-from hillclimb.text import count, globs
+from hillclimb.text import count
 from hillclimb.text.decoding import decode
 from hillclimb.text.escape import one_line
+
+if TYPE_CHECKING:
+    from hillclimb.agent.findings.finding import RunFinding
 
 
 class AgentWorkspace:
@@ -47,6 +50,38 @@ class AgentWorkspace:
         problem = f"no run in {', '.join(self.config.traces)} has this id"
         raise InputError(place, problem, suggest(wanted, (run.id for run in self.runs)))
 
+    @cached_property
+    def harness_blobs(self) -> dict[str, str]:
+        return self.files.blobs(self.config.harness)
+
+    @cached_property
+    def harness(self) -> dict[str, str]:
+        """Its texts by path, with the lessons file even if it is yet to be written."""
+        paths = [path for path in self.harness_blobs if not path.startswith("proposals/")]
+        texts = harness_texts(self.files.read_all(paths))
+        return texts | ({self.config.lessons: texts.get(self.config.lessons, "")} if self.config.lessons else {})
+
+    @cached_property
+    def findings(self) -> "list[RunFinding]":
+        return self.find(self.runs)
+
+    def find(
+        self, runs: Sequence[Run], harness: Mapping[str, str] | None = None, *, are_recorded: bool = True
+    ) -> "list[RunFinding]":
+        """The findings in these runs. Merged proposals have dealt only with runs that `are_recorded` in this loop."""
+        # The hook that imports a session needs no detector.
+        from hillclimb.agent.findings import find
+        from hillclimb.agent.findings.addressed import addressed
+
+        return find(
+            runs,
+            harness=harness or self.harness,
+            harness_hash=hash_of(self.harness_blobs),
+            checks=self.config.checks,
+            checks_place=self.config.place("checks"),
+            addressed=addressed(self.files, self.config.name) if are_recorded else {},
+        )
+
     def warnings(self) -> list[str]:
         return list(self._judged[1])
 
@@ -66,15 +101,3 @@ def harness_texts(files: Iterable[tuple[str, bytes]]) -> dict[str, str]:
             if b"\0" not in data:
                 raise
     return texts
-
-
-def harness_on_disk(repo: Repo, config: AgentConfig) -> dict[str, str]:
-    """The blob that each file would be if it were committed now."""
-    listed = os.fsdecode(repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
-    paths = globs.select(set(filter(None, listed)), config.harness)
-    links = [path for path in paths if (repo.root / path).is_symlink()]
-    regular = [path for path in paths if path not in links and (repo.root / path).is_file()]
-    oids = dict(zip(regular, repo.ask("hash-object", "--", *regular).split() if regular else [], strict=True))
-    for path in links:
-        oids[path] = repo.ask("hash-object", "--stdin", stdin=os.fsencode((repo.root / path).readlink()))
-    return dict(sorted(oids.items()))

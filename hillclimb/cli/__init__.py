@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import click
@@ -15,11 +16,8 @@ from hillclimb.cli.output import note, progress
 from hillclimb.errors import AbortError, InputError
 from hillclimb.version import __version__
 
-# Each has a tuple of `COMMANDS`. They are imported in this order until the one that was asked for turns up.
-_MODULES = (
-    *("passing", "items", "trying", "state", "proposals", "findings", "runs"),
-    *("lessons", "review", "report", "interview", "init", "doctor"),
-)
+# Each module is a section of the help, with a `HEADING` and its `COMMANDS`.
+_SECTIONS = ("setup", "proposing", "proposals", "status", "items", "runs")
 
 
 class _Program(click.Group):
@@ -32,6 +30,12 @@ class _Program(click.Group):
             if command.name == cmd_name:
                 return command
         return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for section in _sections():
+            with formatter.section(section.HEADING):
+                formatter.write_dl([(it.name.ljust(width), it.get_short_help_str(80)) for it in section.COMMANDS])
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
@@ -58,14 +62,18 @@ class _Program(click.Group):
 
 
 def _commands() -> Iterator[click.Command]:
-    for name in _MODULES:
-        yield from import_module(f"hillclimb.cli.{name}").COMMANDS
+    return (command for section in _sections() for command in section.COMMANDS)
+
+
+def _sections() -> Iterator[ModuleType]:
+    return (import_module(f"hillclimb.cli.{name}") for name in _SECTIONS)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="hillclimb")
 def main() -> None:
-    """Find where a loop's harness is weakest, prove one small change, and propose it for a person to merge.
+    """Learn from recorded work how to improve a keyword ranker or an agent's instructions (the "harness"), test one
+    small change, and propose it on a branch that only a person can merge.
 
     Start with `hillclimb init`, then `hillclimb ready` and `hillclimb pass`.
     """

@@ -1,12 +1,14 @@
-"""Open the repository that a command was run in."""
+"""Open the repository that a command was run in, and the files that it names."""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hillclimb.base import Base, read_config
+from hillclimb.config import Config
 from hillclimb.errors import InputError
 from hillclimb.services.git.files import WorkTree, read_file
 from hillclimb.services.git.repo import Repo
@@ -14,6 +16,8 @@ from hillclimb.text.decoding import MAX_BYTES
 from hillclimb.types import Proposer
 
 if TYPE_CHECKING:
+    from hillclimb.agent.runs import Run
+    from hillclimb.agent.workspace import AgentWorkspace
     from hillclimb.climb.session import Session
     from hillclimb.proposals.status import ProposalStatus
     from hillclimb.ranker.workspace import RankerWorkspace
@@ -34,12 +38,16 @@ def session(*, pr: bool = False, dry_run: bool = False, proposer: Proposer = "an
     return Session(repo(), pr=pr, dry_run=dry_run, proposer=proposer)
 
 
-def status(wanted: str | None, loop_name: str | None) -> tuple[Base, ProposalStatus]:
+def proposal(wanted: str | None, loop_name: str | None) -> tuple[Base, ProposalStatus]:
     from hillclimb.ledger.store import Ledger
     from hillclimb.proposals.status import find, in_this_clone
 
     base = head()
     return base, find(in_this_clone(base, Ledger(base.repo).history, loop_name), wanted)
+
+
+def config_on_disk() -> Config:
+    return read_config(WorkTree(repo().root))
 
 
 def on_disk(loop_name: str | None) -> tuple[RankerWorkspace, WorkTree]:
@@ -48,6 +56,20 @@ def on_disk(loop_name: str | None) -> tuple[RankerWorkspace, WorkTree]:
 
     files = WorkTree(repo().root)
     return RankerWorkspace(read_config(files).ranker_loop(loop_name), files), files
+
+
+def agent_on_disk(loop_name: str | None) -> tuple[AgentWorkspace, WorkTree]:
+    from hillclimb.agent.workspace import AgentWorkspace
+
+    files = WorkTree(repo().root)
+    return AgentWorkspace(read_config(files).agent_loop(loop_name), files), files
+
+
+def read_runs(paths: Sequence[Path], *, with_subagents: bool = False) -> list[Run]:
+    """The runs in the files and folders named on the command line."""
+    from hillclimb.agent.runs import read, sources
+
+    return read(map(read_argument, sources.expand(paths, with_subagents=with_subagents)))
 
 
 def read_argument(file: Path) -> tuple[str, bytes]:

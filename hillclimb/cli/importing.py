@@ -3,22 +3,14 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 from click.core import ParameterSource
 
 from hillclimb.cli import options
 from hillclimb.cli.output import emit, note, say
-from hillclimb.cli.run_arguments import (
-    Verdict,
-    facts,
-    nonblank,
-    on_disk,
-    outcome_option,
-    paths_argument,
-    read_arguments,
-)
+from hillclimb.cli.runs import facts
 from hillclimb.errors import InputError
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
@@ -55,10 +47,8 @@ class _HookCommand(click.Command):
             ctx.exit(1)
 
 
-@click.command(
-    "import", cls=_HookCommand, short_help="Store issues, a spreadsheet or agent runs as traces, for you to commit."
-)
-@paths_argument
+@click.command("import", cls=_HookCommand, short_help="Bring in issues, a spreadsheet or an agent's runs as traces.")
+@options.paths
 @options.loop
 @click.option("--since", metavar="DATE", help="Read the issues updated from this date on.")
 @click.option(
@@ -69,8 +59,10 @@ class _HookCommand(click.Command):
     help="The spreadsheet's column for id, title, text, human, bucket, because or at. Repeatable.",
 )
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How the spreadsheet writes 01/02/03.")
-@click.option("--task", "task_id", metavar="ID", help="The eval task that these are runs of.")
-@outcome_option
+@click.option(
+    "--task", "task_id", metavar="ID", callback=options.nonblank, help="The eval task that these are runs of."
+)
+@options.outcome
 @click.option("--hook", is_flag=True, help="Import the session named on stdin by a Claude Code hook.")
 @click.option("--dry-run", is_flag=True, help="Show what would be stored and removed, and write nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
@@ -81,7 +73,7 @@ def import_traces(
     columns: tuple[str, ...],
     date_order: "DateOrder | None",
     task_id: str | None,
-    outcome: Verdict | None,
+    outcome: Literal["pass", "fail"] | None,
     hook: bool,
     dry_run: bool,
     as_json: bool,
@@ -103,7 +95,7 @@ def import_traces(
     source = "runs" if hook else _source(paths, loop_name, has_columns=bool(columns))
     _refuse_other_options(source)
     if source == "runs":
-        _import_runs(None if hook else paths, loop_name, nonblank(task_id), outcome, dry_run=dry_run, as_json=as_json)
+        _import_runs(None if hook else paths, loop_name, task_id, outcome, dry_run=dry_run, as_json=as_json)
         return
     from hillclimb.cli import backlog
 
@@ -114,16 +106,14 @@ def import_traces(
 
 
 def _source(paths: tuple[Path, ...], loop_name: str | None, *, has_columns: bool) -> str:
-    from hillclimb.base import read_config
     from hillclimb.cli import context
     from hillclimb.config import RankerConfig
-    from hillclimb.services.git.files import WorkTree
 
     if paths == (Path("github"),):
         return "issues"
     if has_columns or any(path.suffix.lower() in _SHEETS for path in paths):
         return "a spreadsheet"
-    config = read_config(WorkTree(context.repo().root))
+    config = context.config_on_disk()
     loops = [config.loop(loop_name)] if loop_name else config.loops.values()
     if not all(isinstance(loop, RankerConfig) for loop in loops):
         return "runs"
@@ -146,17 +136,20 @@ def _import_runs(
     paths: tuple[Path, ...] | None,
     loop_name: str | None,
     task_id: str | None,
-    outcome: Verdict | None,
+    outcome: Literal["pass", "fail"] | None,
     *,
     dry_run: bool,
     as_json: bool,
 ) -> None:
     """Without paths, the session that a hook names on stdin."""
     from hillclimb.agent.runs import importing, read, sources
+    from hillclimb.cli import context
 
-    repo, space, files = on_disk(loop_name)
-    given = read_arguments(paths, with_subagents=True) if paths else sources.named_by_hook(sys.stdin.buffer.read())
-    copies = list(importing.plan_import(space, repo, read(given), task=task_id, outcome=outcome))
+    space, files = context.agent_on_disk(loop_name)
+    given = (
+        context.read_runs(paths, with_subagents=True) if paths else read(sources.named_by_hook(sys.stdin.buffer.read()))
+    )
+    copies = list(importing.plan_import(space, given, task=task_id, outcome=outcome))
     for copy in copies:
         if not dry_run:
             importing.store(files, copy)

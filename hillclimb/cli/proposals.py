@@ -1,16 +1,20 @@
-"""`show`, `verify` and `decline`."""
+"""Commands for the person who reviews proposals."""
+
+from __future__ import annotations
 
 import sys
 
 import click
 
-from hillclimb.cli import completion, options
+from hillclimb.cli import options
 from hillclimb.cli.output import emit, headline, markdown, note, say
-from hillclimb.errors import InputError
+from hillclimb.text import count
+
+HEADING = "Review a proposal (to accept one, merge it)"
 
 
-@click.command()
-@click.argument("wanted", metavar="[ID]", required=False, shell_complete=completion.proposal_ids)
+@click.command(short_help="Read a proposal and its diff.")
+@click.argument("wanted", metavar="[ID]", required=False, shell_complete=options.proposal_ids)
 @options.loops
 @options.json
 def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
@@ -19,7 +23,7 @@ def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
     from hillclimb.proposals.record import without_footer
     from hillclimb.proposals.status import read
 
-    base, status = context.status(wanted, loop_name)
+    base, status = context.proposal(wanted, loop_name)
     proposal = read(base, status)
     if as_json:
         receipt = proposal.receipt
@@ -34,19 +38,19 @@ def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("wanted", metavar="[ID]", required=False, shell_complete=completion.proposal_ids)
+@click.argument("wanted", metavar="[ID]", required=False, shell_complete=options.proposal_ids)
 @options.loops
 @click.option("--rerun", is_flag=True, help="Also measure again, to check that the results are true.")
 @options.json
 def verify(wanted: str | None, loop_name: str | None, rerun: bool, as_json: bool) -> None:
     """Check a proposal against its receipt. Exits with status 1 if they disagree."""
     from hillclimb.cli import context
-    from hillclimb.commands import verify as verify_module
+    from hillclimb.commands.verify import verify
     from hillclimb.proposals.status import read
 
-    base, status = context.status(wanted, loop_name)
+    base, status = context.proposal(wanted, loop_name)
     tip = None if status.state == "merged" else status.tip
-    checks = verify_module.verify(context.session(), status.id, read(base, status), tip, rerun=rerun)
+    checks = verify(context.session(), status.id, read(base, status), tip, rerun=rerun)
     ok = all(check.ok for check in checks)
     if as_json:
         emit({"id": status.id, "ok": ok, "rerun": rerun, "checks": checks})
@@ -58,7 +62,7 @@ def verify(wanted: str | None, loop_name: str | None, rerun: bool, as_json: bool
 
 
 @click.command()
-@click.argument("wanted", metavar="ID", shell_complete=completion.proposal_ids)
+@click.argument("wanted", metavar="ID", shell_complete=options.proposal_ids)
 @options.loops
 @click.option("--because", "--reason", "reason", metavar="TEXT", default="", help="Why, for the ledger.")
 @options.shared
@@ -68,33 +72,40 @@ def decline(wanted: str, loop_name: str | None, reason: str, pr: bool, as_json: 
 
     Closing its pull request does the same. With --pr, this closes it for you.
     """
-    from msgspec.structs import replace
-
     from hillclimb.cli import context
-    from hillclimb.climb.publish import close
-    from hillclimb.ledger.events import Declined
-    from hillclimb.proposals.status import find, in_this_clone, read
+    from hillclimb.commands.decline import decline
 
-    session = context.session(pr=pr)
-    base, history = session.base, session.ledger.history
-    status = find(session.reviews.statuses(history)[0] if pr else in_this_clone(base, history, loop_name), wanted)
-    if status.state == "merged":
-        raise InputError(status.id, "this proposal is already merged", "To take it back, revert its commit.")
-    if status.state != "declined":
-        fingerprint = (
-            read(base, status).receipt.fingerprint
-            if status.tip and not status.is_ours and not pr
-            else status.fingerprint
-        )
-        session.ledger.append(Declined(loop=status.loop, proposal=status.id, fingerprint=fingerprint, reason=reason))
-        status = replace(status, state="declined", fingerprint=fingerprint, reason=reason)
-    close(session, status)
+    status = decline(context.session(pr=pr), wanted, loop_name, reason)
     if status.url and not pr:
-        note(f"Only this clone knows. To tell the scheduled pass, close {status.url} or add --pr.")
+        note(f"This is recorded in this clone only. To tell the scheduled pass, close {status.url} or add --pr.")
     if as_json:
         emit({"id": status.id, "loop": status.loop, "state": "declined"})
     else:
         say(f"Declined {status.id}. It will not be offered again, and you may delete {status.branch}.")
 
 
-COMMANDS = (show, verify, decline)
+@click.command()
+@options.loops
+@options.shared
+@options.json
+def resume(loop_name: str | None, pr: bool, as_json: bool) -> None:
+    """Let a loop go on that paused after several failed proposals.
+
+    With --pr, this also accepts the loss of events from the remote's ledger.
+    """
+    from hillclimb.cli import context
+    from hillclimb.commands.decline import resume
+
+    names, lost, is_unshared = resume(context.session(pr=pr), loop_name)
+    if is_unshared:
+        note("This is recorded in this clone only. To tell the scheduled pass, add --pr.")
+    if as_json:
+        emit({"resumed": names, "lost_events": lost})
+    else:
+        say(
+            f"Resumed {', '.join(names)}."
+            + (f" Accepted the loss of {count(len(lost), 'event')} from the ledger." if lost else "")
+        )
+
+
+COMMANDS = (show, verify, decline, resume)

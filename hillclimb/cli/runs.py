@@ -1,36 +1,32 @@
-"""`runs`, `feedback` and `task`, which work on the files as they are on disk."""
+"""Commands on an agent loop's runs."""
 
-import json
+from __future__ import annotations
+
+import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from hillclimb.cli import completion, options
-from hillclimb.cli.importing import import_traces
+from hillclimb.cli import options
 from hillclimb.cli.output import emit, note, say, table, warn
-from hillclimb.cli.run_arguments import (
-    COUNTS,
-    Verdict,
-    facts,
-    nonblank,
-    on_disk,
-    outcome_option,
-    paths_argument,
-    read_arguments,
-)
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
 
 if TYPE_CHECKING:
+    from hillclimb.agent.propose.interview import Interview
     from hillclimb.agent.runs import Run
 
-_run = click.argument("run_id", metavar="RUN", shell_complete=completion.run_ids)
+HEADING = "Work with an agent's runs"
+
+_COUNTS = ("tool_calls", "tool_errors", "input_tokens", "output_tokens")
+_FACTS = ("id", *_COUNTS, "outcome", "score", "status", "task", "at", "format", "path", "harness", "complaints")
+_run = click.argument("run_id", metavar="RUN", shell_complete=options.run_ids)
 
 
 @click.command(short_help="List agent runs, from files or from the loop's traces.")
-@paths_argument
+@options.paths
 @options.loop
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 def runs(paths: tuple[Path, ...], loop_name: str | None, as_json: bool) -> None:
@@ -40,12 +36,12 @@ def runs(paths: tuple[Path, ...], loop_name: str | None, as_json: bool) -> None:
       hillclimb runs
       hillclimb runs --json ~/.codex/sessions
     """
-    from hillclimb.agent.runs import read
+    from hillclimb.cli import context
 
     if paths:
-        found, where = read(read_arguments(paths)), "these files"
+        found, where = context.read_runs(paths), "these files"
     else:
-        _, space, _ = on_disk(loop_name)
+        space, _ = context.agent_on_disk(loop_name)
         found, where = space.runs, ", ".join(space.config.traces)
         warn(space.warnings())
     if as_json:
@@ -62,15 +58,15 @@ def runs(paths: tuple[Path, ...], loop_name: str | None, as_json: bool) -> None:
 @click.command(short_help="Record your verdict on a run, or a complaint.")
 @_run
 @options.loop
-@outcome_option
+@options.outcome
 @click.option("--pass", "passed", is_flag=True, help="The same as --outcome pass.")
 @click.option("--fail", "failed", is_flag=True, help="The same as --outcome fail.")
-@click.option("--because", metavar="TEXT", help="What went wrong.")
+@click.option("--because", metavar="TEXT", callback=options.nonblank, help="What went wrong.")
 @options.json
 def feedback(
     run_id: str,
     loop_name: str | None,
-    outcome: Verdict | None,
+    outcome: Literal["pass", "fail"] | None,
     passed: bool,
     failed: bool,
     because: str | None,
@@ -82,14 +78,15 @@ def feedback(
       hillclimb feedback 8a2518dd --fail --because "It never ran the tests."
     """
     from hillclimb.agent.runs.feedback import record_feedback
+    from hillclimb.cli import context
     from hillclimb.text.redaction import redact_value
 
     if (passed or outcome == "pass") and (failed or outcome == "fail"):
         raise click.UsageError("A run cannot both pass and fail.")
     outcome = "pass" if passed else "fail" if failed else outcome
-    if not (because := nonblank(because)) and not outcome:
+    if not because and not outcome:
         raise click.UsageError("Give --pass, --fail or --because.")
-    _, space, files = on_disk(loop_name)
+    space, files = context.agent_on_disk(loop_name)
     run = space.run(run_id)
     path = record_feedback(space.config, files, run, outcome=outcome, because=because)
     if as_json:
@@ -101,7 +98,13 @@ def feedback(
 @click.command(short_help="Turn a run into an eval task, for you to commit.")
 @_run
 @options.loop
-@click.option("--id", "task_id", metavar="ID", help="The task's id. By default the run's task, or else its id.")
+@click.option(
+    "--id",
+    "task_id",
+    metavar="ID",
+    callback=options.nonblank,
+    help="The task's id. By default the run's task, or else its id.",
+)
 @click.option("--expect", metavar="TEXT", help='The right answer, or {"pattern": ...} or {"rubric": ...} as JSON.')
 @options.json
 def task(run_id: str, loop_name: str | None, task_id: str | None, expect: str | None, as_json: bool) -> None:
@@ -110,20 +113,15 @@ def task(run_id: str, loop_name: str | None, task_id: str | None, expect: str | 
     \b
       hillclimb task 8a2518dd --id search-button
     """
-    from hillclimb.agent.eval import tasks
-    from hillclimb.agent.runs.feedback import record_feedback
+    from hillclimb.cli import context
+    from hillclimb.commands.runs import add_task
 
-    _, space, files = on_disk(loop_name)
-    run, settings = space.run(run_id), space.config.eval
-    new = tasks.task_from(run, nonblank(task_id), _expectation(expect))
-    if settings is None:
+    space, files = context.agent_on_disk(loop_name)
+    new, added, written = add_task(space, files, run_id, task_id, expect)
+    if (settings := space.config.eval) is None:
         emit(new)
         note(f"`{space.config.name}` has no eval, so nothing was written.")
         return
-    added = tasks.append_task(files, settings.tasks, new, run)
-    written = [settings.tasks] if added else []
-    if run.task != new["id"]:
-        written.append(record_feedback(space.config, files, run, task=new["id"]))
     if added and settings.run is None and expect is None:
         warn([f"The built-in eval needs an `expect`. Add one to this task in {settings.tasks}."])
     if as_json:
@@ -133,20 +131,84 @@ def task(run_id: str, loop_name: str | None, task_id: str | None, expect: str | 
         say(f"{one_line(new['id'], 80)}: {state}." + (f" Commit {' and '.join(written)}" if written else ""))
 
 
-def _expectation(text: str | None) -> Any:
-    """Any other JSON is an exact answer, like any other text."""
-    try:
-        value = json.loads(text or "")
-    except ValueError:
-        return text
-    return value if isinstance(value, dict) and value.keys() & {"pattern", "rubric"} else text
+@click.command(short_help="Ask the agent about one of its runs.")
+@_run
+@options.loop
+@click.option("--fork", is_flag=True, help="Ask the run's own session, through the loop's `fork` command.")
+@options.json
+def interview(run_id: str, loop_name: str | None, fork: bool, as_json: bool) -> None:
+    """Replay a run to the model, under the harness that it had, and ask what went well and what did not.
+
+    The answers are saved for you to commit. A pass uses them to look for a fix, never to prove one.
+    """
+    from hillclimb.cli import context
+    from hillclimb.commands.runs import hold_interview
+
+    path, held, asked_about, spent = hold_interview(context.session(), loop_name, run_id, fork=fork)
+    if not held.own_harness and not fork:
+        note("This clone does not know the run's own harness, so the agent was shown today's.")
+    if as_json:
+        emit({"path": path, "interview": held, "spent": spent})
+        return
+    _print_interview(held, asked_about)
+    note(f"These are a model's words. Commit {path} for the next pass to read.")
 
 
-def _cells(run: "Run") -> list[str]:
+@click.command(short_help="Print the lessons to give one run, some left out as a test.")
+@click.option(
+    "--run", "run_id", metavar="ID", help="The id that the run's trace will have. Without it, none is withheld."
+)
+@options.loop
+@options.json
+def lessons(run_id: str | None, loop_name: str | None, as_json: bool) -> None:
+    """Print the committed lessons file for a run, leaving out each untested lesson half of the time.
+
+    The choice follows from the id alone, so that `hillclimb audit` can later compare the runs that had a
+    lesson with those that did not.
+
+    \b
+      hillclimb lessons --run "$RUN_ID" > "$TMPDIR/lessons.md"
+    """
+    from hillclimb.cli import context
+    from hillclimb.commands.runs import lessons_for
+
+    text, withheld, warnings = lessons_for(context.head(), loop_name, run_id)
+    warn(warnings)
+    if as_json:
+        emit({"run": run_id, "text": text, "withheld": [{"id": it.id, "text": it.entry.text} for it in withheld]})
+    else:
+        sys.stdout.write(text)  # as it is: a person merged it, and an agent is to read it
+
+
+def facts(run: Run) -> dict[str, Any]:
+    blocks = sum(step.block is not None for step in run.steps)
+    return {name: getattr(run, name) for name in _FACTS} | {"steps": len(run.steps), "blocks": blocks}
+
+
+def _cells(run: Run) -> list[str]:
     from hillclimb.text.redaction import redact
 
-    numbers = ("" if (number := getattr(run, name)) is None else f"{number:,}" for name in COUNTS)
+    numbers = ("" if (number := getattr(run, name)) is None else f"{number:,}" for name in _COUNTS)
     return [run.id, run.outcome or "", *numbers, one_line(redact(run.request), 60)]
 
 
-COMMANDS = (runs, import_traces, feedback, task)
+def _print_interview(held: Interview, asked_about: str) -> None:
+    answers = held.answers
+    second_look = "the model checked again, and " + ("found it" if held.upheld else "did not find it") + " in the run"
+    lines = {
+        "asked about": asked_about,
+        "disputed": second_look if held.upheld is not None else "",
+        "did well": answers.did_well,
+        "prompted by": answers.prompted_by,
+        "missed": answers.miss,
+        "why": answers.why,
+        "conflict": " | ".join(answers.conflict),
+        "would change": answers.would_change,
+        "dropped": f"{count(held.misquoted, 'quotation')} not in the harness" if held.misquoted else "",
+    }
+    for label, text in lines.items():
+        if text:
+            say(f"{label + ':':14}{one_line(text)}")
+
+
+COMMANDS = (runs, feedback, task, interview, lessons)

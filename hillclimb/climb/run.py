@@ -24,8 +24,35 @@ from hillclimb.services.git.files import read_file
 from hillclimb.services.git.remote import UnreachableError
 from hillclimb.types import now
 
+T = TypeVar("T")
+TICKET, BUNDLE = "ticket.json", "bundle.json"
 
-def run_pass(session: Session, loops: Sequence[Loop]) -> list[Result]:
+
+def run(
+    session: Session, loop_name: str | None, *, if_due: bool, step: str | None, folder: Path | None
+) -> list[Result] | None:
+    """A whole pass, or one `step` of it. How each loop ended, or None if another step must follow."""
+    folder = folder or session.repo.git_dir / "hillclimb" / "steps"
+    try:
+        if if_due and step in (None, "claim") and (results := _not_due(session, loop_name)):
+            return results
+        match step:
+            case "claim":
+                return _claim_step(session, loop_name, folder)
+            case "work":
+                _work_step(session, folder)
+                return None
+            case "publish":
+                return _publish_step(session, folder)
+        loops = open_loops(session.base, loop_name)
+        results = _whole_pass(session, loops)
+        session.warnings += [warning for loop in loops for warning in loop.warnings()]
+        return results
+    except AbortError as error:
+        return _broken_off(session, loop_name, error)
+
+
+def _whole_pass(session: Session, loops: Sequence[Loop]) -> list[Result]:
     claim_id = secrets.token_hex(8)
     with nullcontext() if session.dry_run else while_alive(session.repo, claim_id):
         ticket = claim(session, loops, claim_id)
@@ -38,21 +65,17 @@ def run_pass(session: Session, loops: Sequence[Loop]) -> list[Result]:
         return publish(session, loops, ticket, bundle)
 
 
-T = TypeVar("T")
-TICKET, BUNDLE = "ticket.json", "bundle.json"
-
-
-def claim_step(session: Session, loop_name: str | None, folder: Path) -> tuple[Ticket, list[Result] | None]:
+def _claim_step(session: Session, loop_name: str | None, folder: Path) -> list[Result] | None:
     """With nothing that needs the user's code, this ends the pass itself and returns the results."""
     loops = open_loops(session.base, loop_name)
     ticket = claim(session, loops, secrets.token_hex(8))
     _write(folder / TICKET, ticket)
     if ticket.claim and any(not plan.stop or wants_survey(plan) for plan in ticket.plans):
-        return ticket, None
-    return ticket, publish(session, loops, ticket, as_planned(ticket))
+        return None
+    return publish(session, loops, ticket, as_planned(ticket))
 
 
-def work_step(session: Session, folder: Path) -> None:
+def _work_step(session: Session, folder: Path) -> None:
     ticket = _read(folder / TICKET, Ticket)
     base, budgets = session.at(ticket.base), budgets_for(ticket)
     try:
@@ -64,7 +87,7 @@ def work_step(session: Session, folder: Path) -> None:
         raise
 
 
-def publish_step(session: Session, folder: Path) -> list[Result]:
+def _publish_step(session: Session, folder: Path) -> list[Result]:
     session.has_claimed = True
     ticket = _read(folder / TICKET, Ticket)
     # The ticket has been near the user's code too, so the base comes from the ledger.
@@ -96,7 +119,7 @@ def _read(file: Path, kind: type[T]) -> T:
         raise InputError(str(file), f"{file.name} is not valid: {str(error)[:200]}", fix) from None
 
 
-def not_due(session: Session, loop_name: str | None) -> list[Result] | None:
+def _not_due(session: Session, loop_name: str | None) -> list[Result] | None:
     """Reads the ledger and nothing else, and logs nothing: a frequent schedule should cost little."""
     if (config := session.checked_out) is None:
         return None
@@ -108,7 +131,7 @@ def not_due(session: Session, loop_name: str | None) -> list[Result] | None:
     return [Result(name, "held", reason, gate="not-due") for name in names]
 
 
-def broken_off(session: Session, loop_name: str | None, error: AbortError) -> list[Result]:
+def _broken_off(session: Session, loop_name: str | None, error: AbortError) -> list[Result]:
     """Without the remote's ledger there is no lock, so a pass that cannot reach it holds."""
     unreachable = isinstance(error, UnreachableError) and not session.has_claimed
     if not (names := _names(session, loop_name)):

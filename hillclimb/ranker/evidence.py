@@ -40,6 +40,12 @@ def quote(item: Item, phrases: Sequence[str] = ()) -> Example:
     return Example(item.id, title, _around(item.text, phrases, _WIDTH), item.human)
 
 
+def in_brief(item: Item) -> str:
+    """Its id and its first words, as plain text."""
+    example = quote(item)
+    return f"{one_line(item.id, 60)}: {one_line(' - '.join(filter(None, (example.title, example.excerpt))), _WIDTH)}"
+
+
 def _around(text: str, phrases: Sequence[str], width: int) -> str:
     line = " ".join(redact(text).split())  # before the cut, which could leave half a secret
     for phrase in phrases:

@@ -1,15 +1,17 @@
 """Where the current ranker and people disagree."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from hillclimb.loop import Survey
+from hillclimb.ranker.evidence import in_brief
 from hillclimb.ranker.mining.cases import Mined
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
+from hillclimb.text.escape import one_line
 from hillclimb.types import Finding, Item
 
-_FINDINGS, _CASES = 10, 5
+_FINDINGS, _CASES, _SHOWN = 10, 5, 3
 
 
 def survey(space: RankerWorkspace, favour: Collection[tuple[str, str]] = ()) -> Survey:
@@ -37,6 +39,23 @@ def survey(space: RankerWorkspace, favour: Collection[tuple[str, str]] = ()) -> 
             summary = f"{share} closed by a person as {wanted}; no rule leads there"
         findings.append(Finding(summary, len(ids), tuple(ids[:_CASES])))
     return Survey(sum(map(len, wrong.values())), tuple(findings))
+
+
+def display(space: RankerWorkspace, findings: Sequence[Finding], *, everything: bool) -> list[str]:
+    """Lines for a person, with the words of each finding's first few items."""
+    items = {item.id: item for item in space.traces.items}
+    lines = [f"{space.config.name}: {count(len(findings), 'finding')} in {count(len(items), 'item')}."]
+    for number, finding in enumerate(findings, 1):
+        shown = finding.cases if everything else finding.cases[:_SHOWN]
+        lines += ["", f"{number}. {one_line(finding.summary)}.", *(f"   {in_brief(items[id])}" for id in shown)]
+        if finding.count > len(shown):
+            lines.append(f"   and {finding.count - len(shown):,} more")
+    if findings:
+        lines += [
+            "",
+            "`hillclimb pass` looks for keywords that sort these. `hillclimb bucket NAME` lists a whole bucket.",
+        ]
+    return lines
 
 
 def headline(space: RankerWorkspace, found: Survey, routes: Collection[tuple[str, str]]) -> str:

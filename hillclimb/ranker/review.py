@@ -26,6 +26,14 @@ class Question(Struct, frozen=True):
     why: str
 
 
+def to_review(space: RankerWorkspace, sampled: int | None) -> tuple[Iterator[Question], int]:
+    """The questions, and how many they are: every unjudged item, or a sample of that size."""
+    if sampled:
+        drawn = sample(space)[:sampled]
+        return iter(drawn), len(drawn)
+    return questions(space), sum(not item.human for item in space.traces.items)
+
+
 def questions(space: RankerWorkspace) -> Iterator[Question]:
     """Every unjudged item: the catch-all, with what would teach most first, and then what the ranker closed."""
     catch_all = space.config.catch_all

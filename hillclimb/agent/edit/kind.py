@@ -12,7 +12,8 @@ from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.runner import UNCHANGED
 from hillclimb.agent.results import CandidateEdit, EvalCriteria, Measured, Results, Test, kind_of
 from hillclimb.agent.runs import transcript
-from hillclimb.agent.study import Study
+from hillclimb.agent.workspace import AgentWorkspace
+from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.errors import AbortError, InputError
@@ -33,8 +34,8 @@ _DECIDED = "This is the recorded result: a change is not tested twice."
 class EditHarness:
     """Each public method is the `Loop` method of that name. Only `prove_again` and `rerun` run the eval."""
 
-    def __init__(self, study: Study, comparison: EvalComparison | None, results: Results) -> None:
-        self.study, self.tree, self.comparison, self.results = study, study.base.tree, comparison, results
+    def __init__(self, base: Base, space: AgentWorkspace, comparison: EvalComparison | None, results: Results) -> None:
+        self.space, self.tree, self.comparison, self.results = space, base.tree, comparison, results
 
     def contradiction(self) -> str | None:
         return None if self._evidence_holds() else "the runs that it quotes are gone from the traces"
@@ -54,7 +55,7 @@ class EditHarness:
         self._check(change)
         comparison, results, measured = self.comparison, self.results, self.results.eval
         kind, shown = kind_of(change, self.tree), Explored(hashes=results.rationale.shown if results.rationale else ())
-        look = Looked(loop=self.study.config.name, decision=digest(change), explored=shown, change_kind=kind)
+        look = Looked(loop=self.space.config.name, decision=digest(change), explored=shown, change_kind=kind)
         if comparison is None or measured is None:
             criteria, conclusion, decision = self._criteria(change, None), None, self._untested()
         else:
@@ -134,7 +135,7 @@ class EditHarness:
     def _evidence_holds(self) -> bool:
         if self.results.rationale is None:
             return True
-        runs, quotes = {run.id: run for run in self.study.space.runs}, self.results.rationale.evidence
+        runs, quotes = {run.id: run for run in self.space.runs}, self.results.rationale.evidence
         return all(quote.run in runs and transcript.holds(runs[quote.run], quote.step, quote.words) for quote in quotes)
 
     def _only_removes(self, change: Change) -> bool:
@@ -172,7 +173,7 @@ class EditHarness:
         return EvalCriteria(
             test_plan=test_plan,
             suite=len(judge.tasks) if judge else 0,
-            allows_unproven=self.study.config.require == "unproven",
+            allows_unproven=self.space.config.require == "unproven",
             cost_per_run=judge.settings.cost_per_run if judge else None,
             measured_on=measured.commit if judge and measured and measured.world != judge.world else "",
             flags=flags(change, self.tree),

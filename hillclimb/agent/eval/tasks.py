@@ -8,7 +8,6 @@ import msgspec
 from msgspec import Struct
 
 from hillclimb.agent.runs import Run
-from hillclimb.agent.runs.importing import write_over
 from hillclimb.errors import InputError
 from hillclimb.ledger.events import Explored
 from hillclimb.proof import split
@@ -150,5 +149,5 @@ def append_task(files: WorkTree, path: str, task: dict[str, Any], run: Run) -> b
         text = f"{text.removesuffix(']').rstrip()}{',' * bool(tasks)}\n  {line}\n]\n"
     else:
         text = f"{text}\n{line}\n".lstrip("\n")
-    write_over(files, path, (re.sub(r"\r?\n", "\r\n", text) if b"\r\n" in data else text).encode())
+    files.replace(path, (re.sub(r"\r?\n", "\r\n", text) if b"\r\n" in data else text).encode())
     return True

@@ -13,8 +13,8 @@ from hillclimb.agent.lessons import origins, withholding
 from hillclimb.agent.lessons.origins import Lesson
 from hillclimb.agent.lessons.withholding import Comparison, Verdict
 from hillclimb.agent.runs.run import Run
-from hillclimb.agent.study import Study
 from hillclimb.agent.workspace import AgentWorkspace
+from hillclimb.base import Base
 from hillclimb.ledger.history import History
 from hillclimb.proof import receipt as receipts
 from hillclimb.proof.stats import ALPHA
@@ -44,14 +44,14 @@ class Withholding(Struct, frozen=True):
         return self.comparisons[self.deciding]
 
 
-class Audit:
-    def __init__(self, study: Study) -> None:
-        self.study, self.base, self.config = study, study.base, study.config
+class LessonAudit:
+    def __init__(self, base: Base, space: AgentWorkspace) -> None:
+        self.base, self.space, self.config = base, space, space.config
         self._later: dict[str, list[Run] | None] = {}
 
     @cached_property
     def lessons(self) -> list[Lesson]:
-        return origins.trace(self.base, self.config.name, self.study.harness)
+        return origins.trace(self.base, self.config.name, self.space.harness)
 
     @cached_property
     def trials(self) -> dict[str, Withholding]:
@@ -63,6 +63,9 @@ class Audit:
 
     def with_verdict(self, verdict: Verdict) -> list[Lesson]:
         return [it for it in self.lessons if it.id in self.trials and self.trials[it.id].result.verdict == verdict]
+
+    def withheld_from(self, run_id: str) -> list[Lesson]:
+        return [it for it in self.with_verdict("undecided") if withholding.is_withheld(it.id, run_id)]
 
     def harm_of(self, refuted: Lesson) -> str:
         return f"The lesson at {refuted.entry.place} does harm. {describe(self.trials[refuted.id])}"
@@ -128,7 +131,7 @@ class Audit:
 
     @cached_property
     def _checks(self) -> dict[str, dict[str, float]]:
-        runs = self.study.space.runs
+        runs = self.space.runs
         results = check_results(runs, self.config.checks, self.config.place("checks"))
         return {name: {run.id: float(ok) for run, ok in zip(runs, oks, strict=True)} for name, oks in results.items()}
 
@@ -136,7 +139,7 @@ class Audit:
         if (later := self._runs_after(lesson.receipt.id)) is None:
             return "This shallow clone cannot tell which runs came after the merge: run `git fetch --unshallow`."
         names = {run.id for run in later}
-        before, after = _scores([run for run in self.study.space.runs if run.id not in names]), _scores(later)
+        before, after = _scores([run for run in self.space.runs if run.id not in names]), _scores(later)
         if not before or not after:
             return ""
         return f"Observational, and so no evidence: {fmean(before):.0%} before the merge, {fmean(after):.0%} after."
@@ -153,7 +156,7 @@ class Audit:
         repo = self.base.repo
         arrived = arrivals(repo, self.base.commit, self.config.traces, since=merge.commit)
         known = {run.id for run in AgentWorkspace(self.config, Tree(repo, merge.commit)).runs} if arrived else set()
-        later = [run for run in self.study.space.runs if run.path in arrived and run.id not in known]
+        later = [run for run in self.space.runs if run.path in arrived and run.id not in known]
         return sorted(later, key=lambda run: arrived[run.path].order)
 
     @cached_property

@@ -49,7 +49,7 @@ class ConsolidateLessons(EditHarness):
     def _accounts_for(self, change: Change) -> bool:
         """Whether the fates list the old file's entries, and lead to exactly the new one's."""
         (path, data), *others = change.files.items()
-        old = [entry.text for entry in entries(path, self.study.harness.get(path, ""))]
+        old = [entry.text for entry in entries(path, self.space.harness.get(path, ""))]
         new = {entry.text for entry in entries(path, decode(path, data or b""))}
         led_to = {it.entry if it.fate == "kept" else it.into for it in self.results.fates} - {""}
         return not others and [it.entry for it in self.results.fates] == old and led_to == new

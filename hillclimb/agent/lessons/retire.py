@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from hillclimb.agent.eval.wording import points
-from hillclimb.agent.lessons.audit import Audit, Withholding, describe
+from hillclimb.agent.lessons.audit import LessonAudit, Withholding, describe
 from hillclimb.agent.lessons.entries import without
 from hillclimb.agent.lessons.origins import Lesson
 from hillclimb.agent.results import Results, kind_of
@@ -29,7 +29,7 @@ class Refutation(Struct, frozen=True):
     trial: Withholding
 
 
-def propose(audit: Audit, barred: Sequence[ChangeFingerprint]) -> Proof | None:
+def propose(audit: LessonAudit, barred: Sequence[ChangeFingerprint]) -> Proof | None:
     proofs = (_proof(audit, lesson) for lesson in audit.with_verdict("harms"))
     return next((it for it in proofs if not any(map(it.change.fingerprint(audit.base.tree).resembles, barred))), None)
 
@@ -37,7 +37,7 @@ def propose(audit: Audit, barred: Sequence[ChangeFingerprint]) -> Proof | None:
 class RetireLesson:
     """The counterpart of `Edit` for a change whose case rests on the committed runs, which each method counts anew."""
 
-    def __init__(self, audit: Audit, lesson_id: str) -> None:
+    def __init__(self, audit: LessonAudit, lesson_id: str) -> None:
         self.audit, self.lesson_id = audit, lesson_id
 
     def contradiction(self) -> str | None:
@@ -97,13 +97,13 @@ def _record(refutation: Refutation) -> Record:
     )
 
 
-def _proof(audit: Audit, lesson: Lesson) -> Proof:
+def _proof(audit: LessonAudit, lesson: Lesson) -> Proof:
     change = _removal(audit, lesson)
     results = Results(kind=kind_of(change, audit.base.tree), claim="harm", withheld=lesson.id)
     return Proof(change, "audit", msgspec.to_builtins(results))
 
 
-def _removal(audit: Audit, lesson: Lesson) -> Change:
+def _removal(audit: LessonAudit, lesson: Lesson) -> Change:
     path = lesson.entry.path
-    text = without(audit.study.harness[path], [lesson.entry])
+    text = without(audit.space.harness[path], [lesson.entry])
     return Change({path: encode_like(audit.base.tree.read(path) or b"", text)})

@@ -1,16 +1,23 @@
 """All that a proposer may know. Nothing of a held-out task gets into it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from hillclimb.agent.eval.tasks import Tasks, strings
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.propose import interview
 from hillclimb.agent.propose.interview import Interview
 from hillclimb.agent.runs.run import Run
+from hillclimb.ledger.events import Declined, Looked
+from hillclimb.loop import ProposeRequest
 from hillclimb.text.redaction import redact
 from hillclimb.types import ChangeFingerprint
+
+if TYPE_CHECKING:
+    from hillclimb.agent.loop import AgentLoop
 
 WITHHELD = "[held out]"
 _REFUSALS = 20
@@ -78,6 +85,48 @@ class HeldOutFilter:
         if isinstance(value, list):
             return [self._within(inner) for inner in value]
         return self.clean(value) if isinstance(value, str) else value
+
+
+def explore(loop: "AgentLoop", request: ProposeRequest, *, split: bool = True) -> ExploringRuns:
+    """Without `split`, no task is held out."""
+    space, comparison = loop.space, loop.comparison(request.history)
+    tasks = comparison.judge.tasks if comparison else {}
+    held_out = comparison.held_out() if comparison and split else set()
+    hidden = HeldOutFilter(tasks, held_out)
+    runs = hidden.visible(space.runs)
+    names = {run.id for run in runs}
+    refusals = (
+        EarlierRefusal(replace(change, lines=tuple(map(hidden.clean, change.lines))), hidden.clean(why))
+        for change, why in _refusals(loop.config.name, request)
+    )
+    return ExploringRuns(
+        harness=space.harness,
+        runs={run.id: replace(run, expected=None) for run in runs},
+        findings=tuple(space.find(runs) if held_out else space.findings),
+        interviews=tuple(it for it in interview.stored(space.files, loop.config.name) if it.run in names),
+        task_texts=hidden.exploring_texts,
+        held_out_failures=sum(run.outcome == "fail" and run.id not in names for run in space.runs),
+        goals=tuple(map(hidden.clean, (*loop.base.config.goals, *loop.config.goals, *request.goals))),
+        refusals=tuple(refusals),
+        has_eval=bool(tasks),
+    )
+
+
+def _refusals(loop: str, request: ProposeRequest) -> Iterator[tuple[ChangeFingerprint, str]]:
+    """An eval's refusal comes with no detail, which would tell of the held-out tasks."""
+    history = request.history
+    for look in history.of(Looked, loop):
+        if look.outcome in ("rejected", "inconclusive") and look.fingerprint.lines:
+            yield look.fingerprint, "the eval did not show a gain"
+    yield from ((change, "it failed on the eval") for event in history.passes(loop) for change in event.tried)
+    for change in request.barred:
+        if change.words and all(word.startswith("-") for word in change.words):
+            # Putting back what was taken out would start a cycle.
+            yield ChangeFingerprint(words=tuple(f"+{word[1:]}" for word in change.words)), "it was retired"
+    comments = {event.fingerprint: event.reason for event in history.of(Declined, loop) if event.reason}
+    for change in request.barred:
+        comment = comments.get(change)
+        yield change, f"a reviewer declined it: {comment}" if comment else "a person has decided on it"
 
 
 def _texts_of(value: object) -> list[str]:

@@ -1,9 +1,7 @@
 """Store redacted copies of runs among a loop's traces, for a person to commit."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -13,11 +11,9 @@ from hillclimb.agent.runs import Run, identity
 from hillclimb.agent.runs.compact import compact
 from hillclimb.agent.runs.formats import native
 from hillclimb.agent.runs.run import Outcome
-from hillclimb.agent.workspace import AgentWorkspace, harness_on_disk
+from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import hash_of
-from hillclimb.errors import InputError
 from hillclimb.services.git.files import WorkTree
-from hillclimb.services.git.repo import Repo
 from hillclimb.traces.places import trace_path
 from hillclimb.types import digest
 
@@ -31,10 +27,10 @@ class Copy(Struct, frozen=True):
 
 
 def plan_import(
-    space: AgentWorkspace, repo: Repo, runs: Sequence[Run], *, task: str | None, outcome: Outcome | None
+    space: AgentWorkspace, runs: Sequence[Run], *, task: str | None, outcome: Outcome | None
 ) -> Iterator[Copy]:
     """Writes nothing."""
-    harness_files = harness_on_disk(repo, space.config)
+    harness_files = space.harness_blobs
     harness = hash_of(harness_files)
     known = _Known(space.recorded)
     for original in runs:
@@ -52,7 +48,7 @@ def plan_import(
 
 def store(files: WorkTree, copy: Copy) -> None:
     if copy.state != "unchanged":
-        write_over(files, copy.run.path, native.dump(copy.run))
+        files.replace(copy.run.path, native.dump(copy.run))
 
 
 class _Known:
@@ -78,15 +74,3 @@ class _Known:
             run = identity.told_apart(run)
         self._taken.add(run.id)
         return run
-
-
-def write_over(files: WorkTree, path: str, data: bytes) -> None:
-    """Whole or not at all, over what may be there."""
-    target = files.root / path
-    draft = Path(path).with_name(f".{target.name}.{os.getpid()}.new").as_posix()
-    files.create(draft, data)
-    try:
-        (files.root / draft).replace(target)
-    except OSError as error:
-        (files.root / draft).unlink(missing_ok=True)
-        raise InputError(path, f"cannot be written ({error.strerror})", "Check the folder and its rights.") from None

@@ -52,7 +52,7 @@ def standings(entries: Sequence[Standing], most: int | None = None, *, loop: str
         say(f"  {entry.state:10} {one_line(entry.subject, 90)}  ({entry.place}; {origin})")
         worth = entry.worth
         measured = (
-            f"Worth {100 * worth.mean:+.1f} points ({100 * worth.low:+.1f} to {100 * worth.high:+.1f}). "
+            f"Worth {100 * worth.mean:+.1f} points (90% interval {100 * worth.low:+.1f} to {100 * worth.high:+.1f}). "
             if worth
             else ""
         )
@@ -62,7 +62,8 @@ def standings(entries: Sequence[Standing], most: int | None = None, *, loop: str
         say(f"  And {', '.join(f'{number:,} {state}' for state, number in left.items())}; --json lists them all.")
     if most is None and (sample := [one_line(item) for entry in ordered for item in entry.review]):
         command = f"hillclimb review{f' --loop {loop}' if loop else ''} --sample {len(sample)}"
-        say(f"\n  Silence confirms nothing. Judge a random sample with `{command}`: {', '.join(sample)}")
+        say(f"\n  Only verdicts show whether a keyword is right. Judge a random sample with `{command}`.")
+        say(f"  The sample: {', '.join(sample)}")
 
 
 def _as_json(result: Result) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from hillclimb.agent import workspace as agent
 from hillclimb.agent.findings.checks import check_results
 from hillclimb.agent.loop import AgentLoop
 from hillclimb.agent.runs import Run
+from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
 from hillclimb.climb.session import Session
 from hillclimb.commands.report.chart import Chart, chart
@@ -24,8 +24,8 @@ from hillclimb.proof import receipt as receipts
 from hillclimb.proposals import status
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.status import ProposalStatus, read
-from hillclimb.ranker import workspace as ranker
 from hillclimb.ranker.loop import RankerLoop
+from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git.history import arrivals
 from hillclimb.types import Item, Spend, Standing, Verdict, now
 
@@ -53,7 +53,7 @@ class Cases(Struct, frozen=True):
     rows: list[SearchRow]  # newest first
 
 
-def of_ranker(space: ranker.RankerWorkspace, arrived: Mapping[str, datetime], merges: Mapping[int, datetime]) -> Cases:
+def of_ranker(space: RankerWorkspace, arrived: Mapping[str, datetime], merges: Mapping[int, datetime]) -> Cases:
     catch_all = space.config.catch_all
     cases = [(_when(it, arrived), it, verdict) for it, verdict in zip(space.traces.items, space.verdicts, strict=True)]
     series = {
@@ -65,7 +65,7 @@ def of_ranker(space: ranker.RankerWorkspace, arrived: Mapping[str, datetime], me
     return Cases("item", "bucket", catch_all, [share] if share else [], rows)
 
 
-def of_agent(space: agent.AgentWorkspace, arrived: Mapping[str, datetime], merges: Mapping[int, datetime]) -> Cases:
+def of_agent(space: AgentWorkspace, arrived: Mapping[str, datetime], merges: Mapping[int, datetime]) -> Cases:
     runs, config = space.runs, space.config
     moments = [_when(run, arrived) for run in runs]
     outcomes = [(moment, run.outcome == "pass") for moment, run in zip(moments, runs, strict=True) if run.outcome]
@@ -158,7 +158,7 @@ def _loop(session: Session, state: LoopState) -> LoopReport:
             shown = of_ranker(loop.space, arrived, merges)
         else:
             loop = AgentLoop(base, config)
-            shown = of_agent(loop.study.space, arrived, merges)
+            shown = of_agent(loop.space, arrived, merges)
         survey = loop.survey()
     except InputError as error:  # the other loops, and this one's proposals, are still worth a page
         session.warnings.append(str(error))

@@ -20,12 +20,13 @@ from markupsafe import Markup
 from hillclimb.commands.report.contents import Cases, Report, SearchRow
 from hillclimb.errors import InputError
 from hillclimb.text import count
-from hillclimb.text.escape import printable
+from hillclimb.text.escape import one_line, printable
 from hillclimb.text.redaction import redact
 from hillclimb.types import Finding
 from hillclimb.version import __version__
 
 _CODE_SPAN = re.compile(r"(?<![\\`])(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+_EXAMPLE_WIDTH = 160
 
 SIGNATURE = "<!doctype html><!-- hillclimb report -->"
 
@@ -46,6 +47,7 @@ def render(report: Report, *, everything: bool = False) -> str:
         "spans": _spans,
         "summary": _summary,
         "listing": partial(listing, everything=everything),
+        "with_examples": _with_examples,
         "of": count,
         "number": "{:,}".format,
     }
@@ -54,7 +56,7 @@ def render(report: Report, *, everything: bool = False) -> str:
     )
     policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     ours = {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
-    page = environment.get_template("page.html").render(ours, report=report, version=__version__, examples=EXAMPLES)
+    page = environment.get_template("page.html").render(ours, report=report, version=__version__)
     return f"{SIGNATURE}\n{page}"
 
 
@@ -81,7 +83,7 @@ def _hash(source: str) -> str:
 
 
 _progress = logging.getLogger("hillclimb.progress")
-EXAMPLES = 5  # of a finding's cases, how many the page names
+_EXAMPLES = 5  # of a finding's cases, how many the page names
 _MOST_ROWS, _MOST_CHARACTERS = 20_000, 6_000_000
 _LIMITS = (4000, 2000, 1000, 500, 250)  # on each text; the first that fits is used
 _OVERLAP = 500  # redacted beyond the cut, so that the cut cannot hide a secret from its pattern
@@ -91,8 +93,17 @@ def clean(text: str) -> str:
     return printable(redact(text))
 
 
+def _with_examples(cases: Cases, findings: Sequence[Finding]) -> Iterator[tuple[Finding, list[str]]]:
+    """Each finding with its first few cases: an item with its words, or a step of a run."""
+    cited = {case for finding in findings for case in finding.cases[:_EXAMPLES]}
+    words = {row.id: " - ".join(filter(None, (row.title, row.text))) for row in cases.rows if row.id in cited}
+    for finding in findings:
+        shown = (f"{case}: {words[case]}" if case in words else case for case in finding.cases[:_EXAMPLES])
+        yield finding, [one_line(clean(text[: _EXAMPLE_WIDTH + _OVERLAP]), _EXAMPLE_WIDTH) for text in shown]
+
+
 def listing(cases: Cases, findings: Sequence[Finding], *, everything: bool) -> dict[str, Any]:
-    cited = {case for finding in findings for case in finding.cases[:EXAMPLES]}
+    cited = {case for finding in findings for case in finding.cases[:_EXAMPLES]}
     kept = cases.rows if everything else _chosen(cases.rows, cited)
     lengths = [len(text) for row in kept for text in (row.title, row.text)]
     limit = _LIMITS[0] if everything else _limit(lengths)

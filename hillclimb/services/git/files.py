@@ -21,6 +21,9 @@ class Files(Protocol):
 
     def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
 
+    def blobs(self, patterns: Sequence[str]) -> dict[str, str]:
+        """The git blob of each matching file, by path."""
+
     def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
         """A folder to run code in. It need not hold what `omit` matches."""
 
@@ -53,6 +56,9 @@ class Tree:
                     path, "this is a link or a submodule, which is not followed", "Commit the file itself."
                 )
         return zip(paths, read_blobs(self.repo, [self.entries[path].oid for path in paths], paths), strict=True)
+
+    def blobs(self, patterns: Sequence[str]) -> dict[str, str]:
+        return {path: self.entries[path].oid for path in self.glob(patterns)}
 
     @contextmanager
     def checkout(self, omit: Sequence[str], contents: Contents | None = None) -> Iterator[Path]:
@@ -89,16 +95,35 @@ class WorkTree:
     def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         return ((path, read_file(self.root / path, path)) for path in paths)
 
+    def blobs(self, patterns: Sequence[str]) -> dict[str, str]:
+        """The blob that each file would be if it were committed now."""
+        repo = Repo.discover(self.root)
+        listed = os.fsdecode(repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
+        paths = globs.select(set(filter(None, listed)), patterns)
+        links = [path for path in paths if (self.root / path).is_symlink()]
+        regular = [path for path in paths if path not in links and (self.root / path).is_file()]
+        oids = dict(zip(regular, repo.ask("hash-object", "--", *regular).split() if regular else [], strict=True))
+        for path in links:
+            oids[path] = repo.ask("hash-object", "--stdin", stdin=os.fsencode((self.root / path).readlink()))
+        return dict(sorted(oids.items()))
+
     def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
         return nullcontext(self.root)
 
     def create(self, path: str, data: bytes) -> None:
         """Write a new file, whole or not at all."""
+        self._write(path, data, may_exist=False)
+
+    def replace(self, path: str, data: bytes) -> None:
+        """The same, over what may be there."""
+        self._write(path, data, may_exist=True)
+
+    def _write(self, path: str, data: bytes, *, may_exist: bool) -> None:
         target = self.root / path
         draft = target.with_name(f".{target.name}.{os.getpid()}")
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            if target.exists():
+            if target.exists() and not may_exist:
                 raise InputError(path, "the file already exists", "Choose another name; nothing is overwritten.")
             try:
                 draft.write_bytes(data)

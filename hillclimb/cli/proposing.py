@@ -1,16 +1,111 @@
-"""`try`."""
+"""The commands that can make a proposal."""
+
+from __future__ import annotations
 
 import re
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from hillclimb.cli import options
-from hillclimb.cli.output import note, warn
+from hillclimb.cli.output import emit, note, say, warn
 
+if TYPE_CHECKING:
+    from hillclimb.climb.session import Session
+    from hillclimb.types import Proposer
+
+HEADING = "Improve a loop (each of these can make a proposal)"
+
+_PR = click.option("--pr", is_flag=True, help="Read the remote's base, push the branch and open the pull request.")
+_DRY_RUN = click.option("--dry-run", is_flag=True, help="Show what a pass would do. Writes and spends nothing.")
 _FILE = click.Path(path_type=Path, allow_dash=True)
+
+
+@click.command("pass", short_help="Find a weakness in the harness, and prove a small fix.")
+@options.loops
+@_PR
+@_DRY_RUN
+@click.option("--if-due", is_flag=True, help="Stop at once if the next pass is not due yet.")
+@click.option("--step", type=click.Choice(["claim", "work", "publish"]), help="Run one step, as a job of its own.")
+@click.option("--dir", "folder", type=click.Path(path_type=Path), help="Where the steps leave files for each other.")
+@options.json
+def pass_(
+    loop_name: str | None, pr: bool, dry_run: bool, if_due: bool, step: str | None, folder: Path | None, as_json: bool
+) -> None:
+    """Find where the harness is weakest, prove a small change, and put it on a branch for review.
+
+    Reads only what is committed, and leaves the checkout as it was.
+    """
+    from hillclimb.cli import context
+
+    if step and dry_run:
+        raise click.UsageError("--dry-run writes nothing, so it cannot hand one step's files to the next.")
+    # The work step has no token, and reaches nothing outside its clone.
+    session = context.session(pr=pr and step != "work", dry_run=dry_run)
+    _climb(session, loop_name, as_json, if_due=if_due, step=step, folder=folder)
+
+
+def _one_proposer(name: Proposer, short_help: str, more: str) -> click.Command:
+    @click.command(
+        name, short_help=short_help, help=f"{short_help}\n\n{more} It is a pass that looks for this one kind of change."
+    )
+    @options.loops
+    @_PR
+    @_DRY_RUN
+    @options.json
+    def command(loop_name: str | None, pr: bool, dry_run: bool, as_json: bool) -> None:
+        from hillclimb.cli import context
+
+        _climb(context.session(pr=pr, dry_run=dry_run, proposer=name), loop_name, as_json)
+
+    return command
+
+
+audit = _one_proposer(
+    "audit",
+    "Check merged keywords and lessons against what happened later.",
+    "Proposes to restrict or remove one that turned out wrong, and names items for you to judge.",
+)
+ablate = _one_proposer(
+    "ablate",
+    "Measure what each part of an agent's harness is worth.",
+    "Runs the eval without each part. Proposes to remove one that does harm, or that is shown to make no difference.",
+)
+consolidate = _one_proposer(
+    "consolidate",
+    "Shorten a lessons file or a ranker.",
+    "Removing duplicates and unused keywords needs no model. With one, it also merges lessons that say the same "
+    "and settles those that contradict each other.",
+)
+
+
+def _climb(
+    session: Session,
+    loop_name: str | None,
+    as_json: bool,
+    *,
+    if_due: bool = False,
+    step: str | None = None,
+    folder: Path | None = None,
+) -> None:
+    from hillclimb.cli.output import actions, results
+    from hillclimb.climb.run import run
+
+    ended = run(session, loop_name, if_due=if_due, step=step, folder=folder)
+    warn(session.warnings)
+    if step == "claim":
+        if session.has_claimed:
+            actions.set_outputs(base=session.base.commit)
+        actions.set_outputs(work="false" if ended else "true")
+    if ended is None:
+        following = "work" if step == "claim" else "publish"
+        emit({"step": step, "next": following}) if as_json else say(f"Next: hillclimb pass --step {following}")
+        return
+    actions.report(ended)
+    results.report(ended, as_json=as_json)
+    sys.exit(int(any(result.outcome == "aborted" for result in ended)))
 
 
 def _shard(_context: click.Context, _option: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -20,7 +115,7 @@ def _shard(_context: click.Context, _option: click.Parameter, value: str | None)
     return (int(found[1]), int(found[2])) if found else None
 
 
-@click.command("try", short_help="Put your own idea through the same proof.")
+@click.command("try", short_help="Test a change of your own; with --propose, propose it.")
 @options.loop
 @click.option("--bucket", metavar="NAME", help="Where the keywords lead. The ranker need not have it yet.")
 @click.option(
@@ -36,7 +131,7 @@ def _shard(_context: click.Context, _option: click.Parameter, value: str | None)
 @click.option("--harness-only", is_flag=True, help="Leave out what --ref changes outside the harness.")
 @click.option("--shard", metavar="N/COUNT", callback=_shard, help="Run only this share of the eval's trials.")
 @click.option(
-    "--results", "folder", type=click.Path(path_type=Path), help="Shards' folder. Alone, it merges and decides."
+    "--results", "folder", type=click.Path(path_type=Path), help="Where shards write. Without --shard, decide from it."
 )
 @click.option("--propose", is_flag=True, help="If the change passes, put it on a branch.")
 @click.option("--pr", is_flag=True, help="Use the remote's base and ledger; with --propose, open the pull request.")
@@ -61,7 +156,7 @@ def try_(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Put your own idea through the same proof as a pass's.
+    """Test your own keyword, patch or branch as a pass would test its own change.
 
     \b
       hillclimb try --bucket no-action --keyword intentional --keyword "fixed in"
@@ -100,4 +195,4 @@ def try_(
     sys.exit(1 if result.outcome == "aborted" else 3 if failed else 0)
 
 
-COMMANDS = (try_,)
+COMMANDS = (pass_, try_, audit, ablate, consolidate)
