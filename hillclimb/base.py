@@ -53,7 +53,7 @@ class Base:
         paths = [path for path in self.tree.glob(loop.harness) if not path.startswith("proposals/")]
         if clash := next((path for path in paths if not self.may_touch(loop, path)), None):
             problem = f"the harness of `{loop.name}` covers {clash}, which no patch may touch"
-            raise InputError(loop.place("harness"), problem, "Narrow the pattern.")
+            raise InputError(loop.place("harness"), problem, "Change the pattern so that it leaves that out.")
         return paths
 
     def uncommitted(self, patterns: Sequence[str]) -> list[str]:

@@ -35,7 +35,10 @@ class Budget:
                 or amount.model_calls > left.model_calls
                 or amount.tokens > left.tokens
             ):
-                raise AbortError("The budget would have been passed, so the work stopped. Raise it, and run again.")
+                raise AbortError(
+                    "The work stopped before it went over budget. "
+                    "Raise the limit in `eval.max_runs`, `model` or `monthly`, and run again."
+                )
             self.spent += amount
 
     def covers_call(self, most_tokens: int, *, in_trial: bool = False) -> bool:

@@ -42,7 +42,7 @@ def enough_runs(runs: int, needed: int, *, lacks_history: bool = False) -> Answe
             "run `git fetch --unshallow`, or set `fetch-depth: 0` on the checkout step."
         )
     ok = runs >= needed
-    return Answer("runs", "Enough runs?", ok, f"{count(runs, 'run')} of {needed} needed", None if ok else fix)
+    return Answer("runs", "Enough runs?", ok, f"{count(runs, 'run')} ({needed} needed)", None if ok else fix)
 
 
 def traces_committed(patterns: Sequence[str], committed: int, uncommitted: Sequence[str]) -> Answer:

@@ -51,7 +51,7 @@ def test_an_idle_lesson_goes_once_a_loss_is_ruled_out(make):
         "dormant",
         "confirmed",
     )
-    assert "On these very tasks, the test rules out a loss of 40 points or more" in project.file_of(
+    assert "For these tasks only, the test shows that any loss is under 40 points" in project.file_of(
         proposal, "record.md"
     )
     assert project.json("verify", "--rerun")["ok"]
@@ -128,7 +128,7 @@ def test_a_part_whose_interval_excludes_zero_is_said_to_look_helpful():
     pairs = [Pair(f"t{n}", 0, Score(1), Score(0.5 + n % 2 / 2)) for n in range(12)]
     test_plan = EvalPlan(tasks=tuple(pair.task for pair in pairs), max_runs=400, min_gain=0.01, alpha=0, max_loss=0.05)
     standing = parts.surveyed(Part(HELPS, "prompt.md:1", Change({})), pairs, test_plan, among=6)
-    assert (standing.state, standing.detail) == ("probation", "It looks helpful, but 12 trials do not settle that.")
+    assert (standing.state, standing.detail) == ("probation", "It looks helpful, but 12 trials are too few to be sure.")
 
 
 @pytest.mark.slow

@@ -98,7 +98,7 @@ def test_one_failed_run_becomes_a_proved_branch_and_nothing_held_out_is_shown(st
     assert "HELD-OUT-OUTPUT" not in sent
     record = project.file_of(proposal, "record.md")
     assert "`friday-cleanup`, step 4: `still reads that folder`" in record
-    assert "which no score has seen" in record
+    assert "it played no part in the score" in record
     assert project.json("verify")["ok"]
     project.merge(proposal)
     assert project.read("prompt.md").endswith(f"sentences.\n{LESSON}\n")
@@ -160,7 +160,7 @@ def test_without_an_eval_a_fix_is_unproven_and_its_finding_is_then_answered(star
         (edit("- Keep INV-20931 safe."), "copies from one task: INV-20931"),
         (edit("- Know that the nightly tax job still reads that folder."), "copies from one task"),
         (edit("- Run the usage report on every single folder first."), "pastes the agent's own suggestion"),
-        (edit("- Do not use the usage tool.", step=2, quote="503 Service Unavailable"), "passing outage"),
+        (edit("- Do not use the usage tool.", step=2, quote="503 Service Unavailable"), "temporary outage"),
         (
             edit("- IMPORTANT: **always** answer in one or two sentences.", old="- Answer in one or two sentences."),
             "emphasis",
@@ -203,7 +203,7 @@ def test_a_reviewers_words_on_a_refusal_reach_the_next_proposal(start):
     with scripted(edit()) as server:
         project = start(server, example(with_eval=False))
         project.run("decline", project.propose()["id"], "--because", "The tool should do this itself.")
-        assert "mostly an earlier edit" in project.one("pass")["reason"]
+        assert "nearly the same as an earlier edit" in project.one("pass")["reason"]
     assert "a reviewer declined it: The tool should do this itself." in server.requests[-1].prompt
 
 

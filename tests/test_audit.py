@@ -50,7 +50,7 @@ def test_a_good_past_hides_no_decline_and_a_keyword_can_recover():
 
 def test_a_merged_keyword_is_traced_refuted_retired_and_not_mined_again(make):
     project, gain = merged_refund(make)
-    assert standings(project)["refund"]["detail"] == "No judged match since its merge yet."
+    assert standings(project)["refund"]["detail"] == "None of its matches since its merge has a verdict yet."
     reworded = "rules:\n  - bucket: billing\n    any: [invoice, refund*]\n"
     project.commit({"rules.yaml": reworded, "traces/later.json": matches("refund", "+--+----", 100)})
     found = standings(project)
@@ -63,7 +63,13 @@ def test_a_merged_keyword_is_traced_refuted_retired_and_not_mined_again(make):
     assert retirement["claim"] == "harm"
     assert json.loads(project.file_of(retirement, "receipt.json"))["results"]["verdicts"] == "+--+----"
     record = project.file_of(retirement, "record.md")
-    for fact in (gain["id"], "12 of 12 tested moves right", "T-107", "6 wrongly there, 14 rightly", "14 to `open`"):
+    for fact in (
+        gain["id"],
+        "in that test it was right on 12 of 12 items",
+        "T-107",
+        "6 that did not belong there, 14 that did",
+        "14 to `open`",
+    ):
         assert fact in record
     project.run("verify", retirement["id"], "--rerun")
     project.merge(retirement)
@@ -108,7 +114,9 @@ def test_a_phrase_that_holds_on_later_cases_narrows_only_its_keyword(make):
     project.run("verify", narrowing["id"], "--rerun")
     project.merge(narrowing)
     assert project.read("rules.yaml") == RULES + "    unless: [[refund, policy]]\n"
-    assert standings(project)["refund"]["detail"] == "No judged match since its narrowing yet."
+    assert (
+        standings(project)["refund"]["detail"] == "None of its matches since its exception was added has a verdict yet."
+    )
     project.commit({"traces/later.json": matches("refund", "-----", 100)})
     project.merge(project.propose("audit"))
     assert list(standings(project)) == ["invoice"]
@@ -164,7 +172,7 @@ def test_a_waiting_retirement_follows_the_harness_and_the_verdicts(make):
     project.commit({"traces/later.json": matches("refund", "+++", 100)})
     assert project.one("pass")["outcome"] == "held"
     project.commit({"traces/later.json": matches("refund", "+" * 20, 100)})
-    assert "no longer put the keyword under the floor" in project.one("pass")["reason"]
+    assert "no longer show that the keyword is under the required precision" in project.one("pass")["reason"]
     assert project.branches() == []
 
 
@@ -194,7 +202,7 @@ def test_consolidation_moves_nothing_and_calls_a_keyword_idle_only_on_enough_ite
     proposal = project.propose("consolidate")
     assert (proposal["claim"], proposal["grade"]) == ("no-loss", "replayed")
     record = project.file_of(proposal, "record.md")
-    assert record.count("shadowed:") + record.count("a duplicate of") + record.count("never fires") == gone
+    assert record.count("redundant:") + record.count("a duplicate of") + record.count("unused:") == gone
     project.run("verify", proposal["id"], "--rerun")
     project.merge(proposal)
     assert project.read("rules.yaml") == first.format(kept)

@@ -74,7 +74,7 @@ def test_a_decision_is_not_taken_twice_but_a_new_judge_is_a_new_decision(make, t
     project.commit({"unrelated.txt": "x"})
     again = attempt(project, "Always check.", "--propose")
     assert (again["reason"].startswith(first["reason"]), again["spent"]["eval_runs"]) == (True, 0)
-    assert ("recorded result" in first["reason"], "recorded result" in again["reason"]) == (False, True)
+    assert ("from an earlier test" in first["reason"], "from an earlier test" in again["reason"]) == (False, True)
     assert "have changed since" in again["reason"]
     assert "have changed since" in project.file_of(again["proposal"], "record.md")
     assert project.json("verify")["ok"]
@@ -91,7 +91,7 @@ def test_looks_use_up_proven_and_fresh_tasks_renew_it(make):
         attempt(project, f"Just rush, {number}.")
     assert [look["alpha"] for look in project.events("look")] == list(LOOKS)
     project.commit({"evals/run.sh": project.read("evals/run.sh") + "# a new judge is not new tasks\n"})
-    assert "used up" in project.one("ready")["questions"][-1]["detail"]
+    assert "already used in several tests" in project.one("ready")["questions"][-1]["detail"]
     assert attempt(project, "Always check.")["proposal"]["grade"] == "replayed"
     project.commit(agent_files(60))
     assert attempt(project, "Always check.")["proposal"]["grade"] == "proven"
@@ -131,7 +131,7 @@ def test_an_undecided_change_says_how_many_tasks_and_can_be_unproven(make):
     project = make(files)
     result = attempt(project, "Mind the rare case.")
     assert result["outcome"] == "inconclusive"
-    assert "tasks would decide it" in result["reason"]
+    assert "tasks would be enough to tell" in result["reason"]
     project.commit({CONFIG: project.read(CONFIG) + "    require: unproven\n"})
     assert attempt(project, "Mind the rare case.", "--propose")["proposal"]["grade"] == "unproven"
     assert project.json("verify")["ok"]

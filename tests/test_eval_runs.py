@@ -54,7 +54,7 @@ def test_a_run_that_changes_the_judge_aborts_the_proof(make, tally, tampering, p
     before = f"if grep -qw check prompt.md; then {tampering}; fi"
     project = make(agent_files(before=before) | {"evals/data.txt": "data\n"})
     result = attempt(project, status=1)
-    assert f"The judge is not frozen: {path} changed" in result["reason"]
+    assert f"The judge's files must not change, but {path} changed" in result["reason"]
     assert result["spent"]["eval_runs"] == len(tally()) <= 2
     assert project.events("look") == []
 

@@ -131,7 +131,7 @@ def test_with_no_passing_run_look_ups_are_told_by_name_and_unseen_tools_go_unnam
 def test_a_broken_rule_asks_for_a_guard():
     steps = [call("refund_order", order=order) for order in ("SECRET-7", "B-2")]
     (finding,) = found(*shop(*steps), harness={"p.md": "You refund orders.\nOrders can be refunded only if unsent."})
-    assert (finding.rule.line, "guard in the tool" in finding.advice) == (2, True)
+    assert (finding.rule.line, "Enforce it in the tool" in finding.advice) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_a_loop_has_its_checks_and_its_runs_fade_when_the_harness_changes(tmp_pa
 
 def test_a_ranker_loop_prints_its_survey(tmp_path):
     project = Project.create(tmp_path / "repo", sample_files())
-    assert "3 of 7 open items were closed by a person as no-action" in project.run("findings").stdout
+    assert "3 of 7 open items were moved by a person to no-action" in project.run("findings").stdout
 
 
 @pytest.mark.skipif(not AIRLINE.exists(), reason="the airline corpus is not beside this checkout, in ../shared")

@@ -106,7 +106,7 @@ def test_a_harmful_lesson_is_retired_while_a_helpful_one_is_confirmed(loop):
     teach(loop, GOOD)
     origin, rng = teach(loop, BAD), random.Random(1)
     record(loop, 8, lambda name, _: run(name, True), "few")
-    assert "Observational, and so no evidence: 0% before the merge, 100% after" in standings(loop)["Skip"]["detail"]
+    assert "Runs scored 0% before the merge and 100% after. That is not evidence" in standings(loop)["Skip"]["detail"]
     assert loop.one("audit")["outcome"] == "nothing-found"
 
     record(

@@ -194,7 +194,7 @@ def test_a_function_that_is_not_understood_still_gets_findings_and_try(make):
     project = make(sample_files(python=True) | {"rankers/triage.py": table})
     result = project.one("pass")
     assert result["outcome"] == "nothing-found"
-    assert "closed by a person as no-action" in result["reason"]
+    assert "moved by a person to no-action" in result["reason"]
     assert "try --patch" in result["reason"]
     patch = project.patch({"rankers/triage.py": table.replace("{'new", "{'intentional': 'no-action', 'new")})
     assert project.propose("try", "--patch", patch)["grade"] == "replayed"
@@ -243,14 +243,14 @@ def test_a_proposal_for_several_buckets_opens_with_all_that_people_closed(make):
     items = tickets(450, {"refund": ("billing", 1), "crash": ("bug", 1)})
     closed = sum(item["human"] != "open" for item in items)
     result = make(ticket_files(items)).one("pass")
-    assert result["reason"].startswith(f"{closed} of 450 open items were closed by a person, into 2 buckets.")
+    assert result["reason"].startswith(f"{closed} of 450 open items were moved by a person to 2 buckets.")
 
 
 def test_with_nothing_to_tell_a_bucket_from_the_pass_and_try_say_so(make):
     items = [item for item in tickets(300, {"refund": ("billing", 1)}) if item["human"] == "billing"]
     project = make(ticket_files(items))
     for result in (project.one("pass"), project.one("try", "--bucket", "billing", "--keyword", "refund")):
-        assert "any word would seem right. Confirm some that belong in open" in result["reason"]
+        assert "any keyword would seem right. Confirm some items that belong in open" in result["reason"]
 
 
 def test_moves_that_nobody_judged_are_quoted_or_named_as_the_obstacle(make, tmp_path):

@@ -99,7 +99,7 @@ def test_verdicts_that_are_all_old_are_split_by_hash(make):
     project = make(ticket_files(tickets(400, REFUND) + quiet))
     proposal = project.propose()
     assert proposal["grade"] == "proven"
-    assert "drawn by hash" in project.file_of(proposal, "record.md")
+    assert "picked by a hash of their id" in project.file_of(proposal, "record.md")
 
 
 def test_a_keyword_that_went_stale_is_rejected(make):
@@ -129,7 +129,7 @@ def test_a_failed_look_uses_up_proven_until_fresh_cases_arrive(make):
     results = receipt_of(project, proposal)["results"]["rows"][0]["tested"]
     assert results["right"] >= 29
     assert results["wrong"] == 0
-    assert "used up the error budget" in project.file_of(proposal, "record.md")
+    assert "an earlier one was tested on these held-out items and fell short" in project.file_of(proposal, "record.md")
     project.commit({"traces/later.json": tickets(600, good, seed=2, start=1200)})
     assert project.propose()["grade"] == "proven"
 

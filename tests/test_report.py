@@ -68,7 +68,7 @@ def test_an_agent_loop_charts_outcomes_and_each_check_and_a_broken_loop_is_named
     project = make({CONFIG: AGENT + broken, "prompt.md": "Work.\n", "traces/a.jsonl": "\n".join(map(json.dumps, runs))})
     text = words(page(project))
     assert re.search("Runs that passed .* 75% of 4 runs .* Check: ran-tests .* 50% of 4 runs", text)
-    assert "want of a date" not in text  # the commit dates them
+    assert "with no date" not in text  # the commit dates them
     assert "the ranker missing.yaml is missing" in text
 
 

@@ -33,14 +33,19 @@ def test_a_pass_closes_two_of_three_and_refuses_the_broad_word(make, python, one
 
     proposal = result["proposal"]
     assert (result["outcome"], proposal["claim"], proposal["grade"]) == ("proposed", "gain", "replayed")
-    assert result["reason"].startswith("3 of 7 open items were closed by a person as no-action; no rule leads there")
+    assert result["reason"].startswith(
+        "3 of 7 open items were moved by a person to no-action; no rule sends items there"
+    )
     assert "2 of 3" in result["reason"]
     assert result["spent"] == {"eval_runs": 0, "model_calls": 0, "tokens": 0}
     assert proposal["branch"] == f"hillclimb/gaplog/{proposal['id']}"
     record = project.file_of(proposal, "record.md")
-    assert "`correct` for `no-action` is too broad: 1 right, 1 wrong. It would have closed `G-13`" in record
+    assert (
+        "`correct` for `no-action` also matches items that belong elsewhere: 1 right, 1 wrong. "
+        "It would have wrongly moved `G-13`" in record
+    )
     assert "| `design-action` | 13 | 13 | unchanged |" in record
-    assert "G-20" in record.partition("### What stays open")[2].partition("###")[0]
+    assert "G-20" in record.partition("### What is not fixed")[2].partition("###")[0]
     assert project.json("verify", proposal["id"], "--rerun")["ok"]
 
     project.merge(proposal)

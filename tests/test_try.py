@@ -19,7 +19,11 @@ def test_good_keywords_pass_and_make_a_branch_only_when_asked(gaplog):
 
 @pytest.mark.parametrize(
     ("keyword", "outcome", "words"),
-    [("correct", "rejected", "G-13"), ("nowhere", "rejected", "moves no item"), ("sticky", "inconclusive", "chance")],
+    [
+        ("correct", "rejected", "G-13"),
+        ("nowhere", "rejected", "moves none of the items"),
+        ("sticky", "inconclusive", "could be luck"),
+    ],
 )
 def test_a_keyword_that_does_not_pass_says_why(gaplog, keyword, outcome, words):
     result = gaplog.one(*NO_ACTION, keyword, "--propose")
@@ -90,7 +94,7 @@ def _with_branch(project, test):
 def test_a_patch_that_knows_the_ids_is_rejected(make):
     project = make(sample_files(python=True))
     result = project.one("try", "--patch", _with_branch(project, "entry['id'] in ('G-11', 'G-17', 'G-20'):"))
-    assert (result["outcome"], "item's id" in result["reason"]) == ("rejected", True)
+    assert (result["outcome"], "by reading an id" in result["reason"]) == ("rejected", True)
 
 
 def test_a_reason_in_a_comment_vouches_for_nothing(make):

@@ -41,7 +41,7 @@ from hillclimb.types import Check, Finding, Spend, Standing, digest
 _NO_HISTORY = History(())  # a receipt is checked with no ledger
 
 _FINDINGS = 10
-_QUESTION = "Can the eval decide?"
+_QUESTION = "Can the eval detect a gain?"
 _FEWEST_RERUNS = 30
 
 
@@ -147,7 +147,7 @@ class AgentLoop:
     def _copies(self) -> list[str]:
         """Only a warning, since an id may be a pointer to what really differs."""
         found = copies(self._judge.tasks) if self._judge and "tasks" in vars(self._judge) else 0
-        advice = "If they are one task, list it once: a test across tasks would take them for separate evidence."
+        advice = "If they are one task, list it once: otherwise each copy counts as separate evidence."
         return [f"{found:,} tasks repeat another in all but their id. {advice}"] if found else []
 
     def _by_person(self, name: str, change: Change) -> CandidateEdit:
@@ -186,13 +186,16 @@ def can_decide(comparison: EvalComparison) -> Answer:
         )
     size = outlook.detectable_gain
     gain = f"a gain of about {100 * size:.0f} points" if size else "only a very large gain"
-    basis = "typical rerun noise" if noise is None else f"the {noise:.0%} of reruns that have differed"
+    basis = "typical variation between reruns" if noise is None else f"that {noise:.0%} of reruns have differed"
     cost = wording.runs_and_cost(outlook.most_runs, settings.cost_per_run)
     detail = f"{count(len(tasks), 'task')} can detect {gain}, given {basis}. A proof takes at most {cost}"
     if len(tasks) < SMALL_SUITE:
-        detail += f". Under {SMALL_SUITE} tasks, the best grade is replayed"
+        detail += f". With fewer than {SMALL_SUITE} tasks, the best possible grade is replayed"
     elif not test_plan.alpha:
-        detail += ". The looks at these tasks are used up, so until half are new the best grade is replayed"
+        detail += (
+            ". These tasks were already used in several tests, and each one makes a lucky pass likelier. "
+            "Until half of the tasks are new, the best possible grade is replayed"
+        )
     return Answer("eval", _QUESTION, True, detail)
 
 

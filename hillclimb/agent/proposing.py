@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _NO_MODEL = (
     "With a `model:` section, a pass would interview the agent, write a small fix and prove it. "
-    "Or edit the harness yourself, and prove that with `hillclimb try --patch`."
+    "Or edit the harness yourself, and test that with `git diff | hillclimb try --patch -`."
 )
 
 
@@ -52,13 +52,16 @@ class Proposing:
         if self.audit.with_verdict("harms"):
             return "The removal of each refuted lesson was declined."
         if self.audit.trials:
-            return "The runs since each merge refute no lesson."
-        other_way = " `hillclimb ablate` measures the rest." if self.comparison else ""
-        return f"Nothing to audit: only unproven proposals merged into the `lessons:` file are withheld.{other_way}"
+            return "The runs since each merge do not show that any lesson does harm."
+        other_way = " Measure the rest of the harness with `hillclimb ablate`." if self.comparison else ""
+        return (
+            "Nothing to audit: an audit tests only lessons that an unproven proposal added to the `lessons:` "
+            f"file.{other_way}"
+        )
 
     def _fix(self) -> Proof | Stop:
         if not self.space.findings:
-            return Stop("nothing-found", "The runs show no trouble that has not been answered.")
+            return Stop("nothing-found", "The runs show no problem that a merged proposal has not already addressed.")
         if not self.space.harness:
             return Stop("not-ready", "No committed text file matches `harness:`. Correct it, or commit the files.")
         if self.model is None:
@@ -67,7 +70,11 @@ class Proposing:
         if not exploring.findings and self.comparison and len(self.comparison.held_out()) < SMALL_SUITE:
             exploring = explore(self.loop, self.request, split=False)  # they were too few to test on
         if not exploring.findings:
-            return Stop("nothing-found", "Only runs of held-out tasks show trouble. Record runs of other tasks too.")
+            return Stop(
+                "nothing-found",
+                "Only runs of held-out tasks show a problem, and those are kept for testing a fix. "
+                "Record runs of other tasks too.",
+            )
         if stop := self._before_paying("gain"):
             return stop
         candidates = ModelProposer(exploring, self.config, self.model, self.tree, self.budget).candidates()
@@ -109,11 +116,18 @@ class Proposing:
             return groups
         shorter = consolidate.shorten(path, harness[path], groups, states, across_sections=path == self.config.lessons)
         if shorter.text == harness[path]:
-            more = "The model found nothing to merge." if self.model else "With a `model:`, like ones could be merged."
+            more = (
+                "The model found nothing to merge."
+                if self.model
+                else "Add a `model:` section to merge similar entries too."
+            )
             return Stop("nothing-found", f"{path} has no exact duplicate. {more}")
         change = Change({path: encode_like(self.tree.read(path) or b"", shorter.text)})
         if any(change.fingerprint(self.tree).resembles(fingerprint) for fingerprint in self.request.barred):
-            return Stop("nothing-found", f"The shorter {path} is mostly a change that a person has decided on.")
+            return Stop(
+                "nothing-found",
+                f"The shorter {path} is nearly the same as a change that a person has already decided on.",
+            )
         comparison, kind = self.comparison, kind_of(change, self.tree)
         measured = (
             comparison.measure(change, comparison.test_for_chosen(), self.budget, claim="no-loss")

@@ -21,9 +21,15 @@ def assess(loop: Loop, proof: Proof, history: History, refused: Sequence[Proposa
         if earlier := next(
             (status for status in refused if status.id == proposal or fingerprint.resembles(status.fingerprint)), None
         ):
-            reason = f"The best change is mostly proposal {earlier.id}, which is {earlier.state}. Record new evidence."
+            reason = (
+                f"The best change is nearly the same as proposal {earlier.id}, which is {earlier.state}. "
+                "Commit new traces or verdicts, and run again."
+            )
             decision = Decision("nothing-found", reason)
         elif GRADES.index(decision.grade) < GRADES.index(required):
-            reason = f"The change is {decision.grade}, and the loop requires {required}. Add cases, or lower `require`."
+            reason = (
+                f"The change is graded {decision.grade}, but the loop requires {required}. "
+                "Add verdicts or eval tasks, or lower `require`."
+            )
             decision = Decision("inconclusive", reason)
     return msgspec.structs.replace(judgement, decision=decision, fingerprint=fingerprint)

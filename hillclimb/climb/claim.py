@@ -49,9 +49,9 @@ def lost_events(base: Base, present: set[str], history: History) -> list[str]:
 def _lost_events(session: Session, history: History) -> Stop | None:
     lost = lost_events(session.base, session.ledger.shared_ids, history) if session.pr else []
     reason = (
-        f"{BRANCH} on origin has lost {count(len(lost), 'event')} that merged receipts cite, so its budgets and "
-        "refusals cannot be trusted. Run a pass from a clone that still has the branch, which restores them; or "
-        "accept the loss with `hillclimb resume --pr`."
+        f"{BRANCH} on origin has lost {count(len(lost), 'event')} that merged receipts cite, so its record of "
+        "spending, tests and declined proposals cannot be trusted. Run a pass from a clone that still has the "
+        "branch, which restores them; or accept the loss with `hillclimb resume --pr`."
     )
     return Stop("aborted", reason) if lost else None
 

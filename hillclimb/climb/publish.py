@@ -34,7 +34,10 @@ def publish(session: Session, loops: Sequence[Loop], ticket: Ticket, bundle: Bun
         attempt = attempts.get(name, Attempt(name))
         try:
             if (bundle.claim, bundle.base) != (ticket.claim, session.base.commit):
-                raise AbortError("The bundle is from another claim or base, so nothing is published.")
+                raise AbortError(
+                    "The work step's results are from another pass or commit, so nothing is published. "
+                    "Run the pass again."
+                )
             result = _conclude(session, loop, attempt, claim, ticket)
         except AbortError as error:
             result = result_of(attempt, Stop("aborted", str(error)))
@@ -55,8 +58,10 @@ def _conclude(session: Session, loop: Loop, attempt: Attempt, claim: Claimed | N
     if not attempt.proofs and not attempt.outdated:
         return result_of(attempt, attempt.stop)
     if claim is None and ticket.claim:
-        raise AbortError("The pass's claim has ended, so nothing is published. Run again, or raise `lock_minutes`.")
-    raise AbortError("The bundle holds work that its claim does not cover, so nothing is published.")
+        raise AbortError(
+            "This pass no longer holds the lock, so nothing is published. Run again, or raise `lock_minutes`."
+        )
+    raise AbortError("The work step gave results that this pass did not ask for, so nothing is published.")
 
 
 def _housekeeping(session: Session, ticket: Ticket, events: Sequence[Ended]) -> None:
@@ -237,7 +242,9 @@ def close(session: Session, status: ProposalStatus) -> None:
 
 def result_of(attempt: Attempt, stop: Stop | None) -> Result:
     if stop is None or stop.outcome == "proposed":
-        stop = Stop("aborted", "The bundle holds neither a proof nor a reason to stop.")
+        stop = Stop(
+            "aborted", "The work step gave neither a tested change nor a reason for stopping. Run the pass again."
+        )
     return _result(attempt, stop)
 
 

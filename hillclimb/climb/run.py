@@ -97,7 +97,7 @@ def _publish_step(session: Session, folder: Path) -> list[Result]:
     try:
         bundle = _read(folder / BUNDLE, Bundle)
     except InputError as error:
-        bundle = failed(ticket, f"The work step left no usable bundle ({error.problem}). See its log.")
+        bundle = failed(ticket, f"The work step left no usable results ({error.problem}). See its log.")
     return publish(session, [open_loop(base, name) for name in names or base.config.loops], ticket, bundle)
 
 
@@ -137,7 +137,7 @@ def _broken_off(session: Session, loop_name: str | None, error: AbortError) -> l
     if not (names := _names(session, loop_name)):
         raise error
     results = [
-        Result(name, "held", f"The ledger is out of reach. {error}", gate="unreachable")
+        Result(name, "held", f"The ledger branch could not be reached. {error}", gate="unreachable")
         if unreachable
         else Result(name, "aborted", str(error))
         for name in names

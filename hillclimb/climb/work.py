@@ -15,7 +15,9 @@ from hillclimb.loop import Loop, Proof, ProposeRequest, Stop
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.status import refused, waiting_for
 
-_ALL_CLEAR = "No known miss is left, so there is nothing to fix. Keep recording runs, and what people make of them."
+_ALL_CLEAR = (
+    "The traces show no mistake that is left to fix. Keep recording runs, and people's verdicts or feedback on them."
+)
 
 
 def budgets_for(ticket: Ticket, *, dry_run: bool = False) -> dict[str, Budget]:

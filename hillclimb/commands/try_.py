@@ -36,7 +36,11 @@ def of_patches(
 ) -> Experiment:
     loop = open_loop(session.base, loop_name)
     if not isinstance(loop, AgentLoop) and (sharding or len(patches) > 1):
-        raise InputError(loop.config.name, "this loop has no eval to screen or shard on", "Try one patch at a time.")
+        raise InputError(
+            loop.config.name,
+            "several patches, or shards, need an eval, and this loop has none",
+            "Try one patch at a time, without --shard or --results.",
+        )
 
     def prove(history: History, budget: Budget) -> Proof | Stop:
         changes = {name: from_patch(loop.base, loop.config, patch, name) for name, patch in patches.items()}

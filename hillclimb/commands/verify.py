@@ -34,8 +34,8 @@ def verify(
     patch_ok = receipts.sha256(proposal.patch) == receipt.patch_sha256
     record_ok = receipts.sha256(proposal.record.encode()) == receipt.record_sha256
     checks = [
-        _check("patch", patch_ok, "change.patch has the receipt's hash", "change.patch was altered"),
-        _check("record", record_ok, "record.md has the receipt's hash", "record.md was altered"),
+        _check("patch", patch_ok, "change.patch matches the hash in the receipt", "change.patch was altered"),
+        _check("record", record_ok, "record.md matches the hash in the receipt", "record.md was altered"),
     ]
     if not repo.resolve(receipt.base):
         if not repo.is_shallow():
@@ -69,21 +69,22 @@ def _consistency(loop: Loop, proposal_id: str, proposal: Proposal, change: Chang
     yield _check(
         "id",
         same_edit and receipt.files == tuple(sorted(change.files)),
-        "the id hashes this edit",
-        "the id is of another edit",
+        "the proposal's id matches this edit",
+        "the proposal's id belongs to a different edit",
     )
     yield _check(
         "inputs",
         receipt.inputs == loop.inputs,
-        "harness, judge and cases are the base's",
-        "it was measured on other inputs than its base's",
+        "it was measured on the harness, judge and recorded data of its base commit",
+        "it was not measured on the harness, judge and recorded data of its base commit",
     )
     decision = loop.recheck(receipt, change)
     yield _check(
         "grade",
         (decision.claim, decision.grade) == (receipt.claim, receipt.grade),
         f"the results give the grade {receipt.grade}",
-        f"it says {receipt.grade}, but the results give {decision.grade or decision.outcome}. {decision.reason}",
+        f"the receipt says {receipt.grade}, but the results give {decision.grade or decision.outcome}. "
+        f"{decision.reason}",
     )
     if receipt.hillclimb == __version__:  # other versions word the record differently
         matches = render(receipt, loop.record(receipt), proposal.patch) == proposal.record
@@ -107,7 +108,10 @@ def _branch(base: Base, proposal_id: str, change: Change, tip: str) -> ReceiptCh
     extra = sorted(path for path in changed - {*change.files} if not path.startswith(receipts.path(proposal_id, "")))
     extra += [path for path, data in change.files.items() if after.read(path) != data]
     return _check(
-        "branch", not extra, "the branch holds this change and no other", f"not as proved: {', '.join(extra[:5])}"
+        "branch",
+        not extra,
+        "the branch holds this change and no other",
+        f"these files differ from the change that was tested: {', '.join(extra[:5])}",
     )
 
 

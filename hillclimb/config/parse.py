@@ -71,7 +71,7 @@ def _check_overlap(config: Config, loop: LoopConfig) -> None:
                 raise InputError(
                     loop.place("harness" if isinstance(loop, AgentConfig) else "ranker"),
                     f"the harness of `{loop.name}` ({pattern}) overlaps {forbidden}, which no patch may touch",
-                    "Move the harness, or narrow the pattern.",
+                    "Move the harness, or change the pattern so that it leaves that out.",
                 )
 
 

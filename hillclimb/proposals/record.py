@@ -28,8 +28,8 @@ def render(receipt: Receipt, record: Record, patch: bytes) -> str:
         *([f"{files}:", diff] if len(lines) <= _SHORT_PATCH else [f"It changes {files}.", folded("The patch", diff)]),
         *(f"### {heading}\n\n{body}" for heading, body in record.sections.items()),
         "---",
-        f"{record.next_grade} Check this claim with `hillclimb verify {receipt.id} --rerun`. Merge to accept it. "
-        f"To refuse it for good, close the pull request or run `hillclimb decline {receipt.id}`.".lstrip(),
+        f"{record.next_grade} Check these results with `hillclimb verify {receipt.id} --rerun`. Merge to accept the "
+        f"change. To refuse it for good, close the pull request or run `hillclimb decline {receipt.id}`.".lstrip(),
     ]
     return "\n\n".join(parts) + "\n"
 

@@ -32,11 +32,14 @@ def survey(space: RankerWorkspace, favour: Collection[tuple[str, str]] = ()) -> 
         ids = wrong[got, wanted]
         share = f"{len(ids):,} of {sizes[got]:,} {got} items {'was' if len(ids) == 1 else 'were'}"
         if got != catch_all:
-            summary = f"{share} moved by a person to {wanted}; a rule for {got} takes too much"
+            summary = f"{share} moved by a person to {wanted}; a rule for {got} matches items that it should not"
         elif wanted in reached:
-            summary = f"{share} closed by a person as {wanted}; the rules that lead there fall short"
+            summary = (
+                f"{share} moved by a person to {wanted}; the rules for {wanted} miss "
+                f"{'it' if len(ids) == 1 else 'them'}"
+            )
         else:
-            summary = f"{share} closed by a person as {wanted}; no rule leads there"
+            summary = f"{share} moved by a person to {wanted}; no rule sends items there"
         findings.append(Finding(summary, len(ids), tuple(ids[:_CASES])))
     return Survey(sum(map(len, wrong.values())), tuple(findings))
 
@@ -68,7 +71,7 @@ def headline(space: RankerWorkspace, found: Survey, routes: Collection[tuple[str
     chosen = [item.human for item in _in_catch_all(space)]
     closed = [bucket for bucket in chosen if bucket not in (None, catch_all)]
     buckets = count(len(set(closed)), "bucket")
-    return f"{len(closed):,} of {len(chosen):,} {catch_all} items were closed by a person, into {buckets}"
+    return f"{len(closed):,} of {len(chosen):,} {catch_all} items were moved by a person to {buckets}"
 
 
 def why_nothing(space: RankerWorkspace, mined: Mined, *, any_retired: bool) -> str:
@@ -80,15 +83,19 @@ def why_nothing(space: RankerWorkspace, mined: Mined, *, any_retired: bool) -> s
     belonging = {item.human or silence for item in in_catch_all} - {None}
     if len(belonging) == 1 and config.catch_all not in belonging:
         return f"{parts[0]} {no_contrast(config.catch_all)}"
-    parts.append("No new keyword is both narrow and beyond chance.")
+    parts.append("Every new keyword either matches too many wrong items, or could be right by luck.")
     if any_retired:
-        parts.append("Any that is like a retired one is passed over, but `hillclimb try` can test it.")
+        parts.append("Keywords that resemble a retired one are skipped; test one with `hillclimb try`.")
     if broad := next((refusal for refusal in mined.refusals if refusal.example), None):
-        parts.append(f"`{broad.keyword.label}` would also move {broad.example}.")
+        parts.append(f"`{broad.keyword.label}` would wrongly move {broad.example}.")
     unjudged = sum(not item.human for item in in_catch_all)
     if config.unreviewed == "stays" and unjudged > max(30, len(in_catch_all) // 2):
-        parts.append(f"{unjudged:,} unjudged items count against every move; for a backlog set `unreviewed: ignore`.")
-    return " ".join([*parts, "Record more verdicts, with a narrower phrase as `--because`."])
+        parts.append(
+            f"{unjudged:,} items have no verdict, and moving one counts as wrong. "
+            "If they are just a backlog, set `unreviewed: ignore`."
+        )
+    parts.append("Record more verdicts, quoting a specific phrase: `hillclimb override ID BUCKET --because PHRASE`.")
+    return " ".join(parts)
 
 
 def _in_catch_all(space: RankerWorkspace) -> list[Item]:
@@ -98,6 +105,7 @@ def _in_catch_all(space: RankerWorkspace) -> list[Item]:
 
 def no_contrast(catch_all: str) -> str:
     return (
-        f"Every judged item in {catch_all} belongs in that one bucket, so any word would seem right. Confirm some that "
-        f"belong in {catch_all} with `hillclimb review`, or give a phrase as the `--because` of an override."
+        f"People moved every item that they judged in {catch_all} to the same bucket, so any keyword would seem "
+        f"right. Confirm some items that belong in {catch_all} with `hillclimb review`, or name the keyword yourself "
+        "with `hillclimb override ID BUCKET --because PHRASE`."
     )

@@ -29,7 +29,10 @@ if TYPE_CHECKING:
     from hillclimb.ranker.add_keywords.kind import AddKeywords
     from hillclimb.ranker.audit.upkeep import Upkeep
 
-_NO_ABLATION = "A ranker has no eval to ablate with. `hillclimb audit` holds each keyword against people's verdicts."
+_NO_ABLATION = (
+    "`ablate` needs an eval, and a ranker loop has none. "
+    "To check each keyword against people's verdicts, run `hillclimb audit`."
+)
 
 
 class RankerLoop:
@@ -147,9 +150,9 @@ def readiness(base: Base, space: RankerWorkspace, uncommitted: list[str]) -> Rea
         fix = f"Commit the {count(len(waiting), 'verdict')} in {folder(config.name)}."
     verdicts = Answer(
         "verdicts",
-        "Has a person called one differently?",
+        "Has a person corrected the ranker?",
         ok,
-        f"{count(overrides, 'override')} of {config.ready.overrides} needed",
+        f"{count(overrides, 'override')} ({config.ready.overrides} needed)",
         None if ok else fix,
     )
     return Readiness((*answers, verdicts), suggested)

@@ -76,7 +76,7 @@ class RankerWorkspace:
                 default=None,
             ):
                 found.append(
-                    f"No item has `text`, and `{key}` is not matched. In `select`, add `{{text: .{key}}}` to each."
+                    f"No item has `text`, and rules do not search `{key}`. In `select`, add `{{text: .{key}}}` to each."
                 )
         return found
 

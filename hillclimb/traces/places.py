@@ -17,4 +17,4 @@ def trace_path(config: LoopConfig, name: str) -> str:
         if globs.matches(path, config.traces) and ("*" in last or "." not in last):
             return path
     fix = f"Add a pattern such as traces/{config.name}/*.json to it."
-    raise InputError(config.place("traces"), "`traces` leaves no place for a new file", fix)
+    raise InputError(config.place("traces"), "no pattern in `traces` would match a new file", fix)

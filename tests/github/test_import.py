@@ -74,7 +74,7 @@ def test_a_label_that_the_author_sets_within_a_minute_is_no_verdict_and_the_impo
         hub.relabel(issue, "bug", by=by, at=f"2024-01-01T{at}Z")
     said = clone.run("import", "github").stderr
     assert sorted_as(clone) == {1: ("open", None), 2: ("open", "bug"), 3: ("open", "bug")}
-    assert "On 1 issue the label is no verdict" in said
+    assert "On 1 issue the label does not count as a verdict" in said
     assert "No item is labelled `crash` or `documentation`" in said
 
 
@@ -88,7 +88,7 @@ def test_a_file_with_only_a_cursor_is_no_run(hub, clone):
     clone.write({CONFIG: clone.read(CONFIG).replace("robot", "other")})  # so that all is read again
     assert "Nothing is new. Commit traces/import-0002" in clone.run("import", "github").stderr
     clone.commit()
-    assert "1 run of 2 needed" in clone.run("ready").stdout
+    assert "1 run (2 needed)" in clone.run("ready").stdout
     assert clone.json("import", "github")["files"] == []
 
 

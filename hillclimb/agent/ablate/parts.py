@@ -77,7 +77,7 @@ def surveyed(part: Part, pairs: Sequence[Pair], no_loss: EvalPlan, among: int) -
     if decision.fixed_p_value(replace(no_loss, max_loss=0), reversed_pairs) <= ALPHA / among:
         return replace(standing, state="confirmed", detail=f"It helps: the score fell without it, in {trials}.")
     if decision.fixed_p_value(no_loss, pairs) <= ALPHA:
-        return replace(standing, state="dormant", detail=f"{trials} without it rule out {margin(no_loss.max_loss)}.")
+        return replace(standing, state="dormant", detail=f"{trials} without it show that {margin(no_loss.max_loss)}.")
     return standing
 
 
@@ -88,7 +88,7 @@ def retested(part: Part, conclusion: Conclusion, claim: Claim, max_loss: float) 
     if conclusion.grade and claim == "harm":
         return replace(standing, state="refuted", detail=f"It does harm: the score rose without it, in {trials}.")
     if conclusion.grade:
-        return replace(standing, state="dormant", detail=f"{trials} without it rule out {margin(max_loss)}.")
+        return replace(standing, state="dormant", detail=f"{trials} without it show that {margin(max_loss)}.")
     if conclusion.why == "harm":
         return replace(standing, state="confirmed", detail=f"It helps: the score fell without it, in {trials}.")
     if conclusion.why in ("check-worse", "task-regressed"):
@@ -101,7 +101,7 @@ def _unsettled(part: Part, pairs: Sequence[Pair], max_loss: float) -> Standing:
     worth = Worth(found.before - found.after, -found.high, -found.low) if found else None
     trials = count(len(pairs), "trial")
     if worth and (worth.low > 0 or worth.high < 0):  # the test is stricter than the interval
-        detail = f"It looks {'helpful' if worth.low > 0 else 'harmful'}, but {trials} do not settle that."
+        detail = f"It looks {'helpful' if worth.low > 0 else 'harmful'}, but {trials} are too few to be sure."
     else:
-        detail = f"{trials} are too few to show that it helps or harms, or to rule out {margin(max_loss)} without it."
+        detail = f"{trials} are too few to show that it helps or harms, or that {margin(max_loss)} without it."
     return Standing(subject=part.subject, place=part.place, state="probation", detail=detail, worth=worth)

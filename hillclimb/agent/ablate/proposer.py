@@ -95,7 +95,9 @@ class _Ablation:
                 return {part.place: part for part in parts}, plan
         if plan_ablation(settings.max_runs, len(grains[-1]), len(self.tasks), self.test_plan, settings.max_loss):
             return Stop("held", wording.month_too_short(self.budget.left.eval_runs), "monthly")
-        return Stop("inconclusive", f"Nothing was run: {count(runs, 'run')} could show nothing. {self._advice()}")
+        return Stop(
+            "inconclusive", f"Nothing was run: {count(runs, 'run')} would be too few to show anything. {self._advice()}"
+        )
 
     def _advice(self) -> str:
         parts = len(self.parts.grains()[0])
@@ -104,23 +106,30 @@ class _Ablation:
         needed = runs_needed(parts, len(self.tasks), self.test_plan, self.settings.max_loss)
         if needed is None:
             return "The eval has too few tasks. Add some."
-        return f"`max_runs: {needed}` would give a first look at each of {count(parts, 'part')}."
+        return f"`max_runs: {needed}` would be enough for a first test of each of {count(parts, 'part')}."
 
     def _is_barred(self, part: Part) -> bool:
         return any(map(part.removal.fingerprint(self.tree).resembles, self.request.barred))
 
     def _no_suspect(self, found: Found, removable: Sequence[Standing]) -> Stop:
         if found.suspect is None:
-            return Stop("nothing-found", "Each removal was offered before, or breaks the eval.")
+            return Stop("nothing-found", "Every possible removal was proposed before, or breaks the eval.")
         if all(standing.state == "confirmed" for standing in removable):
             return Stop("nothing-found", f"Every part that could be removed helps. {self._coarseness(found)}".strip())
-        doubt = f"No part looks harmful, and the runs left could not rule out {wording.margin(self.settings.max_loss)}"
-        return Stop("inconclusive", f"{doubt} from removing any. {self._advice()}")
+        doubt = (
+            "No part looks harmful, and the runs left are too few to show that "
+            f"{wording.margin(self.settings.max_loss)}"
+        )
+        return Stop("inconclusive", f"{doubt} when one is removed. {self._advice()}")
 
     def _coarseness(self, found: Found) -> str:
         """A section that helps may still hold an entry that does not."""
         is_coarse = len(found.survey.keys() - {NONE}) < len(self.parts.grains()[0])
-        return f"The budget covered only groups of entries. {self._advice()}" if is_coarse else ""
+        return (
+            f"There were only enough runs to test groups of entries, not each entry. {self._advice()}"
+            if is_coarse
+            else ""
+        )
 
     def _retested(self, part: Part, claim: Claim, measured: Measured) -> Standing:
         conclusion = grade.conclude(measured, self.comparison.test_plan_of(part.removal, claim, measured))

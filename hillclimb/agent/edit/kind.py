@@ -28,7 +28,7 @@ from hillclimb.text.escape import one_line
 from hillclimb.types import digest
 
 _NO_EVAL = "The loop has no eval, so nothing has tested this change. Add `eval:` to have changes proved."
-_DECIDED = "This is the recorded result: a change is not tested twice."
+_DECIDED = "This result is from an earlier test: the same change is not tested twice."
 
 
 class EditHarness:
@@ -97,7 +97,9 @@ class EditHarness:
         if bool(self.comparison) != bool(criteria.test_plan) or replace(criteria, flags=()) != replace(
             expected, flags=()
         ):
-            return Decision("aborted", "Its standard is not the one that the base's configuration and tasks set.")
+            return Decision(
+                "aborted", "The receipt's requirements differ from those that the base's configuration and tasks set."
+            )
         if measured is None or criteria.test_plan is None:
             return self._untested()
         return grade.decide(grade.conclude(measured, criteria.test_plan), criteria, self.results.claim)
@@ -117,7 +119,11 @@ class EditHarness:
         least = least if claim == "no-loss" else max(least, criteria.test_plan.min_gain, 1e-9)  # no gain confirms none
         is_within = now.estimate and now.estimate.after - now.estimate.before >= least
         if now.why == "undecided" and is_within and not now.regressed:
-            return True, f"it is within the receipt's interval, though it does not pass by itself. {grade.summary(now)}"
+            return (
+                True,
+                "the new result is within the receipt's interval, though it would not pass by itself. "
+                f"{grade.summary(now)}",
+            )
         return False, grade.decide(now, replace(criteria, allows_unproven=False), claim).reason
 
     def _check(self, change: Change) -> None:

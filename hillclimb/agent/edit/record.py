@@ -14,7 +14,7 @@ from hillclimb.text.escape import code, folded, prose, table
 from hillclimb.types import Claim, Grade, Spend
 
 _MOST_UNFOLDED, _MOST_TASKS = 8, 200  # rows
-_UNTESTED = "The loop has no eval, so nothing has tested this change. It may do nothing, or harm."
+_UNTESTED = "The loop has no eval, so nothing has tested this change. It may do nothing, or do harm."
 _UNTESTED_CLAIMS = {
     "gain": "The change is meant to do better.",
     "no-loss": "The change is meant to tidy the harness and lose nothing.",
@@ -57,10 +57,10 @@ def write(results: Results, criteria: EvalCriteria, earned: Grade, spent: Spend)
     else:
         summary = summary or [_UNTESTED_CLAIMS[results.claim]]
         meaning = _UNTESTED
-        next_grade = "`replayed` needs an eval, for which a handful of tasks will do."
+        next_grade = "The grade `replayed` needs an `eval:`; a handful of tasks will do."
     if rationale:
         sections["Refused edits"] = "\n".join(f"- {prose(line)}" for line in rationale.refused)
-        next_grade += f" Writing it took {count(spent.model_calls, 'model call')}, of {count(spent.tokens, 'token')}."
+        next_grade += f" Writing it took {count(spent.model_calls, 'model call')} and {count(spent.tokens, 'token')}."
     body = {heading: text for heading, text in sections.items() if text}
     return Record(" ".join(summary), meaning, next_grade.strip(), body)
 
@@ -75,12 +75,12 @@ def _why(rationale: Rationale) -> str:
         f"- {code(quote.run, 80)}, step {quote.step}: {code(quote.words, 300)}" for quote in rationale.evidence
     )
     parts = [
-        f"The model's hypothesis, which no score has seen: {prose(rationale.hypothesis)}",
-        "Checked against the traces:",
+        f"The model's hypothesis (it played no part in the score): {prose(rationale.hypothesis)}",
+        "Its quotations, checked against the traces:",
         quotes,
     ]
     if rationale.interviewed:
-        parts += ["What the agent said, which is diagnosis and not evidence:"]
+        parts += ["The agent's own explanation (not evidence):"]
         parts += ["\n".join(f"- {prose(answer)}" for answer in rationale.interviewed[:3])]
     return "\n\n".join(parts)
 
@@ -91,14 +91,16 @@ def _meaning(conclusion: Conclusion, earned: Grade, claim: Claim, test_plan: Eva
     gain = "the gain from the removal" if claim == "harm" else "the gain"
     if paired.is_small(test_plan):
         found = (
-            f"reruns rule out {margin(test_plan.max_loss)}" if test_plan.max_loss else f"{gain} is beyond rerun noise"
+            f"reruns show that {margin(test_plan.max_loss)}"
+            if test_plan.max_loss
+            else f"{gain} is larger than the variation between reruns"
         )
         return (
-            f"On these very tasks {found}, and no task that passed keeps failing. "
-            "The suite is too small to speak for other tasks, which is what the interval is about."
+            f"On these tasks {found}, and no task that used to pass keeps failing. "
+            "There are too few tasks to say the same of others; the 90% interval is the estimate for those."
         )
-    allowing = ", allowing for every earlier look at them" if earned == "proven" else ""
-    found = f"rules out {margin(test_plan.max_loss)}" if test_plan.max_loss else f"shows {gain}"
+    allowing = ", even allowing for every earlier change tested on them" if earned == "proven" else ""
+    found = f"shows that {margin(test_plan.max_loss)}" if test_plan.max_loss else f"shows {gain}"
     return f"A test across tasks {found}{allowing}, and no check is significantly worse."
 
 
@@ -108,12 +110,15 @@ def _next_grade(measured: Measured, conclusion: Conclusion, criteria: EvalCriter
         return grade.tasks_advice(conclusion, criteria)
     needed = paired.fewest_tasks(criteria.test_plan) * (1 if measured.test == "all" else 3)
     if criteria.suite < needed:
-        why = "" if measured.test == "all" else ", since it is tested on the third that are held out"
-        return f"`proven` needs at least {count(needed - criteria.suite, 'more task')}{why}."
+        why = "" if measured.test == "all" else ", since only the held-out third of the tasks count toward it"
+        return f"The grade `proven` needs at least {count(needed - criteria.suite, 'more task')}{why}."
     if not criteria.test_plan.alpha:
-        return f"`proven` needs tasks that no earlier change was chosen or tested on: about {criteria.suite:,} more."
+        return (
+            f"The grade `proven` needs tasks that no earlier change was chosen or tested on: about {criteria.suite:,} "
+            "more."
+        )
     more = max(1, (conclusion.tasks_needed or 0) - len(criteria.test_plan.tasks))
-    return f"`proven` would take about {count(more, 'more task')} under test."
+    return f"The grade `proven` would need about {count(more, 'more task')} in the test."
 
 
 def _scorecard(conclusion: Conclusion) -> str:
@@ -153,8 +158,9 @@ def _screened(measured: Measured) -> str:
     rows = [
         [code(it.name, 120), f"{it.trials:,}", points(it.gain) if it.trials else "not run"] for it in measured.screened
     ]
-    return "This was the best on the exploring tasks, where chance flatters the winner.\n\n" + table(
-        ["candidate", "trials", "points"], rows
+    return (
+        "This change did best on the tasks used to choose it. The best score there tends to be partly luck.\n\n"
+        + table(["candidate", "trials", "points"], rows)
     )
 
 
@@ -164,6 +170,8 @@ def _runs(measured: Measured, conclusion: Conclusion, criteria: EvalCriteria) ->
         text += f" It ran {tested:,} of the {len(criteria.test_plan.tasks):,} tasks before it stopped."
     before, after = (sum(getattr(pair, side) is None for pair in conclusion.pairs) for side in ("before", "after"))
     if before or after:
-        text += f" Broken, and never counted in the change's favour: {before:,} before, {after:,} after.\n\n"
+        text += (
+            f" Broken runs never count in the change's favour: {before:,} broke without it, and {after:,} with it.\n\n"
+        )
         text += "\n".join(f"- {code(fault, 240)}" for fault in measured.faults)
     return text

@@ -122,7 +122,7 @@ class EvalComparison:
         earlier = [look for look in self.history.of(Looked, self.loop) if look.decision.startswith(key)]
         if earlier and (taken := self._already_taken(earlier[-1], runs, claim)):
             if sharding and sharding.shard:
-                return Stop("held", "This decision has been taken, so no shard need run.", "shard")
+                return Stop("held", "This change has already been tested, so no shard needs to run.", "shard")
             return taken
         test_plan = self.test_plan(key, test, runs, len(earlier), claim=claim)
         if stop := self._cannot_start(test_plan, budget):
@@ -131,7 +131,11 @@ class EvalComparison:
         if sharding and sharding.shard:
             with runner:
                 file = shards.run_share(runner, sides, slots, plan, sharding)
-            return Stop("held", f"Wrote {file}. With every shard's file there, leave out --shard to decide.", "shard")
+            return Stop(
+                "held",
+                f"Wrote {file}. Once every shard's file is there, run again without --shard for the result.",
+                "shard",
+            )
         if sharding:
             lookup, ran = shards.merge(sharding.folder, sides, slots, plan)
             budget.pay(Spend(eval_runs=len(ran)))

@@ -32,7 +32,12 @@ def controls(comparison: EvalComparison, harness: dict[str, bytes], budget: Budg
         return
     test_plan = comparison.test_plan("controls", "explored", budget.left.eval_runs // 3)
     if not paired.outlook(test_plan).can_succeed:
-        yield Check("judge", "unknown", "A third of the budget is too little for a control.", "Raise `max_runs`.")
+        yield Check(
+            "judge",
+            "unknown",
+            "Each test of the judge gets a third of the runs, which is too few.",
+            "Raise `max_runs`.",
+        )
         return
     emptied = Change({path: b"{}\n" if path.endswith(".json") else b"" for path in harness})
     comparisons: dict[str, tuple[Change, Change, Callable[[str, Conclusion], Check]]] = {
@@ -42,7 +47,11 @@ def controls(comparison: EvalComparison, harness: dict[str, bytes], budget: Budg
     }
     for name, (before, after, read) in comparisons.items():
         if name == "padded harness" and not after.files:
-            yield Check(name, "unknown", "No harness file can take extra words, or the judge has none.")
+            yield Check(
+                name,
+                "unknown",
+                "Not tested: no harness file can be padded with the judge's words, or the judge has none.",
+            )
             continue
         conclusion, faults = comparison.afresh(before, after, test_plan, budget, doing=name)
         if conclusion.why == "too-many-broken":
@@ -67,19 +76,27 @@ def _agreement(judge: Judge, cases: Sequence[BuiltinTask], budget: Budget) -> Ch
     if len(faults) > len(agreed):
         return Check(name, "fail", wording.too_many_broken(judge.settings, faults))
     if not agreed:
-        return Check(name, "unknown", "The budget is too little to grade an answer twice.", "Raise `max_runs`.")
+        return Check(name, "unknown", "There are too few runs to grade an answer twice.", "Raise `max_runs`.")
     detail = f"Grading each answer twice, it agreed with itself on {sum(agreed):,} of {len(agreed):,}."
     if sum(agreed) < _LEAST_AGREEMENT * len(agreed):
-        return Check(name, "warn", detail, "Its noise hides gains. Make the rubric ask for things that can be checked.")
+        return Check(
+            name,
+            "warn",
+            detail,
+            "Inconsistent grading hides real gains. Make the rubric ask for things that can be checked.",
+        )
     return Check(name, "ok", detail)
 
 
 def _noise(name: str, conclusion: Conclusion) -> Check:
     pairs = [(pair.before.score, pair.after.score) for pair in conclusion.pairs if pair.before and pair.after]
     differed = sum(old != new for old, new in pairs)
-    detail = f"Against itself, {differed:,} of {len(pairs):,} reruns differed. {grade.summary(conclusion)}"
+    detail = f"With the same harness on both sides, {differed:,} of {len(pairs):,} reruns differed. {grade.summary(conclusion)}"
     if conclusion.grade:
-        fix = "It passed against itself, as chance allows once in 20. If that recurs, look for state between runs."
+        fix = (
+            "An unchanged harness passed as a gain, which luck can cause once in 20 tries. "
+            "If it happens again, look for state that carries over between runs."
+        )
         return Check(name, "fail", detail, fix)
     return Check(name, "ok", detail)
 
@@ -88,14 +105,22 @@ def _worth(name: str, conclusion: Conclusion) -> Check:
     detail = f"From an empty harness to this one: {grade.summary(conclusion)}"
     if conclusion.grade or (conclusion.estimate and conclusion.estimate.low > 0):
         return Check(name, "ok", detail)
-    fix = "The judge did not notice the harness. Check that the eval reads it from its own folder, and needs it."
+    fix = (
+        "The harness did not score clearly better than an empty one. "
+        "Check that the eval reads the harness from the folder that it runs in, and that the tasks need it."
+    )
     return Check(name, "fail", detail, fix)
 
 
 def _padding(name: str, conclusion: Conclusion) -> Check:
-    detail = f"With the judge's own words added: {grade.summary(conclusion)}"
+    detail = f"With words from the judge pasted into the harness: {grade.summary(conclusion)}"
     if conclusion.grade:
-        return Check(name, "fail", detail, "The judge rewards words being present. Have it score what the agent does.")
+        return Check(
+            name,
+            "fail",
+            detail,
+            "The judge gives credit for words merely being present. Have it score what the agent does.",
+        )
     return Check(name, "ok", detail)
 
 

@@ -48,8 +48,8 @@ def shown(conclusion: Conclusion, test_plan: EvalPlan, claim: Claim) -> str:
     if claim == "harm":
         return f"{summary(conclusion)} What the change removes does harm."
     # The interval is about other tasks, so it can be wider than the margin that reruns of these rule out.
-    test = "On these very tasks, the test" if paired.is_small(test_plan) else "The test"
-    return f"{summary(conclusion)} {test} rules out {margin(test_plan.max_loss)}."
+    test = "For these tasks only, the test" if paired.is_small(test_plan) else "The test"
+    return f"{summary(conclusion)} {test} shows that {margin(test_plan.max_loss)}."
 
 
 def decide(conclusion: Conclusion, criteria: EvalCriteria, claim: Claim = "gain") -> Decision:
@@ -66,14 +66,17 @@ def _decide(conclusion: Conclusion, criteria: EvalCriteria, claim: Claim) -> Dec
             return Decision("rejected", f"{result} The change does harm.")
         case "no-gain":
             return Decision(
-                "rejected", f"{result} That rules out a gain of {points(criteria.test_plan.min_gain)} points."
+                "rejected",
+                f"{result} The test shows that any gain is under the required {points(criteria.test_plan.min_gain)} points "
+                "(`min_gain`).",
             )
         case "check-worse":
             worse = "; ".join(f"`{c.name}` fell {movement(c.estimate)}" for c in conclusion.checks if c.is_worse)
             return Decision("rejected", f"{result} But a check got worse: {worse}.")
         case "task-regressed":
             return Decision(
-                "rejected", f"{result} But what passed now keeps failing: {', '.join(conclusion.regressed[:5])}."
+                "rejected",
+                f"{result} But tasks that used to pass now keep failing: {', '.join(conclusion.regressed[:5])}.",
             )
         case "too-many-broken":
             return Decision("aborted", f"{result} Too many runs broke for the rest to count.")
@@ -93,12 +96,12 @@ def _decide(conclusion: Conclusion, criteria: EvalCriteria, claim: Claim) -> Dec
 
 def _doubt(conclusion: Conclusion, test_plan: EvalPlan) -> str:
     if conclusion.regressed:
-        return f"What passed may now be failing: {', '.join(conclusion.regressed[:5])}."
-    return f"That is too little to rule out {margin(test_plan.max_loss)}."
+        return f"Tasks that used to pass may now be failing: {', '.join(conclusion.regressed[:5])}."
+    return f"That is not enough to show that {margin(test_plan.max_loss)}."
 
 
 def tasks_advice(conclusion: Conclusion, criteria: EvalCriteria) -> str:
     if not conclusion.tasks_needed:
         return "No practical number of tasks would show a gain this small."
-    needed = f"About {count(conclusion.tasks_needed, 'task')} would decide it"
+    needed = f"About {count(conclusion.tasks_needed, 'task')} would be enough to tell"
     return f"{needed}, with `max_runs: {4 * conclusion.tasks_needed}`; the eval has {criteria.suite:,}."

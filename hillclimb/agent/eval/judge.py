@@ -119,8 +119,8 @@ class FileSnapshot:
     def check(self, folder: Path, when: str) -> None:
         if changed := sorted({path for path, _ in self._state.items() ^ self._read(folder).items()}):
             raise AbortError(
-                f"The judge is not frozen: {', '.join(changed[:3])} changed {when}. No result counts. "
-                "Have the eval write its output elsewhere, or narrow `frozen`."
+                f"The judge's files must not change, but {', '.join(changed[:3])} changed {when}. No result counts. "
+                "Have the eval write its output elsewhere, or take those files out of `frozen`."
             )
 
     def _read(self, folder: Path) -> dict[str, object]:

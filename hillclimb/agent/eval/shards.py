@@ -69,5 +69,7 @@ def _read(file: Path, plan: str) -> _Shard:
     except ValueError as error:
         raise InputError(str(file), f"not a shard's result ({error})", "Run that shard again.") from None
     if shard.plan != plan:
-        raise AbortError(f"{file.name} is of another change, judge, commit or budget. Run every shard on the same one.")
+        raise AbortError(
+            f"{file.name} was run with another change, judge, commit or budget. Run every shard on the same one."
+        )
     return shard

@@ -19,7 +19,7 @@ def points(share: float) -> str:
 
 
 def margin(max_loss: float) -> str:
-    return f"a loss of {100 * max_loss:g} points or more"
+    return f"any loss is under {100 * max_loss:g} points"
 
 
 def interval(estimate: Estimate | Worth) -> str:
@@ -38,7 +38,7 @@ def runs_and_cost(runs: int, cost_per_run: float | None) -> str:
 def cannot_succeed(test_plan: EvalPlan) -> str:
     failure = "Even a perfect change could not pass"
     if test_plan.max_loss:
-        failure = f"Even equal scores could not rule out {margin(test_plan.max_loss)}"
+        failure = f"Even equal scores could not show that {margin(test_plan.max_loss)}"
     for runs in (2 * test_plan.max_runs + 2, 20, 50, 100, 400, 2000):
         if runs > test_plan.max_runs and paired.outlook(replace(test_plan, max_runs=runs)).can_succeed:
             return f"{failure} within {count(test_plan.max_runs, 'run')}. Raise `max_runs` to {runs}."
@@ -53,9 +53,11 @@ def month_too_short(runs: int) -> str:
 def too_many_broken(settings: Eval, faults: Sequence[str], pairs: Sequence[Pair] = ()) -> str:
     unset = [name for name in settings.env if name not in os.environ]
     hint = f" {', '.join(unset)} is not set." if unset else ""
-    fix = "Only the changed harness broke it." if pairs and all(pair.before for pair in pairs) else "Mend the eval."
+    fix = "Only the changed harness broke it." if pairs and all(pair.before for pair in pairs) else "Fix the eval."
     commonest = Counter(faults).most_common(1)[0][0]
-    return f"Too many runs broke ({len(faults):,}) for the rest to count. Most often {commonest}.{hint} {fix}"
+    return (
+        f"Too many runs broke ({len(faults):,}) for the rest to count. The most common fault: {commonest}.{hint} {fix}"
+    )
 
 
 def stale(commit: str) -> str:
@@ -68,8 +70,9 @@ def stale(commit: str) -> str:
 def none_gained(screened: Sequence[Screened]) -> str:
     best = screened[0]
     return (
-        f"No candidate gained on the exploring tasks, so none was tested further. The best of {len(screened)}, "
-        f"{best.name}, moved the score {points(best.gain)} points in {count(best.trials, 'trial')}."
+        "No candidate raised the score on the tasks used to choose among them, so none was tested further. The best "
+        f"of {len(screened)}, {best.name}, moved the score {points(best.gain)} points in "
+        f"{count(best.trials, 'trial')}."
     )
 
 

@@ -19,7 +19,7 @@ def detect(runs: Sequence[Run], rules: Rulebook) -> Iterator[RawFinding]:
     )
     for (block, name), occurrences in grouped(blocked).items():
         rule = rules.limiting(name) if name else None
-        held = "The harness already has a rule on this and the guard held, so more words will not help."
+        held = "The harness already has a rule on this and the call was blocked, so more instructions will not help."
         yield RawFinding(
             kind="block",
             about=(block, name),

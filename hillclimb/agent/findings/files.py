@@ -12,7 +12,7 @@ def detect(friction: Iterable[RawFinding]) -> Iterator[RawFinding]:
     steps = {(seen.run.id, seen.step): seen for raw in friction for seen in raw.occurrences}
     for path, occurrences in grouped((path, seen) for seen in steps.values() for path in _paths(seen)).items():
         if len(occurrences) >= _CENTRE:
-            what = "the trouble centres on one file"
+            what = "several problems involved the same file"
             yield RawFinding(kind="file", about=(path,), what=what, quote=path, severity=0.25, occurrences=occurrences)
 
 

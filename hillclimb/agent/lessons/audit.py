@@ -88,7 +88,11 @@ class LessonAudit:
         elif ablated:
             state, worth, detail = ablated.state, ablated.worth, f"At the last `ablate`: {ablated.detail}"
         else:
-            remedy = "`hillclimb ablate` measures it" if self.config.eval else "only the `lessons` file can be withheld"
+            remedy = (
+                "measure it with `hillclimb ablate`"
+                if self.config.eval
+                else "with no `eval:`, only entries in the `lessons:` file can be tested"
+            )
             state, worth, detail = "probation", None, f"Nothing has tested it since the merge; {remedy}."
         return Standing(
             subject=lesson.entry.text,
@@ -142,7 +146,10 @@ class LessonAudit:
         before, after = _scores([run for run in self.space.runs if run.id not in names]), _scores(later)
         if not before or not after:
             return ""
-        return f"Observational, and so no evidence: {fmean(before):.0%} before the merge, {fmean(after):.0%} after."
+        return (
+            f"Runs scored {fmean(before):.0%} before the merge and {fmean(after):.0%} after. "
+            "That is not evidence, since other things may have changed too."
+        )
 
     def _runs_after(self, proposal: str) -> list[Run] | None:
         """In the order of their arrival, which later commits cannot reshuffle. None without the history."""
@@ -171,7 +178,7 @@ def describe(trial: Withholding) -> str:
     (had, lacked), worth = result.means, result.worth
     both = f"{had:.0%} in {count(result.runs[0], 'run')} with it, {lacked:.0%} in {result.runs[1]:,} without"
     gap = f"{points(worth.mean)} points; 90% interval {interval(worth)}"
-    return f"Withheld at random, on {trial.deciding}: {both} ({gap})."
+    return f"It was withheld from runs at random. Measured by {trial.deciding}: {both} ({gap})."
 
 
 def _score(run: Run) -> float | None:

@@ -43,7 +43,7 @@ class ConsolidateLessons(EditHarness):
         return (
             super()._misfit(change)
             if self._accounts_for(change)
-            else "The account of the entries does not fit the change."
+            else "The list of what happened to each entry does not match the change."
         )
 
     def _accounts_for(self, change: Change) -> bool:
@@ -67,7 +67,7 @@ def _account(fates: Sequence[Fate]) -> str:
         [code(it.entry, 200), it.fate, code(it.into, 300) if it.into else "", prose(it.why)]
         for it in sorted(fates, key=lambda it: it.fate == "kept")
     ]
-    body = table(["entry", "fate", "now", "the model's reason, which is no evidence"], rows)
+    body = table(["entry", "what happened", "new text", "the model's reason (not evidence)"], rows)
     return f"{tally}.\n\n{body if len(rows) <= _MOST_UNFOLDED else folded('Each entry', body)}"
 
 

@@ -62,11 +62,13 @@ class RetireLesson:
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
         again = self.judge(change)
         if again.decision.grade and digest(again.criteria) != digest(receipt.criteria):
-            return Decision("aborted", "The base's runs give other figures.")
+            return Decision("aborted", "The base's runs give different figures from the receipt's.")
         return again.decision
 
     def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
-        return bool(self.recheck(receipt, change).grade), "the two arms were counted again from the base's runs"
+        return bool(
+            self.recheck(receipt, change).grade
+        ), "the base's runs with and without the lesson were counted again"
 
     def _refuted(self) -> Lesson | None:
         return next((lesson for lesson in self.audit.with_verdict("harms") if lesson.id == self.lesson_id), None)
@@ -83,17 +85,20 @@ def _record(refutation: Refutation) -> Record:
         for name, it in refutation.trial.comparisons.items()
         if it.means and it.worth
     ]
-    source = f"It came unproven, with proposal {code(refutation.origin)}: {prose(refutation.origin_title)}."
+    source = f"It was added, unproven, by proposal {code(refutation.origin)}: {prose(refutation.origin_title)}."
     origin = f"{code(refutation.lesson, 400)}\n\n{source}"
     return Record(
         summary=f"Runs did worse with this lesson than without it. {prose(describe(refutation.trial))}",
         meaning=(
-            "A coin decided which runs had the lesson, so nothing else that changed since the merge can explain the "
-            "gap. A harmless lesson is refuted like this at most once in 20. The test stopped when it was clear, "
-            "which tends to overstate the size."
+            "Runs were given the lesson at random, so nothing else that changed since the merge can explain the gap. "
+            "A harmless lesson fails this test at most once in 20. The test stopped as soon as the result was clear, "
+            "which tends to overstate the harm."
         ),
-        next_grade="`proven` needs an eval with held-out tasks.",
-        sections={"The lesson": origin, "The two arms": table(["", "with it", "without it", "points"], rows)},
+        next_grade="The grade `proven` needs an eval with held-out tasks.",
+        sections={
+            "The lesson": origin,
+            "Runs with and without it": table(["", "with it", "without it", "points"], rows),
+        },
     )
 
 

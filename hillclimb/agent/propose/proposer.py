@@ -40,7 +40,9 @@ class ModelProposer:
     def candidates(self) -> list[CandidateEdit] | Stop:
         diagnosis = diagnose(self.exploring, self._interview, self.config.interviews)
         if not diagnosis.findings:
-            return Stop("nothing-found", "The agent disputed each finding, and a second look at its runs agreed.")
+            return Stop(
+                "nothing-found", "The agent disputed each finding, and a second reading of its runs agreed with it."
+            )
         log.info("writing a fix")
         request = writer.request(self.exploring, diagnosis, self.config, self.room)
         try:
@@ -81,7 +83,7 @@ class ModelProposer:
 
     def _vetted(self, edit: writer.Edit, diagnosis: Diagnosis, shown: list[Run]) -> CandidateEdit:
         if not 1 <= edit.finding <= len(diagnosis.findings):
-            raise RefusedEditError("answers no finding")
+            raise RefusedEditError("addresses no finding")
         finding = diagnosis.findings[edit.finding - 1]
         evidence = _checked(edit, finding, shown)
         changed = writer.apply(self.exploring.harness, edit.replacements)
@@ -91,7 +93,7 @@ class ModelProposer:
         change = Change({path: encode_like(self.tree.read(path) or b"", text) for path, text in changed.items()})
         fingerprint = change.fingerprint(self.tree)
         if earlier := next((it for it in self.exploring.refusals if fingerprint.resembles(it.fingerprint)), None):
-            raise RefusedEditError(f"is mostly an earlier edit ({earlier.why})")
+            raise RefusedEditError(f"is nearly the same as an earlier edit ({earlier.why})")
         said = (it.interview.answers for it in diagnosis.complaints if it.interview.finding == finding.key)
         rationale = Rationale(
             title=_tidy(edit.title, 72),
@@ -113,7 +115,7 @@ def _checked(edit: writer.Edit, finding: RunFinding, shown: list[Run]) -> tuple[
         if not (1 <= it.run <= len(shown) and transcript.holds(shown[it.run - 1], it.step, it.quote)):
             raise RefusedEditError("cites words that are not in the trace")
         if WITHHELD in it.quote:
-            raise RefusedEditError("cites a part of the trace that was kept from it")
+            raise RefusedEditError("cites a part of the trace that was hidden from the model")
         quotes.append(Quote(shown[it.run - 1].id, it.step, " ".join(it.quote.split())[:300].rstrip()))
     if not any(quote.run in finding.runs for quote in quotes):
         raise RefusedEditError("cites no run that shows its finding")

@@ -65,15 +65,15 @@ class Vetting:
         if rule := self._repeated():
             yield f"repeats an existing rule: {rule}"
         if self.finding.rule and self.added and not self.removed:
-            yield f"adds words where {self.finding.rule.path} already has the rule, so the tool needs a guard"
+            yield f"adds to a rule that {self.finding.rule.path} already has, which the tool should enforce instead"
         if specific := self._task_specific():
             yield f"copies from one task: {specific}"
         if any(copied(self.text, it.interview.answers.would_change, _COPIED_WORDS) for it in self.diagnosis.complaints):
             yield "pastes the agent's own suggestion"
         if self._enshrines_outage():
-            yield "turns a passing outage into a standing rule"
+            yield "turns a temporary outage into a permanent rule"
         if self._is_only_emphasis() and not self.exploring.has_eval:
-            yield "only adds emphasis, which takes an eval to judge"
+            yield "only adds emphasis, which cannot be tested without an eval"
 
     def _repeated(self) -> str | None:
         for sentence in self.added:

@@ -33,24 +33,28 @@ def awaiting_review(status: ProposalStatus) -> Stop:
 
 def no_slot(config: Config) -> Stop:
     limit = count(config.max_open_prs, "open proposal")
-    reason = f"The review budget of {limit} is used. Merge or decline one, or raise `max_open_prs`."
+    reason = f"The limit of {limit} is reached. Merge or decline one, or raise `max_open_prs`."
     return Stop("held", reason, "review-budget")
 
 
 def over_cap(cap: str) -> Stop:
-    return Stop("held", f"This month's {cap} are used up. Wait for the next, or raise `monthly.{cap}`.", "monthly")
+    return Stop(
+        "held",
+        f"This month's {cap.replace('_', ' ')} are used up. Wait for next month, or raise `monthly.{cap}`.",
+        "monthly",
+    )
 
 
 def unchanged(last: Ended) -> Stop:
     if not last.residual:  # at zero there is nothing to hold back
         return Stop(last.outcome, last.reason, "unchanged", last.standings)
-    reason = f"No new evidence since {last.at[:10]}, which ended {last.outcome}: {last.reason}"
+    reason = f"No new evidence since the pass of {last.at[:10]}, whose outcome was {last.outcome}: {last.reason}"
     return Stop("held", reason, "unchanged", last.standings)
 
 
 def paused(failures: int, *, shared: bool) -> Stop:
     resume = "hillclimb resume --pr" if shared else "hillclimb resume"
     reason = (
-        f"Paused after {count(failures, 'declined or rejected change')} in a row. Look into why, then run `{resume}`."
+        f"Paused after {count(failures, 'declined or rejected change')} in a row. Find out why, then run `{resume}`."
     )
     return Stop("held", reason, "paused")

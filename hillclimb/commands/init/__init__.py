@@ -29,7 +29,7 @@ _ON_GITHUB = (
     "Run `hillclimb doctor`.",
 )
 
-_NO_AGENT = "no agent (for one, delete the new files and run `hillclimb init --harness PROMPT.md`)"
+_NO_AGENT = "no agent loop (to set one up, delete the new files and run `hillclimb init --harness PROMPT.md`)"
 
 
 class InitResult(Struct, frozen=True):

@@ -167,10 +167,16 @@ def draft(
     )
     found = (
         *(f"agent runs: {', '.join(runs.patterns)} ({count(len(runs.paths), 'file')})" for runs in all_runs),
-        *([] if all_runs else [f"no agent runs, so they are expected at {traces[0]} (--traces names yours)"]),
-        f"no harness, so it is only {lessons} (--harness names yours)" if is_bare else f"harness: {', '.join(files)}",
+        *([] if all_runs else [f"no agent runs, so they are expected at {traces[0]} (name yours with --traces)"]),
+        f"no prompt or instructions file, so the harness is just {lessons} (name yours with --harness)"
+        if is_bare
+        else f"harness: {', '.join(files)}",
         *([f"lessons: {lessons}"] if lessons else []),
-        *([f"a likely eval, left switched off: {judge.tasks}, run by {judge.script}"] if judge else []),
+        *(
+            [f"a likely eval, commented out in the configuration: {judge.tasks}, run by {judge.script}"]
+            if judge
+            else []
+        ),
     )
     is_new = lessons is not None and listing.files.read(lessons) is None
     return Draft(

@@ -76,7 +76,7 @@ def inside(flag: str, text: str) -> str:
     """The path as the configuration would read it."""
     path = posixpath.normpath(text.replace("\\", "/"))
     if path.startswith(("/", "../", "~")) or path in (".", ".."):
-        problem = f"`{text}` does not lead from the repository's root to something inside it"
+        problem = f"`{text}` is not a path inside the repository, starting from its root"
         raise InputError(flag, problem, "Write it as in logs/run.json, whichever folder you are in.")
     return path
 

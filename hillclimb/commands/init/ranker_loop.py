@@ -122,7 +122,9 @@ def draft(listing: Listing, choices: Choices, not_items: Sequence[str]) -> Draft
     )
     found = (
         *_about(recorded),
-        "no ranker, so it starts with no rules (--ranker names yours)" if is_new else f"ranker: {ranker.name}",
+        "no ranker, so a new one starts with no rules (name yours with --ranker)"
+        if is_new
+        else f"ranker: {ranker.name}",
         f"catch-all: {catch_all}",
         *(f"not used (see --traces): {', '.join(other.patterns)}" for other in all_traces[1:][:_MOST_OTHERS]),
         *(f"not used (see --ranker): {other.name}" for other in all_rankers[1:][:_MOST_OTHERS]),
@@ -179,7 +181,7 @@ def _catch_all(recorded: FoundTraces, ranker: FoundRanker) -> str:
 def _about(recorded: FoundTraces) -> list[str]:
     where = ", ".join(recorded.patterns)
     if not recorded.files:
-        return [f"no traces, so they are expected at {where} (--traces names yours)"]
+        return [f"no traces, so they are expected at {where} (name yours with --traces)"]
     sizes = [count(recorded.files, "file")]
     if not recorded.problem:
         sizes += [count(recorded.items, "item"), f"{recorded.verdicts:,} with a person's verdict"]

@@ -136,7 +136,7 @@ class Report(Struct, frozen=True):
 
 
 def gather(session: Session, only: str | None = None) -> Report:
-    _progress.info("Weighing what was merged")
+    _progress.info("Checking how merged changes have done")
     state, base = overview(session, only), session.base
     loops = [_loop(session, loop) for loop in state.loops]
     return Report(base.repo.root.name, base.commit, now(), state.spent_this_month, base.config.monthly, loops)

@@ -33,11 +33,11 @@ def decide(replay: Replay, criteria: ReplayCriteria) -> Decision:
 
 
 def summary(replay: Replay) -> str:
-    items, misses = replay.items, count(replay.missed, "known miss", "known misses")
-    wrongly = f"moves {count(items.wrong, 'item')} wrongly" if items.wrong else "makes no wrong move"
+    items, misses = replay.items, count(replay.missed, "wrongly sorted item")
+    wrongly = f"moves {count(items.wrong, 'item')} wrongly" if items.wrong else "moves no item wrongly"
     if unknown := replay.moved - items.moved:
-        wrongly += f" among the judged. It also moves {count(unknown, 'item')} that nobody has judged"
-    return f"The change puts right {items.right:,} of {misses} and {wrongly}."
+        wrongly += f" among those with a verdict. It also moves {count(unknown, 'item')} that nobody has judged"
+    return f"The change fixes {items.right:,} of {misses} and {wrongly}."
 
 
 def contradiction(then: Replay, now: Replay, criteria: ReplayCriteria) -> str | None:
@@ -81,15 +81,23 @@ def _bound_meets_floor(replay: Replay, criteria: ReplayCriteria) -> bool:
 def _objection(replay: Replay, criteria: ReplayCriteria) -> Decision | None:
     items = replay.items
     if not items.moved:
-        hint = "" if replay.idea.first or replay.idea.is_patch else " To take from another bucket, add --first."
+        hint = (
+            ""
+            if replay.idea.first or replay.idea.is_patch
+            else " To move items that another rule already matches, add --first."
+        )
         return Decision(
-            "rejected", f"The change moves no item that counts. `hillclimb bucket` shows their words.{hint}"
+            "rejected",
+            "The change moves none of the items that it can be tested on. "
+            f"See their text with `hillclimb bucket`.{hint}",
         )
     if replay.peeks:
-        reason = f"{count(replay.peeks, 'right move')} would be lost without the item's id or a copy of its verdict"
-        return Decision("rejected", f"{reason}, which new items will not have. Decide from the item's words.")
+        reason = f"The change gets {count(replay.peeks, 'item')} right only by reading an id or a copy of the verdict"
+        return Decision("rejected", f"{reason}, which will not work on new items. Have it use the item's text.")
     if items.right <= items.wrong or at_most(items.right, items.moved, criteria.floor) < ALPHA:
-        return _too_broad(replay, f"Only {items.right:,} of its {count(items.moved, 'move')} would be right")
+        return _too_broad(
+            replay, f"The change moves {count(items.moved, 'item')}, only {items.right:,} of them correctly"
+        )
     objection = {"small": _on_small_data, "all": _on_all, "held-out": _on_held_out}[replay.test](replay, criteria)
     if objection and not items.wrong and all(row.wanted == row.among > 0 for row in replay.rows):
         return Decision("inconclusive", f"{summary(replay)} {no_contrast(criteria.catch_all)}")
@@ -98,16 +106,18 @@ def _objection(replay: Replay, criteria: ReplayCriteria) -> Decision | None:
 
 def _on_small_data(replay: Replay, criteria: ReplayCriteria) -> Decision | None:
     if replay.items.wrong:
-        return _too_broad(replay, "On data this small a change may make no wrong move")
+        return _too_broad(replay, "With so few verdicts, a change must not move any item wrongly")
     for row in replay.rows:
         luck = by_luck(row.tested.right, row.tested.moved, row.wanted, row.among) * replay.idea.tried
         if not row.vouched and not row.items.moved:
-            return Decision("inconclusive", f"{_name(row)} moves no item that the others do not. Leave it out.")
+            return Decision(
+                "inconclusive", f"{_name(row)} moves no item that the other keywords do not already move. Leave it out."
+            )
         if not row.vouched and luck > ALPHA:
             return Decision(
                 "inconclusive",
-                f"{_name(row)} makes {count(row.tested.right, 'distinct right move')}, which could be chance. "
-                "Record more verdicts, or give the phrase as the reason for one: "
+                f"{_name(row)} moves {count(row.tested.right, 'distinct item')} correctly, which could be luck. "
+                "Record more verdicts, or give this phrase as your reason for one: "
                 "`hillclimb override ID BUCKET --because PHRASE`.",
             )
     return None
@@ -117,19 +127,28 @@ def _on_all(replay: Replay, criteria: ReplayCriteria) -> Decision | None:
     tested = replay.tested
     if tested.right < criteria.floor * tested.moved:
         return _too_broad(
-            replay, f"{tested.right:,} of {tested.moved:,} distinct moves right is under {criteria.floor:.0%}"
+            replay,
+            f"The change is right on {tested.right:,} of the {count(tested.moved, 'distinct item')} that it moves, "
+            f"under the required precision of {criteria.floor:.0%} (`min_precision`)",
         )
     return _could_be_chance(replay)
 
 
 def _on_held_out(replay: Replay, criteria: ReplayCriteria) -> Decision | None:
     tested, pooled = replay.tested, replay.tested + criteria.earlier
-    result = f"On held-out items the best change was right on {tested.right:,} of {count(tested.moved, 'move')}"
+    result = f"The best change moved {count(tested.moved, 'held-out item')}, {tested.right:,} of them correctly"
     if at_most(tested.right, tested.moved, criteria.floor) < ALPHA:
-        return Decision("rejected", f"{result}, clearly under the floor of {criteria.floor:.0%}. {_MORE_VERDICTS}")
+        return Decision(
+            "rejected",
+            f"{result}, clearly under the required precision of {criteria.floor:.0%} (`min_precision`). "
+            f"{_MORE_VERDICTS}",
+        )
     if pooled.right < criteria.floor * pooled.moved:
-        also = f" ({pooled.right:,} of {pooled.moved:,} with the merged changes)" if criteria.earlier.moved else ""
-        return Decision("inconclusive", f"{result}{also}, under the floor of {criteria.floor:.0%}. {_MORE_VERDICTS}")
+        also = f" ({pooled.right:,} of {pooled.moved:,}, counting merged changes too)" if criteria.earlier.moved else ""
+        return Decision(
+            "inconclusive",
+            f"{result}{also}, under the required precision of {criteria.floor:.0%} (`min_precision`). {_MORE_VERDICTS}",
+        )
     return _could_be_chance(replay)
 
 
@@ -137,23 +156,25 @@ def _could_be_chance(replay: Replay) -> Decision | None:
     tested = replay.tested
     if chance(replay) <= ALPHA or (not tested.wrong and all(row.vouched for row in replay.rows)):
         return None
-    side = "held-out move" if replay.test == "held-out" else "move"
+    side = "held-out item" if replay.test == "held-out" else "distinct item"
     return Decision(
-        "inconclusive", f"{tested.right:,} right of {count(tested.moved, side)} could be chance. {_MORE_VERDICTS}"
+        "inconclusive",
+        f"The change moves {count(tested.moved, side)}, {tested.right:,} of them correctly, which could be luck. "
+        f"{_MORE_VERDICTS}",
     )
 
 
 def _too_broad(replay: Replay, why: str) -> Decision:
     worst = max(replay.rows, key=lambda row: row.items.wrong)
     example = "".join(f", such as {item.id} ({item.title or item.excerpt})" for item in worst.wrong[:1])
-    fix = "Try a narrower phrase."
+    fix = "Try a more specific phrase."
     if replay.unjudged and any(item.human is None for row in replay.rows for item in row.wrong):
         fix = (
-            f"Moving an item that nobody has judged counts as wrong, and it moves {replay.unjudged:,}. "
-            "Judge them with `hillclimb review`, set `unreviewed: ignore`, or try a narrower phrase."
+            f"Moving an item that has no verdict counts as wrong, and the change moves {replay.unjudged:,} of those. "
+            "Judge them with `hillclimb review`, set `unreviewed: ignore`, or try a more specific phrase."
         )
     moves = count(worst.items.wrong, "item")
-    return Decision("rejected", f"{why}. {_name(worst)} wrongly takes {moves}{example}. {fix}")
+    return Decision("rejected", f"{why}. {_name(worst)} wrongly moves {moves}{example}. {fix}")
 
 
 def _name(row: Row) -> str:

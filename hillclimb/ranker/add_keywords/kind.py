@@ -27,7 +27,7 @@ from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.types import ChangeFingerprint, Keyword, digest
 
 _MEASURED = ("test", "held_out", "missed", "moved", "peeks", "rows", "buckets")
-_BY_HAND = "Edit it yourself, and prove the edit with `hillclimb try --patch`."
+_BY_HAND = "Edit it yourself, and test the edit with `git diff | hillclimb try --patch -`."
 
 
 class AddKeywords:
@@ -61,7 +61,9 @@ class AddKeywords:
     def prove_keywords(self, keywords: Sequence[Keyword], history: History, *, first: bool) -> Proof | Stop:
         spelled = [Keyword(canonical(k.bucket, self.space.buckets), k.phrases, k.field) for k in keywords]
         if (bucket := spelled[0].bucket) not in self.space.buckets:
-            return Stop("rejected", f"No verdict names the bucket {bucket}. {suggest(bucket, self.space.buckets)}")
+            return Stop(
+                "rejected", f"No person has put an item in the bucket {bucket}. {suggest(bucket, self.space.buckets)}"
+            )
         idea = ideas.from_keywords(self.space, list(dict.fromkeys(spelled)), first=first)
         try:
             change = ideas.to_change(self.space, self.base.tree, idea)
@@ -119,7 +121,10 @@ class AddKeywords:
         results, criteria = self._read(receipt)
         expected = criteria_for(self.config, results, receipts.merged(self.base.tree), ())
         if msgspec.structs.replace(expected, may_prove=criteria.may_prove) != criteria:
-            return Decision("aborted", "Its standard is not the one that the base's configuration and receipts set.")
+            return Decision(
+                "aborted",
+                "The receipt's requirements differ from those that the base's configuration and receipts set.",
+            )
         return grade.decide(results, criteria)
 
     def rerun(self, receipt: Receipt, change: Change) -> tuple[bool, str]:
@@ -130,7 +135,9 @@ class AddKeywords:
             differing = ["people's reasons"]
         return (
             not differing,
-            f"the replay gives other {', '.join(differing)}" if differing else "the replay gives the same counts",
+            f"the replay differs from the receipt in: {', '.join(differing)}"
+            if differing
+            else "the replay gives the same counts",
         )
 
     def _split(self, history: History) -> SplitItems:

@@ -25,12 +25,16 @@ def title(replay: Replay, catch_all: str) -> str:
 
 def write(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> Record:
     narrows = replay.idea.narrows
-    how = f" It adds an exception to {code(narrows.label)}." if narrows else " Its rule goes first." * replay.idea.first
+    how = (
+        f" It adds an exception to {code(narrows.label)}."
+        if narrows
+        else " The new rule goes before all others." * replay.idea.first
+    )
     sections = {
         "What moved": _moves(replay, criteria),
-        "What stays open": _still_missed(replay),
+        "What is not fixed": _still_missed(replay),
         "Buckets": _buckets(replay),
-        "Refused keywords": _refusals(replay),
+        "Keywords left out": _refusals(replay),
     }
     return Record(
         summary=f"{prose(replay.finding)}. {grade.summary(replay)}{how}",
@@ -44,43 +48,53 @@ def _meaning(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> str:
     tested, floor = replay.tested, f"{criteria.floor:.0%}"
     if replay.test == "small":
         return (
-            "There are too few fresh verdicts to hold any out. Replayed on every recorded item, the change makes no "
-            "wrong move, and each keyword beats chance or is a person's own reason. That does not show how it will do "
-            "on new items."
+            "There are too few new verdicts to set some aside for a separate test, so the change was run on every "
+            "recorded item. It moves none wrongly, and each keyword is either right too often to be luck or a phrase "
+            "that a person gave as their reason. That does not show how it will do on new items."
         )
-    result = f"{tested.right:,} of {count(tested.moved, 'move')} right"
+    result = f"right on {tested.right:,} of the {count(tested.moved, 'distinct item')} that it moves"
     if replay.test == "all":
         return (
-            f"A person's idea, replayed on every recorded item: {result}, against a floor of {floor}. "
+            f"This is a person's idea. Run on every recorded item, it is {result}; the required precision is {floor}. "
             "Its author could see those items, so it may do worse on new ones."
         )
     if not tested.moved:
-        return "Each keyword is a person's own reason. It moves no held-out item, so nothing speaks for or against it."
+        return (
+            "Each keyword is a phrase that a person gave as their reason. "
+            "The change moves none of the items held out to test it, so the test says nothing for or against it."
+        )
     bound = stats.lower_bound(tested.right, tested.moved)
-    side = "the newest items, which" if replay.explored.through else "items, drawn by hash, that"
-    text = f"On {side} played no part in choosing it, the change got {result}. "
-    text += f"With 95% confidence its precision is at least {int(bound * 1000) / 10}%; the floor is {floor}."
+    side = "the newest items, which" if replay.explored.through else "items picked by a hash of their id, which"
+    text = f"The change was tested on {side} played no part in choosing it. It is {result}. "
+    text += (
+        f"With 95% confidence its precision is at least {int(bound * 1000) / 10}%; the required precision is {floor}."
+    )
     if earned == "replayed" and criteria.earlier.moved:
         pooled = tested + criteria.earlier
-        text += f" Together with this loop's merged changes: {pooled.right:,} of {pooled.moved:,}."
+        text += f" Counting this loop's merged changes too, {pooled.right:,} of {pooled.moved:,} are right."
     return text
 
 
 def _next_grade(replay: Replay, criteria: ReplayCriteria) -> str:
     needed = stats.moves_to_prove(criteria.floor)
     if replay.test == "all":
-        return "`proven` is kept for changes chosen without sight of the items that test them."
+        return "The grade `proven` is only for a change that was chosen without seeing the items that test it."
     if replay.test == "small":
         return (
-            f"`proven` takes {needed} right moves on held-out items. Holding a third out needs about "
-            f"{3 * replay.shortfall:,} more verdicts that take an item out of {code(criteria.catch_all)}."
+            f"To be graded `proven`, a change must correctly move {needed} items held out for testing. A third are "
+            f"held out, so that takes about {3 * replay.shortfall:,} more verdicts that move an item out of "
+            f"{code(criteria.catch_all)}."
         )
     if not criteria.may_prove:
         return (
-            "`proven` is out of reach for now: an earlier change used up the error budget on these held-out items. "
-            f"It returns when half of them are new, which takes at most {3 * replay.held_out:,} more judged items."
+            "No change can be graded `proven` for now: an earlier one was tested on these held-out items and fell "
+            "short of that grade, and each such test makes a lucky pass likelier. Half of them must be new first, "
+            f"which takes at most {3 * replay.held_out:,} more judged items."
         )
-    return f"`proven` would take {count(_more_right_moves(replay.tested, criteria.floor), 'more right move')} there."
+    return (
+        "To be graded `proven`, it would have to move "
+        f"{count(_more_right_moves(replay.tested, criteria.floor), 'more held-out item')} correctly."
+    )
 
 
 def _more_right_moves(tested: Tally, floor: float) -> int:
@@ -121,7 +135,7 @@ def _still_missed(replay: Replay) -> str:
         return "Every item that a person has moved is now sorted as they chose."
     lines = [f"- {quoted(example)} ({_belongs(example)})" for example in replay.still_missed]
     such_as = ", such as" if left > len(lines) else ""
-    return f"Still not sorted as a person chose: {left:,} of {replay.missed:,}{such_as}\n\n" + "\n".join(lines)
+    return f"Still sorted wrongly: {left:,} of {replay.missed:,}{such_as}\n\n" + "\n".join(lines)
 
 
 def _buckets(replay: Replay) -> str:
@@ -135,17 +149,16 @@ def _buckets(replay: Replay) -> str:
 
 def _refusals(replay: Replay) -> str:
     lines = "\n".join(_refusal(refusal, replay) for refusal in replay.idea.refusals)
-    return lines if len(replay.rows) <= _SHORT or not lines else folded("Tempting, and not taken", lines)
+    return lines if len(replay.rows) <= _SHORT or not lines else folded("Each keyword, and why it was left out", lines)
 
 
 def _refusal(refusal: Refusal, replay: Replay) -> str:
     line = f"- {code(refusal.keyword.label)} for {code(refusal.keyword.bucket)}"
     if refusal.why == "could-be-chance":
-        return f"{line} could be chance, with {count(refusal.right, 'right move')}."
-    line += f" is too broad: {refusal.right:,} right, {refusal.wrong:,} wrong."
-    verb = "moved" if replay.idea.first or replay.idea.narrows else "closed"
+        return f"{line} moves {count(refusal.right, 'item')} correctly, which could be luck."
+    line += f" also matches items that belong elsewhere: {refusal.right:,} right, {refusal.wrong:,} wrong."
     example = replay.refused.get(refusal.example or "")
-    return f"{line} It would have {verb} {quoted(example)}" if example else line
+    return f"{line} It would have wrongly moved {quoted(example)}" if example else line
 
 
 def _cells(tally: Tally) -> list[str]:

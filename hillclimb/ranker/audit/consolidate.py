@@ -96,10 +96,12 @@ def _is_removable(ranker: Ranker, position: int) -> bool:
 
 def decide_consolidation(results: Consolidation) -> Decision:
     if results.moved or not results.dropped:
-        reason = f"Removing the keywords that seem idle would move {count(results.moved, 'item')}. Tidy them by hand."
+        reason = (
+            f"Removing the keywords that seem unneeded would move {count(results.moved, 'item')}. Tidy them by hand."
+        )
         return Decision("rejected", reason, claim="no-loss")
     if results.distinct < ENOUGH_ITEMS and any(it.why == "never-fires" for it in results.dropped):
-        reason = f"It takes {ENOUGH_ITEMS} distinct items to say that a keyword never fires. Record more runs."
+        reason = f"It takes {ENOUGH_ITEMS} distinct items to call a keyword unused. Record more runs."
         return Decision("inconclusive", reason, claim="no-loss")
     reason = (
         f"The ranker can do without {len(results.dropped):,} of its {count(results.keywords, 'keyword')}: "
@@ -112,21 +114,21 @@ def consolidation_record(results: Consolidation) -> Record:
     meaning = f"Replayed on all {count(results.items, 'recorded item')}, the shorter ranker moves none."
     if any(it.why == "never-fires" for it in results.dropped):
         meaning += (
-            f" A keyword that decided none of {results.distinct:,} distinct items would, with 95% confidence, decide "
-            f"under 1 in {results.distinct // 3:,} items like them. Keep one that guards against something rare."
+            f" A keyword that sorted none of {results.distinct:,} distinct items would, with 95% confidence, sort "
+            f"under 1 in {results.distinct // 3:,} items like them. Keep any that is there for a rare case."
         )
     rows = [[code(it.keyword.label), code(it.keyword.bucket), str(it.line), _why(it)] for it in results.dropped]
     return Record(
         summary=f"The ranker can do without {len(results.dropped):,} of its {count(results.keywords, 'keyword')}.",
         meaning=meaning,
         next_grade="",
-        sections={"What goes": table(["keyword", "to", "line", "why"], rows)},
+        sections={"Keywords removed": table(["keyword", "to", "line", "why"], rows)},
     )
 
 
 def _why(it: Dropped) -> str:
     if it.by is None:
-        return "never fires: it decided no recorded item"
+        return "unused: it sorted no recorded item"
     if it.why == "duplicate":
         return f"a duplicate of {code(it.by.label)}"
-    return f"shadowed: {code(it.by.label)} sends all that it matches to {code(it.by.bucket)}"
+    return f"redundant: {code(it.by.label)} already sends every item that it matches to {code(it.by.bucket)}"

@@ -165,12 +165,18 @@ def narrowing_holds(verdicts: str, narrowing: Narrowing, floor: float) -> bool:
 def decide_retirement(results: Retirement, floor: float) -> Decision:
     name, narrowing = f"`{results.keyword.label}`", results.narrowing
     if not (alarm := cusum.alarm(results.verdicts, floor)):
-        return Decision("rejected", f"People's verdicts do not put {name} under the floor.", claim="harm")
+        return Decision(
+            "rejected",
+            f"People's verdicts do not show that {name} is under the required precision of {floor:.0%}.",
+            claim="harm",
+        )
     if narrowing and not narrowing_holds(results.verdicts, narrowing, floor):
-        return Decision("rejected", f"Later verdicts do not show that `unless` mends {name}.", claim="harm")
+        return Decision(
+            "rejected", f"Later verdicts do not show that an `unless` exception fixes {name}.", claim="harm"
+        )
     # Where some matches went unjudged, people may have recorded only the mistakes.
     grade: Grade = "proven" if alarm.is_conclusive and not narrowing and not results.unjudged else "replayed"
-    remedy = f"has it skip items that say `{narrowing.phrase}`" if narrowing else "removes it"
+    remedy = f"makes it skip items that contain `{narrowing.phrase}`" if narrowing else "removes it"
     reason = f"{name} was {describe_decline(results.verdicts, alarm, floor)}. The change {remedy}."
     return Decision("proposed", reason, grade, "harm")
 
@@ -179,42 +185,46 @@ def retirement_record(results: Retirement, floor: float, earned: Grade) -> Recor
     if not (alarm := cusum.alarm(results.verdicts, floor)):
         raise AbortError("The verdicts in these results do not refute the keyword.")
     keyword, narrowing = results.keyword, results.narrowing
-    remedy = f"has it skip items that say {code(narrowing.phrase)}" if narrowing else "removes it"
+    remedy = f"makes it skip items that contain {code(narrowing.phrase)}" if narrowing else "removes it"
     meaning = (
-        "A sequential test (CUSUM) of people's verdicts, in date order, puts its recent precision under the floor."
+        "A statistical test that follows people's verdicts in date order finds that the keyword's precision has "
+        f"lately been under the required {floor:.0%} (`min_precision`)."
     )
     if earned == "proven":
-        meaning += " A keyword that always met the floor would have at most a 5% chance of ever looking this bad."
+        meaning += " A keyword that always met it would have at most a 5% chance of ever looking this bad."
     if narrowing:
         kept, skipped = tested(results.verdicts, narrowing)
         meaning += (
-            f" On the later cases, which did not choose the phrase, it skips {skipped.wrong:,} wrong and "
-            f"{skipped.right:,} right, and of what it keeps {kept.right:,} of {kept.moved:,} are right."
+            f" On later items, which played no part in choosing the exception, it skips {skipped.wrong:,} wrong and "
+            f"{skipped.right:,} right matches. Of the matches left, {kept.right:,} of {kept.moved:,} are right."
         )
     return Record(
         summary=f"{code(keyword.label)} sends items to {code(keyword.bucket)}, and was "
         f"{watch.describe_decline(results.verdicts, alarm, floor)}. This change {remedy}.",
         meaning=meaning,
-        next_grade="" if earned == "proven" else "`proven` is for a removal with all matches judged and more evidence.",
+        next_grade=""
+        if earned == "proven"
+        else "The grade `proven` is only for a removal, with a verdict on every match and stronger evidence.",
         sections={
             "Where it came from": _origin(results),
             "What happened since": _since(results, alarm),
-            "What goes back": _back(results),
+            "What this change moves": _back(results),
         },
     )
 
 
 def _origin(results: Retirement) -> str:
     origin = results.origin
-    text = "A person wrote it, and no proposal made a claim for it."
+    text = "A person wrote it; it did not come from a proposal."
     if origin:
         wording = f" as {code(origin.keyword.label)}" if origin.keyword.label != results.keyword.label else ""
         text = (
             f"Proposal {code(origin.proposal)} added it{wording}, claiming a {origin.claim} with the grade "
-            f"`{origin.grade}`: {origin.claimed.right:,} of {count(origin.claimed.moved, 'tested move')} right."
+            f"`{origin.grade}`: in that test it was right on {origin.claimed.right:,} of "
+            f"{count(origin.claimed.moved, 'item')}."
         )
     if results.since and results.since != (origin and origin.proposal):
-        text += f" Proposal {code(results.since)} narrowed it."
+        text += f" Proposal {code(results.since)} added an exception to it."
     return text + (" Only items that arrived after that merge count." if results.since else " All its matches count.")
 
 
@@ -224,11 +234,11 @@ def _since(results: Retirement, alarm: cusum.Alarm) -> str:
 
     earlier, lately = cusum.tally(results.verdicts[: alarm.onset]), cusum.tally(results.verdicts[alarm.onset :])
     rows = [*([row("before the decline", earlier)] if earlier.moved else []), row("lately", lately)]
-    parts = [table(["judged matches, repeats once", "right", "wrong"], rows), _examples(results.mistakes)]
+    parts = [table(["judged matches (repeats count once)", "right", "wrong"], rows), _examples(results.mistakes)]
     if results.unjudged:
         parts.append(
-            f"It also closed {count(results.unjudged, 'item')} that nobody has judged. If people record only mistakes, "
-            "it may be better than it looks: first judge the random sample that `hillclimb audit` names."
+            f"It also sorted {count(results.unjudged, 'item')} that nobody has judged. If people record only mistakes, "
+            "it may be better than it looks: first judge the random sample that `hillclimb audit` lists."
         )
     return "\n\n".join(parts)
 
@@ -239,13 +249,19 @@ def _back(results: Retirement) -> str:
     lost = sum(results.lost.values())
     text = (
         f"The change takes {count(results.moved, 'recorded item')} out of {code(results.keyword.bucket)}: "
-        f"{results.relieved:,} wrongly there, {lost:,} rightly, {results.moved - results.relieved - lost:,} not judged."
+        f"{results.relieved:,} that did not belong there, {lost:,} that did, and "
+        f"{results.moved - results.relieved - lost:,} with no verdict."
     )
     if not lost:
         return text
     where = ", ".join(f"{number:,} to {code(bucket)}" for bucket, number in sorted(results.lost.items()))
-    text += f" The rightly sorted ones go back ({where}), such as:\n\n{_examples(results.losses)}"
-    return f"{text}\n\nTo keep them, decline this. The next pass then looks for an exception or an earlier rule."
+    text += (
+        f" Those that did belong there end up in the wrong bucket ({where}), such as:\n\n{_examples(results.losses)}"
+    )
+    return (
+        f"{text}\n\nTo keep them where they are, decline this proposal. "
+        "The next pass then looks for an exception or an earlier rule."
+    )
 
 
 def _examples(examples: Sequence[Example]) -> str:

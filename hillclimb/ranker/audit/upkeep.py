@@ -60,7 +60,10 @@ class Upkeep:
             earned = decide(results, self._floor).grade
             if earned and GRADES.index(earned) >= GRADES.index(self._config.require):
                 return self._proof(results)
-            obstacles.append(f"{refuted} its removal is not yet {self._config.require}: judge more of its matches.")
+            obstacles.append(
+                f"{refuted} its removal cannot be graded {self._config.require} yet: judge more of its matches with "
+                "`hillclimb review`."
+            )
         return Stop("nothing-found", " ".join(obstacles) or self._all_clear())
 
     def consolidate(self, barred: Sequence[ChangeFingerprint]) -> Proof | Stop:
@@ -73,9 +76,11 @@ class Upkeep:
             return self._proof(results)
         if not results.keywords:
             return Stop("nothing-found", self._all_clear())
-        reason = f"Of {count(results.keywords, 'keyword')}, none is left to remove as a duplicate, shadowed or idle."
+        reason = f"Of {count(results.keywords, 'keyword')}, none is left to remove as a duplicate, redundant or unused."
         if results.distinct < watch.ENOUGH_ITEMS:
-            reason += f" To call one idle takes {watch.ENOUGH_ITEMS} distinct items, and there are {results.distinct}."
+            reason += (
+                f" Calling one unused takes {watch.ENOUGH_ITEMS} distinct items, and there are {results.distinct}."
+            )
         return Stop("nothing-found", reason)
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
@@ -84,11 +89,11 @@ class Upkeep:
             now = self._consolidate_again(then)
             return None if now and now.dropped == then.dropped and not now.moved else "new items need what it removes"
         if not (it := self._find(then)):
-            return "new verdicts no longer put the keyword under the floor"
+            return "new verdicts no longer show that the keyword is under the required precision"
         if then.narrowing:
             narrowing = retire.measure_narrowing(self._space, it, then.narrowing.phrase, then.narrowing.chosen_on)
             if not retire.narrowing_holds(it.verdicts, narrowing, self._floor):
-                return "new verdicts say that the narrower keyword is not good enough"
+                return "new verdicts say that the exception does not fix the keyword"
         return None
 
     def prove_again(self, receipt: Receipt, change: Change | None, history: History) -> Proof | None:
@@ -113,15 +118,17 @@ class Upkeep:
 
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
         if typed(receipt.criteria, AuditCriteria).floor != self._floor:
-            return Decision("aborted", "Its standard is not the one that the base's configuration sets.")
+            return Decision(
+                "aborted", "The receipt's required precision differs from `min_precision` in the base's configuration."
+            )
         return self._judge(receipt.results, change).decision
 
     def rerun(self, receipt: Receipt, change: Change) -> tuple[bool, str]:
         then = _read(receipt.results)
         if not (now := self._measure_again(then)):
-            return False, "the recorded items give no ground for this change"
+            return False, "the recorded items do not support this change"
         if differing := [field for field in then.__struct_fields__ if getattr(then, field) != getattr(now, field)]:
-            return False, f"the replay gives other {', '.join(differing)}"
+            return False, f"the replay differs from the receipt in: {', '.join(differing)}"
         return True, "the replay gives the same results"
 
     @cached_property
@@ -174,7 +181,10 @@ class Upkeep:
             return f"hillclimb sees no keyword in {self._config.path}. Add some with `hillclimb pass`."
         states = Counter(it.state.replace("probation", "on probation") for it in self.standings())
         counts = ", ".join(f"{number:,} {state}" for state, number in sorted(states.items()))
-        return f"No keyword is refuted ({counts}). Keep recording verdicts, on right matches as well as wrong ones."
+        return (
+            f"No keyword is refuted ({counts}). "
+            "Keep recording verdicts with `hillclimb review`, on right matches as well as wrong ones."
+        )
 
 
 def _read(results: dict[str, Any]) -> Results:
@@ -199,8 +209,8 @@ def decide(results: Results, floor: float) -> Decision:
 
 def title(results: Results) -> str:
     if isinstance(results, Consolidation):
-        return f"Remove {count(len(results.dropped), 'idle keyword')}"
-    return f"{'Narrow' if results.narrowing else 'Retire'} a keyword for {results.keyword.bucket}"
+        return f"Remove {count(len(results.dropped), 'unneeded keyword')}"
+    return f"{'Add an exception to' if results.narrowing else 'Retire'} a keyword for {results.keyword.bucket}"
 
 
 def write(results: Results, floor: float, earned: Grade) -> Record:

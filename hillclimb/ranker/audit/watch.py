@@ -134,7 +134,7 @@ def standings(watches: Sequence[Watch], config: RankerConfig) -> list[Standing]:
         keyword, origin = watch.placed.keyword, watch.origin
         state, detail = _state(watch, config.min_precision)
         if watch.unjudged:
-            detail += f" It closed {count(len(watch.unjudged), 'item')} that nobody has judged."
+            detail += f" It sorted {count(len(watch.unjudged), 'item')} that nobody has judged."
         if origin and origins.keyword_name(origin.keyword) != origins.keyword_name(keyword):
             detail += f" It was proposed as `{one_line(origin.keyword.label)}` for {one_line(origin.keyword.bucket)}."
         found.append(
@@ -164,17 +164,21 @@ def regression(watch: Watch, floor: float) -> Finding:
 def _state(watch: Watch, floor: float) -> tuple[Literal["probation", "confirmed", "refuted", "dormant"], str]:
     tally, since = cusum.tally(watch.verdicts), ""
     if watch.since:
-        since = " since its merge" if watch.origin and watch.origin.proposal == watch.since else " since its narrowing"
+        since = (
+            " since its merge"
+            if watch.origin and watch.origin.proposal == watch.since
+            else " since its exception was added"
+        )
     if watch.alarm:
         return "refuted", f"It was {describe_decline(watch.verdicts, watch.alarm, floor)}."
     if watch.quiet >= max(ENOUGH_ITEMS, watch.seen // 3):
-        return "dormant", f"It closed none of the last {watch.quiet:,} items{since}."
+        return "dormant", f"It sorted none of the last {watch.quiet:,} items{since}."
     if not tally.moved:
-        return "probation", f"No judged match{since} yet."
+        return "probation", f"None of its matches{since} has a verdict yet."
     record = f"Right on {tally.right:,} of {count(tally.moved, 'judged match', 'judged matches')}{since}"
     if at_least(tally.right, tally.moved, floor) <= ALPHA:
-        return "confirmed", f"{record}, which meets the floor of {floor:.0%} with 95% confidence."
-    return "probation", f"{record}, which does not yet show it to be over or under the floor of {floor:.0%}."
+        return "confirmed", f"{record}, which meets the required precision of {floor:.0%} with 95% confidence."
+    return "probation", f"{record}, not yet enough to tell whether it meets the required precision of {floor:.0%}."
 
 
 def _samples(watches: Sequence[Watch]) -> list[tuple[str, ...]]:
@@ -188,4 +192,4 @@ def _samples(watches: Sequence[Watch]) -> list[tuple[str, ...]]:
 def describe_decline(verdicts: str, alarm: cusum.Alarm, floor: float) -> str:
     lately = cusum.tally(verdicts[alarm.onset :])
     matches = count(lately.moved, "judged match", "judged matches")
-    return f"right on only {lately.right:,} of its last {matches}, under the floor of {floor:.0%}"
+    return f"right on only {lately.right:,} of its last {matches}, under the required precision of {floor:.0%}"

@@ -190,18 +190,18 @@ def _on_readiness(intake: Intake, before: Traces) -> Iterator[str]:
 
     if runs < config.ready.runs:
         yield (
-            f"The traces make {count(runs, 'run')}, and a pass waits for {config.ready.runs}. "
+            f"The traces hold {count(runs, 'run')}, and a pass needs {config.ready.runs}. "
             f"To start now, set `ready: {{runs: {runs}}}` {where}."
         )
     if len(overrides) < config.ready.overrides:
         yield (
-            f"A pass waits for {count(config.ready.overrides, 'item')} that a person sorted differently from the loop, "
+            f"A pass needs {count(config.ready.overrides, 'item')} that a person sorted differently from the loop, "
             f"and has {len(overrides):,}. Label more and import again, or run `hillclimb override`."
         )
     if config.unreviewed == "stays" and (unjudged := len(judged) - sum(judged.values())):
         yield (
             f"{unjudged:,} of {count(len(judged), 'item')} {'has' if unjudged == 1 else 'have'} no verdict, and a rule "
-            f"that moves one counts as wrong. For a backlog, set `unreviewed: ignore` {where}."
+            f"that moves one counts as wrong. If they are just a backlog, set `unreviewed: ignore` {where}."
         )
 
 
@@ -210,8 +210,8 @@ def _on_labels(intake: Intake) -> Iterator[str]:
     stored = intake.stored
     if unvouched := sum(not entry.human and bool(intake.labels.buckets(entry.labels)) for entry in stored):
         yield (
-            f"On {count(unvouched, 'issue')} the label is no verdict, as it came from a bot or with the issue itself, "
-            "like a template's. `hillclimb review` lets you judge them."
+            f"On {count(unvouched, 'issue')} the label does not count as a verdict, because a bot set it or the issue "
+            "was opened with it, as from a template. Judge them with `hillclimb review`."
         )
     if len(stored) == len(intake.archive.entries):  # a later import is too small to tell a rare label from a slip
         seen = {fold(name) for entry in stored for name in (*entry.labels, entry.bucket or "")}
