@@ -10,13 +10,14 @@ from tests import reference
 from tests.support import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+NOTES = [CHECKOUT / "docs/example/README.md", CHECKOUT / "proposals/README.md"]
 
 
 def test_the_reference_is_current():
     assert reference.PAGE.read_text() == reference.page(), "Run `python -m tests.reference`."
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *NOTES], ids=lambda page: str(page.relative_to(CHECKOUT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         file = page.parent / target if target else page
@@ -32,9 +33,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_setting_is_documented():
-    manual = "".join(
-        (CHECKOUT / "docs" / name).read_text() for name in ("configuration.md", "model.md", "importing.md")
-    )
+    manual = (CHECKOUT / "docs/configuration.md").read_text()
     keys = {field.encode_name for kind in settings.Settings.__subclasses__() for field in msgspec.structs.fields(kind)}
     assert sorted(key for key in keys - {"places"} if not re.search(rf"\b{key}\b", manual)) == []
 

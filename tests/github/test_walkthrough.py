@@ -1,4 +1,4 @@
-"""The commands in docs/walkthrough.md, as they are written there."""
+"""The walk-throughs in docs/rankers.md and docs/agents.md, as they are written there."""
 
 import os
 import re
@@ -11,13 +11,14 @@ from tests.model_server import KEY
 from tests.support import CHECKOUT, CONFIG, tickets
 from tests.test_agent_pass import LESSON, RUN, edit, example, scripted
 
+_HEADING = "\n## From `init` to a merged pull request\n"
 _COMMAND = re.compile(r".*<<'EOF'\n(?s:.*?)\nEOF|.+")
 _HILLCLIMB = re.compile(r"(?:echo '(?P<stdin>.*)' \| )?hillclimb (?P<args>.*)")
 
 
-def follow(hub, clone, heading):
-    """Run a section's commands, and return what the last one printed."""
-    section = (CHECKOUT / "docs/walkthrough.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+def follow(hub, clone, page):
+    """Run the commands of a page's walk-through, and return what the last one printed."""
+    section = (CHECKOUT / "docs" / page).read_text().split(_HEADING)[1].split("\n## ")[0]
     clone.git("config", "user.name", "Test")
     clone.git("config", "user.email", "test@example.com")
     # Only the bot uses HTTP, so the person's git goes straight to the hub's repository.
@@ -41,7 +42,7 @@ def test_a_ranker_loop_goes_from_init_to_a_merge(hub):
         issue = hub.open_issue(ticket["text"], author="reporter", at=f"2024-01-{number + 1:02}T09:00:00Z")
         if ticket["human"] != "open":
             hub.relabel(issue, ticket["human"], at=f"2024-01-{number + 1:02}T10:00:00Z")
-    assert '"bucket":"docs"' in follow(hub, hub.clone(), "A ranker loop")
+    assert '"bucket":"docs"' in follow(hub, hub.clone(), "rankers.md")
 
 
 @pytest.mark.slow
@@ -54,5 +55,5 @@ def test_an_agent_loop_goes_from_init_to_a_merge(hub, monkeypatch):
     with scripted(edit()) as server:
         for name, value in (KEY | {"ANTHROPIC_BASE_URL": server.url}).items():
             monkeypatch.setenv(name, value)
-        assert LESSON in follow(hub, clone, "An agent loop")
+        assert LESSON in follow(hub, clone, "agents.md")
     assert not hub.pull.draft
