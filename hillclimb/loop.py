@@ -1,13 +1,14 @@
-"""What a pass needs from a loop of either kind.
+"""What a pass needs from a loop, and from each kind of proposal.
 
-A loop measures (`survey`, `propose`, `prove`) apart from judging (`judge`), because measuring may run the user's
-code while judging is arithmetic that the step with the write token does for itself.
+A `Loop` measures, which may run the user's code. A `ProposalKind` judges what was measured, which is arithmetic that
+the step with the write token does for itself.
 """
 
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from hillclimb.base import Base
 from hillclimb.budget import Budget
@@ -16,9 +17,10 @@ from hillclimb.config import LoopConfig
 from hillclimb.errors import AbortError
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
-from hillclimb.proof.receipt import Inputs, Receipt
+from hillclimb.proof.receipt import Inputs, Receipt, kind_before_it_was_stored
 from hillclimb.proposals.record import Record
 from hillclimb.readiness import Readiness
+from hillclimb.text.escape import one_line
 from hillclimb.types import ChangeFingerprint, Claim, Finding, Grade, Outcome, Proposer, Spend, Standing
 
 T = TypeVar("T")
@@ -58,6 +60,10 @@ class Proof(Struct, frozen=True, tag="proof"):
     results: dict[str, Any]
     spent: Spend = Spend()
     standings: tuple[Standing, ...] = ()
+    kind: str = ""  # the `name` of its ProposalKind
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "kind", self.kind or kind_before_it_was_stored(self.results))
 
 
 class Decision(Struct, frozen=True):
@@ -75,7 +81,41 @@ class Judgement(Struct, frozen=True):
     fingerprint: ChangeFingerprint | None = None
 
 
+class ProposalKind(Protocol):
+    """One kind of proposal, holding the results of one proof or receipt.
+
+    Only `contradiction`, `prove_again` and `rerun` may run the user's code. Results may have been tampered with.
+    """
+
+    name: ClassVar[str]  # stored in receipts, so never changed
+
+    def judge(self, change: Change, history: History) -> Judgement:
+        """Whether the results support this change, and with what grade."""
+
+    def record(self, receipt: Receipt) -> Record:
+        """What a reviewer needs to know."""
+
+    def recheck(self, receipt: Receipt, change: Change) -> Decision:
+        """For `verify`: the decision that the receipt's own results and criteria give, with no ledger."""
+
+    def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
+        """For `verify --rerun`: measure again on the receipt's base. Whether the claim holds, and what came out."""
+
+    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
+        """For a waiting proposal: how the cases that arrived since speak against it, if they do."""
+
+    def prove_again(
+        self, receipt: Receipt, change: Change | None, history: History, budget: Budget
+    ) -> Proof | Stop | None:
+        """For a waiting proposal whose harness or judge has changed: measure it on this base, or None to withdraw it.
+
+        `change` is None when its patch no longer applies.
+        """
+
+
 class Loop(Protocol):
+    """A configured loop, as one commit has it."""
+
     @property
     def base(self) -> Base: ...
 
@@ -98,7 +138,8 @@ class Loop(Protocol):
 
     def readiness(self, history: History) -> Readiness: ...
 
-    def survey(self) -> Survey: ...
+    def survey(self) -> Survey:
+        """What is going wrong. Spends nothing."""
 
     def propose(self, request: ProposeRequest) -> Proof | Stop:
         """Find one change and measure it. With any proposer, a regression goes before a new idea."""
@@ -109,29 +150,20 @@ class Loop(Protocol):
     def prove(self, change: Change, history: History, budget: Budget) -> Proof | Stop:
         """Measure a person's own change."""
 
-    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
-        """How cases that arrived since the receipt speak against its change, if they do."""
+    def kind_of(self, stored: Proof | Receipt) -> ProposalKind:
+        """The kind that it names, holding its results. Raises `unknown_kind` for one that this loop does not make."""
 
-    def prove_again(
-        self, receipt: Receipt, change: Change | None, history: History, budget: Budget
-    ) -> Proof | Stop | None:
-        """Measure an outdated proposal on this base. `change` is None when its patch no longer applies."""
 
-    def judge(self, proof: Proof, history: History) -> Judgement: ...
-
-    def record(self, receipt: Receipt) -> Record:
-        """What a reviewer needs to know of its results."""
-
-    def recheck(self, receipt: Receipt, change: Change) -> Decision:
-        """The decision that a receipt's own results and standard give."""
-
-    def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
-        """Measure again, on the receipt's base: whether that supports the claim, and what came out."""
+def unknown_kind(stored: Proof | Receipt) -> AbortError:
+    return AbortError(
+        f"This loop makes no proposal of the kind `{one_line(stored.kind, 40)}`. "
+        "If a later hillclimb made it, upgrade this one."
+    )
 
 
 def typed(fields: dict[str, Any], kind: type[T]) -> T:
-    """A loop's own view of results or a standard, which the rest of a pass only carries."""
+    """A kind's own view of its results or criteria, which the rest of a pass only carries."""
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
-        raise AbortError(f"These are not results of this kind of loop ({error}).") from None
+        raise AbortError(f"These are not results of this kind of proposal ({error}).") from None

@@ -47,3 +47,13 @@ def test_the_readme_shows_a_real_proposal(gaplog):
     ]
     assert len(quoted) > 8
     assert [line for line in quoted if " ".join(line.split()) not in record] == []
+
+
+def test_the_architecture_page_names_only_what_is_there():
+    page, package = (CHECKOUT / "docs/architecture.md").read_text(encoding="utf-8"), CHECKOUT / "hillclimb"
+    paths = re.findall(r"`(\w[\w/]*(?:\.py|/))`", page)
+    assert len(paths) > 50
+    assert [path for path in paths if not (package / path).exists() and not (CHECKOUT / path).exists()] == []
+    source = "\n".join(file.read_text(encoding="utf-8") for file in package.rglob("*.py"))
+    names = re.findall(r"`([A-Z][A-Za-z_]+)`", page)
+    assert [name for name in names if not re.search(rf"^(class )?{name}\b", source, re.MULTILINE)] == []

@@ -56,6 +56,13 @@ def test_a_ranker_loop_prints_its_survey(tmp_path):
     assert "3 of 7 open items were moved by a person to no-action" in project.run("findings").stdout
 
 
+def test_a_finding_shows_the_words_of_its_items(gaplog):
+    shown = "G-11: Grid skips a row - The gap is intentional."
+    assert shown in gaplog.run("findings").stdout
+    gaplog.run("report")
+    assert shown in gaplog.read("hillclimb-report.html")
+
+
 @pytest.mark.skipif(not AIRLINE.exists(), reason="the airline corpus is not beside this checkout, in ../shared")
 def test_the_airline_corpus(tmp_path):
     arguments = ("findings", AIRLINE, "--harness", AIRLINE / "policy.md")

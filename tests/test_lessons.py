@@ -2,10 +2,11 @@
 
 import json
 import random
+import subprocess
 
 import pytest
 
-from hillclimb.agent.lessons import consolidate, withholding
+from hillclimb.agent.lessons import shorten, withholding
 from hillclimb.agent.lessons.entries import entries, without
 from tests.evals import agent_files
 from tests.model_server import KEY, ModelServer
@@ -217,8 +218,8 @@ def test_a_persons_entry_that_ablation_confirmed_is_never_dropped(make, tally):
 @pytest.mark.parametrize("bullet", ["", "- ", "1. ", "1)\t"])
 def test_a_merged_entry_keeps_its_bullet(bullet):
     text = f"{bullet}1 retry is enough.\r\n\r\n{bullet}Never retry twice.\r\n"
-    group = consolidate.Group([1, 2], "merged", "Retry once.", "")
-    assert consolidate.shorten(LESSONS, text, [group], {}, across_sections=True).text == f"{bullet}Retry once.\r\n\r\n"
+    group = shorten.Group([1, 2], "merged", "Retry once.", "")
+    assert shorten.shorten(LESSONS, text, [group], {}, across_sections=True).text == f"{bullet}Retry once.\r\n\r\n"
 
 
 def test_a_waiting_retirement_is_written_again_when_the_harness_moves(loop):
@@ -239,3 +240,24 @@ def test_a_waiting_consolidation_stands_only_while_it_accounts_for_every_entry(l
     assert loop.propose()["title"] == first["title"]
     loop.commit({LESSONS: GOOD + "\n\n" + loop.read(LESSONS)})
     assert f"{first['id']} was withdrawn" in loop.one("pass")["reason"]
+
+
+def sign_head(project, tmp_path):
+    """With a made-up signature, and a gpg that remarks on it as the real one does."""
+    headers, message = project.git("cat-file", "commit", "HEAD").split("\n\n", 1)
+    signed = f"{headers}\ngpgsig -----BEGIN PGP SIGNATURE-----\n \n AAAA\n -----END PGP SIGNATURE-----\n\n{message}\n"
+    command = ["git", "hash-object", "-t", "commit", "-w", "--stdin"]
+    made = subprocess.run(command, cwd=project.root, input=signed, text=True, capture_output=True, check=True)
+    project.git("reset", "-q", made.stdout.strip())
+    (gpg := tmp_path / "gpg").write_text("#!/bin/sh\ncat >/dev/null\necho 'gpg: Signature made today' >&2\n")
+    gpg.chmod(0o755)
+    project.git("config", "gpg.program", str(gpg))
+    project.git("config", "log.showSignature", "true")
+    assert "gpg: Signature made" in project.git("log", "-1")
+
+
+def test_signatures_in_the_log_do_not_hide_the_runs_after_a_merge(loop, tmp_path):
+    teach(loop, BAD)
+    record(loop, 120, lambda name, shown: run(name, "Skip" not in shown))
+    sign_head(loop, tmp_path)
+    assert standings(loop)["Skip"]["state"] == "refuted"

@@ -45,6 +45,18 @@ PROPOSALS = {
     "lessons shortened on an eval": ("eval-shortening", "2ab121a6e37b", "waiting", "no-loss", "replayed"),
 }
 
+# The release stored no kind. These are what it is taken to be.
+KINDS = {
+    **{name: "edit" for name in PROPOSALS if name.startswith(("model edit", "ablated"))},
+    **{name: "keywords" for name in PROPOSALS if name.startswith("mined")},
+    **dict.fromkeys(["tried keyword", "tried first rule", "tried ranker patch"], "keywords"),
+    **dict.fromkeys(["tried patch on an eval", "tried lesson"], "edit"),
+    **dict.fromkeys(["keyword removed", "keyword narrowed"], "retire-keyword"),
+    **{name: "consolidate-lessons" for name in PROPOSALS if "lessons" in name},
+    "keywords consolidated": "consolidate-keywords",
+    "lesson retired": "retire-lesson",
+}
+
 # By repository: what the release published from the stored bundle, and the key of its look if it took one.
 STEPS = {
     "ranker-steps": ("a4308e2f8a3e", "e2f37f95dc4424447c588fd278aa4205a28426495e7e2d9f8a27a695f7d41a76"),
@@ -165,6 +177,7 @@ def test_a_receipt_is_read_whole_and_is_consistent_and_true(restore, kind):
     project, receipt = restore(name), receipt_of(kind)
     shown = project.json("show", proposal)
     assert_holds(shown, {"id": proposal, "state": state, "claim": claim, "grade": grade, "receipt": receipt})
+    assert shown["kind"] == KINDS[kind]
     assert failed_checks(project, proposal) == set()
     assert failed_checks(project, proposal, "--rerun") == set()
     if receipt["results"].get("eval"):

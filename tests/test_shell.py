@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 
 from click.shell_completion import ShellComplete
@@ -52,3 +53,12 @@ def test_tab_offers_the_runs_whose_ids_are_plain_words(make, tmp_path):
     project = make({CONFIG: "loops:\n  agent:\n    traces: runs.json\n    harness: [prompt.md]\n", "runs.json": runs})
     assert completions(project.root, "feedback", "b") == completions(project.root, "task", "b") == ["build-1"]
     assert completions(tmp_path, "task", "") == []
+
+
+def test_the_help_groups_every_command_and_says_which_can_propose(gaplog):
+    sections = gaplog.run("--help").stdout.split("\n\n")
+    listed = {it.split("\n")[0]: re.findall(r"^  ([a-z]+)  ", it, re.MULTILINE) for it in sections}
+    (proposing,) = (names for heading, names in listed.items() if "can make a proposal" in heading)
+    assert proposing == ["pass", "try", "audit", "ablate", "consolidate"]
+    assert sorted(name for names in listed.values() for name in names) == main.list_commands(None)
+    assert "..." not in "".join(sections[1:])

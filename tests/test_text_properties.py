@@ -105,7 +105,7 @@ class Draft:
         receipt = self.real.receipt
         receipt = msgspec.convert(filled(msgspec.to_builtins(receipt), words), type(receipt))
         patch = self.real.patch + "".join(f"+{line}\n" for line in words.split("\n")[:2]).encode()
-        return proposals.draft(receipt, self.loop.record(receipt), patch)
+        return proposals.draft(receipt, self.loop.kind_of(receipt).record(receipt), patch)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def forge(project, proposal, edit):
     receipt = msgspec.convert(fields, receipts.Receipt)
     loop = open_loop(Base(Repo.discover(project.root), receipt.base), None)
     patch = project.file_of(proposal, "change.patch").encode() + b"\n"
-    amend(project, proposal, lambda _: draft(receipt, loop.record(receipt), patch).contents())
+    amend(project, proposal, lambda _: draft(receipt, loop.kind_of(receipt).record(receipt), patch).contents())
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,11 +14,12 @@ from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.shards import Sharding
 from hillclimb.agent.eval.tasks import Tasks, copies
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.lessons import consolidate, retire
 from hillclimb.agent.lessons.audit import LessonAudit
 from hillclimb.agent.lessons.consolidate import ConsolidateLessons
 from hillclimb.agent.lessons.retire import RetireLesson
-from hillclimb.agent.proposing import Proposing
-from hillclimb.agent.results import CandidateEdit, Measured, Results, kind_of
+from hillclimb.agent.propose import proposer
+from hillclimb.agent.results import CandidateEdit, Measured, Results, edit_type
 from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
 from hillclimb.budget import Budget
@@ -28,17 +28,14 @@ from hillclimb.config import AgentConfig
 from hillclimb.errors import InputError
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, Survey, typed
+from hillclimb.loop import Proof, ProposalKind, ProposeRequest, Stop, Survey, typed, unknown_kind
 from hillclimb.proof import paired
 from hillclimb.proof.paired.scores import SMALL_SUITE
 from hillclimb.proof.receipt import Inputs, Receipt
-from hillclimb.proposals.record import Record
 from hillclimb.readiness import Answer, Readiness, enough_runs, traces_committed, unread
 from hillclimb.services.git.files import is_data
 from hillclimb.text import count, globs
 from hillclimb.types import Check, Finding, Spend, Standing, digest
-
-_NO_HISTORY = History(())  # a receipt is checked with no ledger
 
 _FINDINGS = 10
 _QUESTION = "Can the eval detect a gain?"
@@ -93,7 +90,28 @@ class AgentLoop:
         return self.audit.standings(history)
 
     def propose(self, request: ProposeRequest) -> Proof | Stop:
-        return Proposing(self, request).run()
+        match request.proposer:
+            case "audit":
+                return retire.propose(self, request)
+            case "consolidate":
+                return consolidate.propose(self, request)
+            case "ablate":
+                from hillclimb.agent.ablate import proposer as ablate  # no other pass needs it
+
+                return ablate.propose(self, request)
+        if isinstance(retirement := retire.propose(self, request), Proof):
+            return retirement
+        return proposer.propose(self, request)
+
+    def kind_of(self, stored: Proof | Receipt) -> ProposalKind:
+        match stored.kind:
+            case EditHarness.name:
+                return EditHarness(self, typed(stored.results, Results))
+            case RetireLesson.name:
+                return RetireLesson(self, typed(stored.results, Results))
+            case ConsolidateLessons.name:
+                return ConsolidateLessons(self, typed(stored.results, Results))
+        raise unknown_kind(stored)
 
     def prove(self, change: Change, history: History, budget: Budget, sharding: Sharding | None = None) -> Proof | Stop:
         comparison = self._eval(history) if sharding else self.comparison(history)
@@ -104,38 +122,9 @@ class AgentLoop:
         """Of several changes, by name, the one that does best on the exploring tasks."""
         return best_of([self._by_person(*change) for change in changes.items()], self._eval(history), budget)
 
-    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
-        return self._read(receipt.results).contradiction()
-
-    def prove_again(
-        self, receipt: Receipt, change: Change | None, history: History, budget: Budget
-    ) -> Proof | Stop | None:
-        return self._read(receipt.results, history).prove_again(receipt, change, budget)
-
-    def judge(self, proof: Proof, history: History) -> Judgement:
-        return self._read(proof.results, history).judge(proof.change)
-
-    def record(self, receipt: Receipt) -> Record:
-        return self._read(receipt.results).record(receipt)
-
-    def recheck(self, receipt: Receipt, change: Change) -> Decision:
-        return self._read(receipt.results).recheck(receipt, change)
-
-    def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
-        return self._read(receipt.results).rerun(receipt, change, budget)
-
     def check_judge(self, history: History, budget: Budget) -> Iterator[Check]:
         texts = [path for path in self._harness_files if path in self.space.harness]
         return controls(self._eval(history), dict(self.base.tree.read_all(texts)), budget)
-
-    def _read(self, fields: dict[str, Any], history: History = _NO_HISTORY) -> EditHarness | RetireLesson:
-        """The kind of proposal that these results are of."""
-        results = typed(fields, Results)
-        if results.withheld:
-            return RetireLesson(self.audit, results.withheld)
-        return (ConsolidateLessons if results.fates else EditHarness)(
-            self.base, self.space, self.comparison(history), results
-        )
 
     def _missing_harness(self) -> list[str]:
         """A wildcard may stand for files yet to come, but a plain name that matches nothing is likely a typo."""
@@ -151,7 +140,7 @@ class AgentLoop:
         return [f"{found:,} tasks repeat another in all but their id. {advice}"] if found else []
 
     def _by_person(self, name: str, change: Change) -> CandidateEdit:
-        return CandidateEdit(name, change, kind_of(change, self.base.tree))
+        return CandidateEdit(name, change, edit_type(change, self.base.tree))
 
     def comparison(self, history: History) -> EvalComparison | None:
         return EvalComparison(self._judge, history) if self._judge else None

@@ -83,7 +83,7 @@ class Results(Struct, frozen=True, kw_only=True):
 
 
 class EvalCriteria(Struct, frozen=True, kw_only=True):
-    """The bar. It comes from the configuration and the ledger, never from whoever measured."""
+    """What the results must meet. It comes from the configuration and the ledger, never from whoever measured."""
 
     test_plan: EvalPlan | None = field(name="bar")  # None where there is no eval
     suite: int  # how many tasks there are in all
@@ -93,7 +93,7 @@ class EvalCriteria(Struct, frozen=True, kw_only=True):
     flags: tuple[tuple[str, str], ...] = ()  # new links, commands and permissions
 
 
-def kind_of(change: Change, tree: Tree) -> str:
+def edit_type(change: Change, tree: Tree) -> str:
     """Such as `add to CLAUDE.md`: the grain at which the ledger learns what pays off."""
     signs = {line[0] for _, line in change.edits(tree)}
     verb = "add to" if signs == {"+"} else "remove from" if signs == {"-"} else "edit"

@@ -29,8 +29,8 @@ def show(wanted: str | None, loop_name: str | None, as_json: bool) -> None:
         receipt = proposal.receipt
         emit(
             {"id": status.id, "loop": status.loop, "state": status.state, "branch": status.branch, "url": status.url}
-            | {"claim": receipt.claim, "grade": receipt.grade, "files": receipt.files, "record": proposal.record}
-            | {"patch": proposal.patch.decode(errors="replace"), "receipt": receipt}
+            | {"kind": receipt.kind, "claim": receipt.claim, "grade": receipt.grade, "files": receipt.files}
+            | {"record": proposal.record, "patch": proposal.patch.decode(errors="replace"), "receipt": receipt}
         )
     else:
         note(f"{status.url or status.branch}: {status.state}\n")

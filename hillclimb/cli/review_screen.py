@@ -42,7 +42,7 @@ class ReviewScreen:
             pass
 
     def _ask(self, question: Question | None) -> bool:
-        """Read keys until one settles the question. False ends the sitting."""
+        """Read keys until one settles the question. False ends the review."""
         if question is None:  # the last answer, too, can be a slip
             say("\nThat was the last item.")
             _legend({"u": "undo", "any other key": "finish"})

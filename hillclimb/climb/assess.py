@@ -13,7 +13,7 @@ from hillclimb.types import GRADES
 
 def assess(loop: Loop, proof: Proof, history: History, refused: Sequence[ProposalStatus]) -> Judgement:
     check_paths(loop.base, loop.config, proof.change.files)
-    judgement = loop.judge(proof, history)
+    judgement = loop.kind_of(proof).judge(proof.change, history)
     fingerprint = judgement.fingerprint or proof.change.fingerprint(loop.base.tree)
     decision, required = judgement.decision, loop.config.require
     if decision.grade:

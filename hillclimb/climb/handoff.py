@@ -60,6 +60,7 @@ class Bundle(Struct, frozen=True, kw_only=True):
 class Proposed(Struct, frozen=True):
     id: str
     branch: str | None
+    kind: str
     claim: Claim
     grade: Grade
     files: tuple[str, ...]

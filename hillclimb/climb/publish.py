@@ -178,6 +178,7 @@ class Publisher:
         receipt = Receipt(
             id=proof.change.id(self.name, base.tree),
             loop=self.name,
+            kind=proof.kind,
             title=judgement.title,
             claim=decision.claim,
             grade=decision.grade,
@@ -194,7 +195,7 @@ class Publisher:
             criteria=judgement.criteria,
             results=proof.results,
         )
-        return proposals.draft(receipt, self.loop.record(receipt), patch)
+        return proposals.draft(receipt, self.loop.kind_of(receipt).record(receipt), patch)
 
     def _leave_waiting(self, attempt: Attempt, waiting: ProposalStatus) -> Result:
         if not (waiting.unfinished and waiting.tip and self.offering):
@@ -230,7 +231,7 @@ class Publisher:
 
 
 def close(session: Session, status: ProposalStatus) -> None:
-    """Take a withdrawn or declined proposal off the desk, and note which pull request that closed."""
+    """Take a withdrawn or declined proposal out of review, and note which pull request that closed."""
     if url := session.reviews.close(status):
         loop, proposal, reason = status.loop, status.id, status.reason
         session.ledger.append(
@@ -250,7 +251,7 @@ def result_of(attempt: Attempt, stop: Stop | None) -> Result:
 
 def _proposed(attempt: Attempt, reason: str, proposal: Proposal, branch: str | None, url: str | None) -> Result:
     it = proposal.receipt
-    proposed = Proposed(it.id, branch, it.claim, it.grade, it.files, url, it.title, proposal.record)
+    proposed = Proposed(it.id, branch, it.kind, it.claim, it.grade, it.files, url, it.title, proposal.record)
     return replace(_result(attempt, Stop("proposed", reason)), proposal=proposed)
 
 

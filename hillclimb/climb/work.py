@@ -111,7 +111,8 @@ def _recheck(loop: Loop, waiting: Proposal, history: History, budget: Budget) ->
         change = changes.from_patch(loop.base, loop.config, waiting.patch, "change.patch")
     except (InputError, AbortError):
         change = None
+    kind = loop.kind_of(waiting.receipt)
     if change and (then.harness, then.judge) == (loop.inputs.harness, loop.inputs.judge):
-        return loop.contradiction(waiting.receipt, change), None
+        return kind.contradiction(waiting.receipt, change), None
     changed = "harness" if then.harness != loop.inputs.harness else "judge"
-    return f"its {changed} has changed", loop.prove_again(waiting.receipt, change, history, budget)
+    return f"its {changed} has changed", kind.prove_again(waiting.receipt, change, history, budget)

@@ -16,6 +16,7 @@ from hillclimb.climb.session import Session, open_loop, spending
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.history import History
 from hillclimb.loop import Loop, Proof, Stop
+from hillclimb.ranker.add_keywords.kind import prove_keywords
 from hillclimb.ranker.loop import RankerLoop
 from hillclimb.text import name_some
 from hillclimb.types import Keyword
@@ -28,7 +29,7 @@ class Experiment(NamedTuple):
 
 def of_keywords(session: Session, loop_name: str | None, keywords: Sequence[Keyword], *, first: bool) -> Experiment:
     loop = RankerLoop(session.base, session.base.config.ranker_loop(loop_name))
-    return Experiment(loop, lambda history, _: loop.prove_keywords(keywords, history, first=first))
+    return Experiment(loop, lambda history, _: prove_keywords(loop, keywords, history, first=first))
 
 
 def of_patches(

@@ -59,7 +59,7 @@ def verify(
         checks.append(_branch(loop.base, proposal_id, change, tip))
     if rerun:
         with spending(session, receipt.loop, loop.max_proof_spend) as budget:
-            checks.append(ReceiptCheck("rerun", *loop.rerun(receipt, change, budget)))
+            checks.append(ReceiptCheck("rerun", *loop.kind_of(receipt).rerun(receipt, change, budget)))
     return checks
 
 
@@ -78,7 +78,8 @@ def _consistency(loop: Loop, proposal_id: str, proposal: Proposal, change: Chang
         "it was measured on the harness, judge and recorded data of its base commit",
         "it was not measured on the harness, judge and recorded data of its base commit",
     )
-    decision = loop.recheck(receipt, change)
+    kind = loop.kind_of(receipt)
+    decision = kind.recheck(receipt, change)
     yield _check(
         "grade",
         (decision.claim, decision.grade) == (receipt.claim, receipt.grade),
@@ -87,7 +88,7 @@ def _consistency(loop: Loop, proposal_id: str, proposal: Proposal, change: Chang
         f"{decision.reason}",
     )
     if receipt.hillclimb == __version__:  # other versions word the record differently
-        matches = render(receipt, loop.record(receipt), proposal.patch) == proposal.record
+        matches = render(receipt, kind.record(receipt), proposal.patch) == proposal.record
         yield _check("wording", matches, "record.md says what the results say", "record.md differs from the results")
 
 

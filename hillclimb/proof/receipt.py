@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
 
 from hillclimb.change import ID
 from hillclimb.errors import InputError
@@ -27,6 +28,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
     v: int = VERSION
     id: Annotated[str, Meta(pattern=rf"^{ID}\Z")]
     loop: str
+    kind: str = ""  # the `name` of its ProposalKind
     title: str
     claim: Claim
     grade: Grade
@@ -43,8 +45,23 @@ class Receipt(Struct, frozen=True, kw_only=True):
     criteria: dict[str, Any] = field(name="standard")  # what the results had to meet
     results: dict[str, Any]
 
+    def __post_init__(self) -> None:
+        force_setattr(self, "kind", self.kind or kind_before_it_was_stored(self.results))
+
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+def kind_before_it_was_stored(results: dict[str, Any]) -> str:
+    """Receipts and bundles of 0.2.0 name no kind, and only their results tell. Later kinds never come here."""
+    if "idea" in results:
+        return "keywords"
+    match results.get("kind"):
+        case "retirement":
+            return "retire-keyword"
+        case "consolidation":
+            return "consolidate-keywords"
+    return "retire-lesson" if results.get("withheld") else "consolidate-lessons" if results.get("fates") else "edit"
 
 
 def path(proposal: str, name: str = "receipt.json") -> str:

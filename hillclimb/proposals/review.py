@@ -13,7 +13,7 @@ from hillclimb.proposals.status import ProposalStatus, new_merges, proposal_stat
 
 
 class RefusedError(Exception):
-    """The desk knows of a refusal that the ledger does not."""
+    """The queue knows of a refusal that the ledger does not."""
 
 
 class ReviewQueue(Protocol):

@@ -30,7 +30,7 @@ class ProposalStatus(Struct, frozen=True):
     tip: str | None = None  # of its branch
     is_ours: bool = False  # the tip is a commit that hillclimb made
     is_announced: bool = False  # the tip's pull request was opened, or brought up to date
-    unfinished: bool = False  # the desk has yet to catch up with its state
+    unfinished: bool = False  # the review queue has yet to catch up with its state
 
     @property
     def branch(self) -> str:

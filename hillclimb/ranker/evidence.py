@@ -36,14 +36,15 @@ class Example(Struct, frozen=True, omit_defaults=True):
 
 
 def quote(item: Item, phrases: Sequence[str] = ()) -> Example:
+    """Quote an item briefly, around the words that matter."""
     title = _around(item.title, phrases, _WIDTH - 30 if item.text else _WIDTH)
     return Example(item.id, title, _around(item.text, phrases, _WIDTH), item.human)
 
 
-def in_brief(item: Item) -> str:
-    """Its id and its first words, as plain text."""
-    example = quote(item)
-    return f"{one_line(item.id, 60)}: {one_line(' - '.join(filter(None, (example.title, example.excerpt))), _WIDTH)}"
+def in_brief(item: Item, phrases: Sequence[str] = ()) -> str:
+    """Its id and its words, as plain text."""
+    example = quote(item, phrases)
+    return f"{one_line(item.id, 60)}: {one_line(' - '.join(filter(None, (example.title, example.excerpt))))}"
 
 
 def _around(text: str, phrases: Sequence[str], width: int) -> str:

@@ -87,7 +87,8 @@ def why_nothing(space: RankerWorkspace, mined: Mined, *, any_retired: bool) -> s
     if any_retired:
         parts.append("Keywords that resemble a retired one are skipped; test one with `hillclimb try`.")
     if broad := next((refusal for refusal in mined.refusals if refusal.example), None):
-        parts.append(f"`{broad.keyword.label}` would wrongly move {broad.example}.")
+        item = next(item for item in space.traces.items if item.id == broad.example)
+        parts.append(f"`{broad.keyword.label}` would wrongly move {in_brief(item, broad.keyword.phrases).rstrip('.')}.")
     unjudged = sum(not item.human for item in in_catch_all)
     if config.unreviewed == "stays" and unjudged > max(30, len(in_catch_all) // 2):
         parts.append(

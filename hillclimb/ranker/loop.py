@@ -1,9 +1,8 @@
 """The ranker loop, behind the protocol that a pass drives."""
 
 import shlex
-from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hillclimb import config as configuration
 from hillclimb.base import Base
@@ -11,23 +10,20 @@ from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.config import RankerConfig
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, Survey
+from hillclimb.loop import Proof, ProposalKind, ProposeRequest, Stop, Survey, typed, unknown_kind
 from hillclimb.proof.receipt import Inputs, Receipt
-from hillclimb.proposals.record import Record
 from hillclimb.ranker import findings
-from hillclimb.ranker.formats.python.scan import local_imports
-from hillclimb.ranker.items import verdicts
+from hillclimb.ranker.formats import format_of
 from hillclimb.ranker.items.verdicts import folder
 from hillclimb.ranker.review import look_first
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.readiness import Answer, Readiness, enough_runs, traces_committed, unread
 from hillclimb.services.git.files import is_data
 from hillclimb.text import count, globs
-from hillclimb.types import Keyword, Spend, Standing, digest
+from hillclimb.types import Spend, Standing, digest
 
 if TYPE_CHECKING:
-    from hillclimb.ranker.add_keywords.kind import AddKeywords
-    from hillclimb.ranker.audit.upkeep import Upkeep
+    from hillclimb.ranker.audit.watch import KeywordAudit
 
 _NO_ABLATION = (
     "`ablate` needs an eval, and a ranker loop has none. "
@@ -44,12 +40,12 @@ class RankerLoop:
 
     @cached_property
     def inputs(self) -> Inputs:
-        config, tree = self.config, self.base.tree
-        imported = local_imports(config.path, tree.entries, tree.read) if config.function else []
+        config = self.config
+        imported = format_of(config).dependencies(config, self.base.tree)
         return Inputs(
             harness=self.base.hash((*config.harness, *map(globs.literal, imported))),
             judge=digest(config.ranker, config.select, config.catch_all, config.min_precision, config.unreviewed),
-            cases=self.base.hash((*config.traces, verdicts.folder(config.name))),
+            cases=self.base.hash((*config.traces, folder(config.name))),
         )
 
     def warnings(self) -> list[str]:
@@ -60,69 +56,59 @@ class RankerLoop:
 
     def survey(self) -> Survey:
         survey = findings.survey(self.space)
-        regressions = self._upkeep.regressions() if self.config.audit else ()
+        regressions = self.audit.regressions() if self.config.audit else ()
         return Survey(survey.residual, (*regressions, *survey.findings), len(regressions))
 
     def standings(self, history: History) -> list[Standing]:
-        return self._upkeep.standings()
+        return self.audit.standings()
+
+    # The kinds are imported where they are used: they are most of the code, and a pass with nothing new needs none.
 
     def propose(self, request: ProposeRequest) -> Proof | Stop:
+        from hillclimb.ranker.add_keywords import kind as add_keywords
+        from hillclimb.ranker.audit import consolidate, retire
+
         match request.proposer:
             case "audit":
-                return self._upkeep.audit(request.barred)
+                return retire.propose(self, request)
             case "consolidate":
-                return self._upkeep.consolidate(request.barred)
+                return consolidate.propose(self, request)
             case "ablate":
                 return Stop("nothing-found", _NO_ABLATION)
-        if self.config.audit and isinstance(retirement := self._upkeep.audit(request.barred), Proof):
+        if self.config.audit and isinstance(retirement := retire.propose(self, request), Proof):
             return retirement
-        return self._gains.mine(request.history, request.barred)
-
-    def prove_keywords(self, keywords: Sequence[Keyword], history: History, *, first: bool) -> Proof | Stop:
-        return self._gains.prove_keywords(keywords, history, first=first)
+        return add_keywords.propose(self, request)
 
     def prove(self, change: Change, history: History, budget: Budget) -> Proof:
-        return self._gains.prove(change, history)
+        from hillclimb.ranker.add_keywords.kind import prove_patch
 
-    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
-        return self._maker_of(receipt.results).contradiction(receipt, change)
+        return prove_patch(self, change, history)
 
-    def prove_again(self, receipt: Receipt, change: Change | None, history: History, budget: Budget) -> Proof | None:
-        return self._maker_of(receipt.results).prove_again(receipt, change, history)
-
-    def judge(self, proof: Proof, history: History) -> Judgement:
-        return self._maker_of(proof.results).judge(proof, history)
-
-    def record(self, receipt: Receipt) -> Record:
-        return self._maker_of(receipt.results).record(receipt)
-
-    def recheck(self, receipt: Receipt, change: Change) -> Decision:
-        return self._maker_of(receipt.results).recheck(receipt, change)
-
-    def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
-        return self._maker_of(receipt.results).rerun(receipt, change)
-
-    def _maker_of(self, results: dict[str, Any]) -> "AddKeywords | Upkeep":
-        """Only the results of an audit or a consolidation name their kind."""
-        return self._upkeep if "kind" in results else self._gains
-
-    # A pass with nothing new needs neither of these, and they are most of what there is to import.
-    @cached_property
-    def _gains(self) -> "AddKeywords":
+    def kind_of(self, stored: Proof | Receipt) -> ProposalKind:
         from hillclimb.ranker.add_keywords.kind import AddKeywords
+        from hillclimb.ranker.add_keywords.results import Replay
+        from hillclimb.ranker.audit.consolidate import ConsolidateKeywords, Consolidation
+        from hillclimb.ranker.audit.retire import RetireKeyword, Retirement
 
-        return AddKeywords(self.base, self.space, self.inputs)
+        match stored.kind:
+            case AddKeywords.name:
+                return AddKeywords(self, typed(stored.results, Replay))
+            case RetireKeyword.name:
+                return RetireKeyword(self, typed(stored.results, Retirement))
+            case ConsolidateKeywords.name:
+                return ConsolidateKeywords(self, typed(stored.results, Consolidation))
+        raise unknown_kind(stored)
 
     @cached_property
-    def _upkeep(self) -> "Upkeep":
-        from hillclimb.ranker.audit.upkeep import Upkeep
+    def audit(self) -> "KeywordAudit":
+        from hillclimb.ranker.audit.watch import KeywordAudit
 
-        return Upkeep(self.base, self.space)
+        return KeywordAudit(self.base, self.space)
 
     @cached_property
     def _uncommitted(self) -> list[str]:
         config = self.config
-        read = (*config.traces, verdicts.folder(config.name), *config.harness, configuration.PATH)
+        read = (*config.traces, folder(config.name), *config.harness, configuration.PATH)
         return [path for path in self.base.uncommitted(read) if is_data(path)]
 
 

@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from operator import attrgetter
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.proof import receipt
-from hillclimb.ranker.formats.base import Ranker
-from hillclimb.ranker.formats.python import FunctionRanker
-from hillclimb.ranker.formats.yaml_rules import RulesRanker
+from hillclimb.ranker.formats import format_of
+from hillclimb.ranker.formats.base import KeywordEditor, Ranker, editor_of
 from hillclimb.ranker.items import traces, verdicts
 from hillclimb.ranker.items.traces import Traces, canonical
 from hillclimb.services.git.files import Files, is_data
@@ -29,16 +27,14 @@ class RankerWorkspace:
             raise InputError(self.config.place("ranker"), f"the ranker {self.config.path} is missing", fix)
         return self.version(source)
 
+    @property
+    def editor(self) -> KeywordEditor:
+        """May raise NotUnderstoodError."""
+        return editor_of(self.ranker)
+
     def version(self, source: bytes) -> Ranker:
         """The ranker as it would be with this source."""
-        config = self.config
-        if config.function is None:
-            return RulesRanker(config.path, source, config.catch_all)
-        # Without the traces and verdicts, the function cannot look its answers up.
-        checkout = partial(self.files.checkout, (*config.traces, ".hillclimb", receipt.FOLDER))
-        return FunctionRanker(
-            config.path, source, config.catch_all, function=config.function, checkout=checkout, timeout=config.timeout
-        )
+        return format_of(self.config).load(self.config, self.files, source)
 
     @cached_property
     def trace_paths(self) -> list[str]:
@@ -100,10 +96,11 @@ class RankerWorkspace:
             return answers
         return [Verdict(spelled[a.bucket], a.rule) if a.bucket in spelled else a for a in answers]
 
-
-def check_repeatable(space: RankerWorkspace, ranker: Ranker, first: Sequence[Verdict]) -> None:
-    """Otherwise the difference between two replays need not come from the change."""
-    for item, once, again in zip(space.traces.items, first, space.replay(ranker), strict=True):
-        if once.bucket != again.bucket:
-            problem = f"the ranker put `{item.id}` in {once.bucket}, and then in {again.bucket}"
-            raise InputError(space.config.path, problem, "Make it depend on the item alone, not on chance or state.")
+    def check_repeatable(self, ranker: Ranker, first: Sequence[Verdict]) -> None:
+        """Otherwise the difference between two replays need not come from the change."""
+        if not ranker.runs_code:
+            return
+        for item, once, again in zip(self.traces.items, first, self.replay(ranker), strict=True):
+            if once.bucket != again.bucket:
+                problem = f"the ranker put `{item.id}` in {once.bucket}, and then in {again.bucket}"
+                raise InputError(self.config.path, problem, "Make it depend on the item alone, not on chance or state.")

@@ -173,7 +173,7 @@ def test_status_warns_when_the_heartbeat_has_stopped(hub, monkeypatch):
     start(hub).beat()
     assert hub.clone().run("status").stderr == ""
     later(monkeypatch, days=3)
-    assert "The heartbeat has stopped" in hub.clone().run("status").stderr
+    assert "Scheduled passes have stopped" in hub.clone().run("status").stderr
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Measure the harness without each part, then test the removal of the one that could best go."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,26 +17,43 @@ from hillclimb.agent.ablate.search import (
     runs_needed,
     search,
 )
+from hillclimb.agent.edit.kind import proof_of
 from hillclimb.agent.eval import grade, wording
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner, Trial, Version
-from hillclimb.agent.results import CandidateEdit, Measured, Test, kind_of
+from hillclimb.agent.results import CandidateEdit, Measured, Results, Test, edit_type
 from hillclimb.change import Change
 from hillclimb.errors import AbortError
-from hillclimb.loop import ProposeRequest, Stop
+from hillclimb.loop import Proof, ProposeRequest, Stop
 from hillclimb.proof.paired import scores
 from hillclimb.proof.paired.scores import Pair, Score, Slot
 from hillclimb.text import count
 from hillclimb.types import Claim, Standing, digest
 
-Removal = tuple[CandidateEdit, Claim, Measured]
+if TYPE_CHECKING:
+    from hillclimb.agent.loop import AgentLoop
+
+_Tested = tuple[CandidateEdit, Claim, Measured]
 
 
-def ablate(
-    comparison: EvalComparison, harness: Mapping[str, str], request: ProposeRequest
-) -> tuple[Removal | Stop, list[Standing]]:
-    """The one removal that was put to the test, if any; and the standing of the harness, then of each part."""
-    return _Ablation(comparison, harness, request).run()
+def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
+    comparison = loop.comparison(request.history)
+    if comparison is None:
+        return Stop("not-ready", "`ablate` needs an `eval:`. Without one, use `hillclimb lessons` and `audit`.")
+    found, measured = _Ablation(comparison, loop.space.harness, request).run()
+    origins = {(lesson.entry.place, lesson.entry.text): lesson.receipt for lesson in loop.audit.lessons}
+    standings = tuple(
+        replace(it, proposal=origin.id, claim=origin.claim, grade=origin.grade)
+        if (origin := origins.get((it.place, it.subject)))
+        else it
+        for it in measured
+    )
+    if isinstance(found, Stop):
+        return replace(found, standings=standings)
+    candidate, claim, runs = found
+    return replace(
+        proof_of(candidate, runs, request.budget, Results(kind=candidate.kind, claim=claim)), standings=standings
+    )
 
 
 class _Ablation:
@@ -51,7 +69,8 @@ class _Ablation:
         self.test: Test = "held-out" if is_split and comparison.judge.loop.require == "proven" else "explored"
         self.test_plan = comparison.test_plan("", self.test, self.settings.max_runs)
 
-    def run(self) -> tuple[Removal | Stop, list[Standing]]:
+    def run(self) -> tuple[_Tested | Stop, list[Standing]]:
+        """The one removal that was put to the test, if any; and the standing of the harness, then of each part."""
         planned = self._plan()
         if isinstance(planned, Stop):
             return planned, []
@@ -80,7 +99,7 @@ class _Ablation:
         if isinstance(measured, Stop):
             return measured, _in_order(standings)
         standings[part.place] = self._retested(part, claim, measured)
-        candidate = CandidateEdit(part.subject, part.removal, kind_of(part.removal, self.tree), "ablate")
+        candidate = CandidateEdit(part.subject, part.removal, edit_type(part.removal, self.tree), "ablate")
         return (candidate, claim, measured), _in_order(standings)
 
     def _plan(self) -> tuple[dict[str, Part], AblationPlan] | Stop:

@@ -21,6 +21,8 @@ REFERENCES = 2  # the whole harness, and none
 
 
 class AblationPlan(Struct, frozen=True):
+    """Share one budget between the survey of all parts, the halving, and the confirmation."""
+
     survey: int  # trials of every version
     stages: tuple[tuple[int, int], ...]  # how many parts go on, and the trials of each and of the whole harness
     confirming: int  # the runs that the search leaves
@@ -28,7 +30,7 @@ class AblationPlan(Struct, frozen=True):
 
 
 def plan_ablation(runs: int, parts: int, tasks: int, test_plan: EvalPlan, max_loss: float) -> AblationPlan | None:
-    """None if `runs` is too few. The search has `tasks` tasks; `bar` is the confirmation's, for a gain."""
+    """None if `runs` is too few. The search has `tasks` tasks; `test_plan` is the confirmation's, for a gain."""
     harm, no_loss = replace(test_plan, max_runs=runs), replace(test_plan, max_runs=runs, max_loss=max_loss)
     if (least := _least_runs(harm)) is None:
         return None
@@ -108,7 +110,7 @@ def search(
 
 
 def claim_for(pairs: Sequence[Pair], no_loss: EvalPlan) -> Claim | None:
-    """What is worth trying to confirm of the suspect, given the bar that `no-loss` would have to clear."""
+    """What is worth trying to confirm of the suspect, given the test that `no-loss` would have to pass."""
     gains = scores.pair_gains(scores.complete(pairs))
     gain, outlook = scores.mean(gains), paired.outlook(no_loss)
     if gain >= no_loss.max_loss:

@@ -1,6 +1,7 @@
 """EditHarness: judge and check such a proposal."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 from msgspec.structs import replace
@@ -10,14 +11,13 @@ from hillclimb.agent.edit.flags import flags
 from hillclimb.agent.eval import grade, wording
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.runner import UNCHANGED
-from hillclimb.agent.results import CandidateEdit, EvalCriteria, Measured, Results, Test, kind_of
+from hillclimb.agent.results import CandidateEdit, EvalCriteria, Measured, Results, Test, edit_type
 from hillclimb.agent.runs import transcript
-from hillclimb.agent.workspace import AgentWorkspace
-from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.events import Explored, Looked
+from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Proof, Stop, typed
 from hillclimb.proof.paired import LOOKS
 from hillclimb.proof.paired.scores import EvalPlan
@@ -27,34 +27,43 @@ from hillclimb.proposals.record import Record
 from hillclimb.text.escape import one_line
 from hillclimb.types import digest
 
+if TYPE_CHECKING:
+    from hillclimb.agent.loop import AgentLoop
+
 _NO_EVAL = "The loop has no eval, so nothing has tested this change. Add `eval:` to have changes proved."
 _DECIDED = "This result is from an earlier test: the same change is not tested twice."
 
 
 class EditHarness:
-    """Each public method is the `Loop` method of that name. Only `prove_again` and `rerun` run the eval."""
+    name: ClassVar[str] = "edit"
 
-    def __init__(self, base: Base, space: AgentWorkspace, comparison: EvalComparison | None, results: Results) -> None:
-        self.space, self.tree, self.comparison, self.results = space, base.tree, comparison, results
+    def __init__(self, loop: "AgentLoop", results: Results) -> None:
+        self.loop, self.space, self.tree, self.results = loop, loop.space, loop.base.tree, results
+        self.comparison = loop.comparison(History(()))  # a receipt is checked with no ledger
 
-    def contradiction(self) -> str | None:
+    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
         return None if self._evidence_holds() else "the runs that it quotes are gone from the traces"
 
-    def prove_again(self, receipt: Receipt, change: Change | None, budget: Budget) -> Proof | Stop | None:
+    def prove_again(
+        self, receipt: Receipt, change: Change | None, history: History, budget: Budget
+    ) -> Proof | Stop | None:
         if change is None or self._misfit(change):
             return None
-        comparison, then = self.comparison, self.results
+        comparison, then = self.loop.comparison(history), self.results
         measured = (
             comparison.measure(change, self._test_again(comparison), budget, claim=then.claim) if comparison else None
         )
-        found = proof_of(CandidateEdit("", change, then.kind, receipt.proposer), measured, budget, then)
+        found = proof_of(CandidateEdit("", change, then.kind, receipt.proposer), measured, budget, then, kind=self.name)
         writing = replace(receipt.spent, eval_runs=0)  # what the edit cost when it was written
         return replace(found, spent=found.spent + writing) if isinstance(found, Proof) else found
 
-    def judge(self, change: Change) -> Judgement:
+    def judge(self, change: Change, history: History) -> Judgement:
         self._check(change)
-        comparison, results, measured = self.comparison, self.results, self.results.eval
-        kind, shown = kind_of(change, self.tree), Explored(hashes=results.rationale.shown if results.rationale else ())
+        comparison, results, measured = self.loop.comparison(history), self.results, self.results.eval
+        kind, shown = (
+            edit_type(change, self.tree),
+            Explored(hashes=results.rationale.shown if results.rationale else ()),
+        )
         look = Looked(loop=self.space.config.name, decision=digest(change), explored=shown, change_kind=kind)
         if comparison is None or measured is None:
             criteria, conclusion, decision = self._criteria(change, None), None, self._untested()
@@ -167,7 +176,7 @@ class EditHarness:
         return Decision("proposed", finding + _NO_EVAL, "unproven", self.results.claim)
 
     def _expected_plan(self, change: Change, stated: EvalPlan | None) -> EvalPlan | None:
-        """The base's own bar. Which look it was, and which tasks were still held out, only that day's ledger knew."""
+        """The base's own plan. Which look it was, and which tasks were still held out, only that day's ledger knew."""
         if self.comparison is None or self.results.eval is None or stated is None:
             return None
         test_plan = self.comparison.test_plan_of(change, self.results.claim, self.results.eval)
@@ -192,7 +201,12 @@ def best_of(candidates: Sequence[CandidateEdit], comparison: EvalComparison | No
 
 
 def proof_of(
-    candidate: CandidateEdit, measured: Measured | Stop | None, budget: Budget, like: Results | None = None
+    candidate: CandidateEdit,
+    measured: Measured | Stop | None,
+    budget: Budget,
+    like: Results | None = None,
+    *,
+    kind: str = EditHarness.name,
 ) -> Proof | Stop:
     """`like` gives all of the results but the eval's, where the candidate alone does not."""
     if isinstance(measured, Stop):
@@ -200,4 +214,4 @@ def proof_of(
     results = replace(like or Results(kind=candidate.kind, rationale=candidate.rationale), eval=measured)
     # A decision that was taken before cost its runs then.
     spent = replace(budget.spent, eval_runs=max(budget.spent.eval_runs, 2 * len(measured.pairs) if measured else 0))
-    return Proof(candidate.change, candidate.proposer, msgspec.to_builtins(results), spent)
+    return Proof(candidate.change, candidate.proposer, msgspec.to_builtins(results), spent, kind=kind)

@@ -55,7 +55,7 @@ class EvalComparison:
         return "held-out" if can_prove else "explored"
 
     def test_plan(self, key: str, test: Test, max_runs: int, attempt: int = 0, *, claim: Claim = "gain") -> EvalPlan:
-        """`key` sets the order of the tasks. "" will do for a bar that only sizes a proof."""
+        """`key` sets the order of the tasks. "" will do for a plan that only sizes a proof."""
         tasks = self.held_out() if test == "held-out" else set(self.judge.tasks)
         test_plan = EvalPlan(
             tasks=tuple(sorted(tasks, key=lambda task: digest(key, task))),
@@ -70,7 +70,7 @@ class EvalComparison:
         return replace(test_plan, alpha=stake(self.history.looks_before(self.loop, f"{key}-{attempt}"), tasks))
 
     def test_plan_of(self, change: Change, claim: Claim, measured: Measured) -> EvalPlan:
-        """The bar under which these runs were made."""
+        """The plan under which these runs were made."""
         test_plan = self.test_plan(
             self.key(change, claim), measured.test, measured.max_runs, measured.attempt, claim=claim
         )
@@ -246,7 +246,10 @@ def _stages(candidates: int) -> int:
 
 
 def stake(looks: Sequence[Looked], tasks: Collection[str]) -> float:
-    """The alpha of the next look at these tasks: 0 once the budget is used up."""
+    """The error budget for `proven`, which looks at the same tasks use up and only fresh tasks renew.
+
+    The alpha of the next look at these tasks: 0 once the budget is used up.
+    """
     used, seen = 0, set[str]()
     for look in looks:
         if look.alpha:

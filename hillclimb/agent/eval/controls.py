@@ -91,7 +91,8 @@ def _agreement(judge: Judge, cases: Sequence[BuiltinTask], budget: Budget) -> Ch
 def _noise(name: str, conclusion: Conclusion) -> Check:
     pairs = [(pair.before.score, pair.after.score) for pair in conclusion.pairs if pair.before and pair.after]
     differed = sum(old != new for old, new in pairs)
-    detail = f"With the same harness on both sides, {differed:,} of {len(pairs):,} reruns differed. {grade.summary(conclusion)}"
+    detail = f"With the same harness on both sides, {differed:,} of {len(pairs):,} reruns differed. "
+    detail += grade.summary(conclusion)
     if conclusion.grade:
         fix = (
             "An unchanged harness passed as a gain, which luck can cause once in 20 tries. "

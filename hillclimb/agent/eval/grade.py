@@ -67,8 +67,8 @@ def _decide(conclusion: Conclusion, criteria: EvalCriteria, claim: Claim) -> Dec
         case "no-gain":
             return Decision(
                 "rejected",
-                f"{result} The test shows that any gain is under the required {points(criteria.test_plan.min_gain)} points "
-                "(`min_gain`).",
+                f"{result} The test shows that any gain is under the required "
+                f"{points(criteria.test_plan.min_gain)} points (`min_gain`).",
             )
         case "check-worse":
             worse = "; ".join(f"`{c.name}` fell {movement(c.estimate)}" for c in conclusion.checks if c.is_worse)

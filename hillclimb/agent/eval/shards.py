@@ -21,7 +21,7 @@ class Sharding(Struct, frozen=True):
 
 class _Shard(Struct, frozen=True):
     v: Literal[1]
-    plan: str  # hashes the change, the judge, the checkout and the bar
+    plan: str  # hashes the change, the judge, the checkout and the test's plan
     number: int
     count: int
     trials: dict[str, TrialResult]

@@ -31,7 +31,7 @@ class HarnessLine(Struct, frozen=True):
 
 
 class RunFinding(Struct, frozen=True, kw_only=True):
-    key: str  # the same for the same trouble, whichever runs show it
+    key: str  # the same for the same problem, whichever runs show it
     kind: Kind
     summary: str  # one plain sentence with its counts, and no value from a task's answer
     weight: float
@@ -53,7 +53,7 @@ class RawFinding(Struct, frozen=True, kw_only=True):
     kind: Kind
     about: tuple[str, ...]  # what tells it from others of its kind
     what: str  # ends the sentence that begins "In 3 runs, "
-    quote: str | None = ""  # words from a trace that follow it; None for those of the most telling sighting
+    quote: str | None = ""  # words from a trace that follow it; None for those of the most telling occurrence
     severity: float  # the weight of one run that shows it
     occurrences: Sequence[Occurrence]
     rule: HarnessLine | None = None

@@ -104,6 +104,7 @@ def cite(occurrence: Occurrence) -> Citation:
 
 
 def excerpt(text: str, run: Run, limit: int = _LENGTH) -> str:
+    """Quote a run in a form that is fit for a model: redacted, and with no value from the task's answer."""
     text = text[:_READ]
     values = {str(value) for call in run.expected or () for value in leaves(call.input) if value is not None}
     text = redact(text)

@@ -1,4 +1,4 @@
-"""Reduce a message to its shape, so that the same trouble with other values falls in one group."""
+"""Reduce a message to its shape, so that the same problem with other values falls in one group."""
 
 import re
 

@@ -1,6 +1,6 @@
 """RetireLesson: the kind of proposal that removes a lesson which random withholding has refuted."""
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 from msgspec import Struct
@@ -9,19 +9,23 @@ from hillclimb.agent.eval.wording import points
 from hillclimb.agent.lessons.audit import LessonAudit, Withholding, describe
 from hillclimb.agent.lessons.entries import without
 from hillclimb.agent.lessons.origins import Lesson
-from hillclimb.agent.results import Results, kind_of
+from hillclimb.agent.results import Results, edit_type
 from hillclimb.budget import Budget
 from hillclimb.change import Change
-from hillclimb.loop import Decision, Judgement, Proof, typed
+from hillclimb.ledger.history import History
+from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, typed
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
 from hillclimb.text.decoding import encode_like
 from hillclimb.text.escape import code, one_line, prose, table
-from hillclimb.types import ChangeFingerprint, digest
+from hillclimb.types import digest
+
+if TYPE_CHECKING:
+    from hillclimb.agent.loop import AgentLoop
 
 
 class Refutation(Struct, frozen=True):
-    """The receipt's standard. Whoever judges works it out from the committed runs."""
+    """The receipt's criteria. Whoever judges works it out from the committed runs."""
 
     lesson: str
     origin: str
@@ -29,25 +33,42 @@ class Refutation(Struct, frozen=True):
     trial: Withholding
 
 
-def propose(audit: LessonAudit, barred: Sequence[ChangeFingerprint]) -> Proof | None:
-    proofs = (_proof(audit, lesson) for lesson in audit.with_verdict("harms"))
-    return next((it for it in proofs if not any(map(it.change.fingerprint(audit.base.tree).resembles, barred))), None)
+def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
+    for lesson in loop.audit.with_verdict("harms"):
+        proof = _proof(loop.audit, lesson)
+        if not any(map(proof.change.fingerprint(loop.base.tree).resembles, request.barred)):
+            return proof
+    return Stop("nothing-found", _why_none(loop))
+
+
+def _why_none(loop: "AgentLoop") -> str:
+    if loop.audit.with_verdict("harms"):
+        return "The removal of each refuted lesson was declined."
+    if loop.audit.trials:
+        return "The runs since each merge do not show that any lesson does harm."
+    other_way = " Measure the rest of the harness with `hillclimb ablate`." if loop.config.eval else ""
+    return (
+        "Nothing to audit: an audit tests only lessons that an unproven proposal added to the `lessons:` "
+        f"file.{other_way}"
+    )
 
 
 class RetireLesson:
-    """The counterpart of `Edit` for a change whose case rests on the committed runs, which each method counts anew."""
+    """Its case rests on the committed runs, which each method counts anew."""
 
-    def __init__(self, audit: LessonAudit, lesson_id: str) -> None:
-        self.audit, self.lesson_id = audit, lesson_id
+    name: ClassVar[str] = "retire-lesson"
 
-    def contradiction(self) -> str | None:
+    def __init__(self, loop: "AgentLoop", results: Results) -> None:
+        self.audit, self.lesson_id = loop.audit, results.withheld
+
+    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
         return None if self._refuted() else "the runs no longer refute the lesson"
 
-    def prove_again(self, receipt: Receipt, change: Change | None, budget: Budget) -> Proof | None:
+    def prove_again(self, receipt: Receipt, change: Change | None, history: History, budget: Budget) -> Proof | None:
         lesson = self._refuted()
         return _proof(self.audit, lesson) if lesson else None
 
-    def judge(self, change: Change) -> Judgement:
+    def judge(self, change: Change, history: History) -> Judgement:
         lesson = self._refuted()
         if lesson is None or change != _removal(self.audit, lesson):
             return Judgement(Decision("rejected", "The committed runs do not refute what this change removes."), "", {})
@@ -60,7 +81,7 @@ class RetireLesson:
         return _record(typed(receipt.criteria, Refutation))
 
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
-        again = self.judge(change)
+        again = self.judge(change, History(()))
         if again.decision.grade and digest(again.criteria) != digest(receipt.criteria):
             return Decision("aborted", "The base's runs give different figures from the receipt's.")
         return again.decision
@@ -104,8 +125,8 @@ def _record(refutation: Refutation) -> Record:
 
 def _proof(audit: LessonAudit, lesson: Lesson) -> Proof:
     change = _removal(audit, lesson)
-    results = Results(kind=kind_of(change, audit.base.tree), claim="harm", withheld=lesson.id)
-    return Proof(change, "audit", msgspec.to_builtins(results))
+    results = Results(kind=edit_type(change, audit.base.tree), claim="harm", withheld=lesson.id)
+    return Proof(change, "audit", msgspec.to_builtins(results), kind=RetireLesson.name)
 
 
 def _removal(audit: LessonAudit, lesson: Lesson) -> Change:

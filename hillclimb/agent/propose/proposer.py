@@ -1,22 +1,26 @@
-"""From findings to vetted candidates: interview, write, check."""
+"""Have a model fix a finding: interview the agent, write edits, vet them, and measure the best."""
 
 import logging
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from hillclimb.agent.edit.kind import best_of
+from hillclimb.agent.eval import wording
 from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.agent.propose import interview, writer
 from hillclimb.agent.propose.diagnosis import Diagnosis, diagnose
-from hillclimb.agent.propose.exploring import WITHHELD, ExploringRuns
+from hillclimb.agent.propose.exploring import WITHHELD, ExploringRuns, explore
 from hillclimb.agent.propose.vetting import Vetting
 from hillclimb.agent.propose.writer import RefusedEditError
-from hillclimb.agent.results import CandidateEdit, Quote, Rationale, kind_of
+from hillclimb.agent.results import CandidateEdit, Quote, Rationale, edit_type
 from hillclimb.agent.runs import transcript
 from hillclimb.agent.runs.run import Run
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.config import AgentConfig, ModelConfig
-from hillclimb.loop import Stop
+from hillclimb.loop import Proof, ProposeRequest, Stop
+from hillclimb.proof.paired.scores import SMALL_SUITE
 from hillclimb.proof.split import stable_hash
 from hillclimb.services.git.files import Tree
 from hillclimb.services.model.call import BadReplyError, OutOfBudgetError
@@ -24,8 +28,53 @@ from hillclimb.services.model.client import Model
 from hillclimb.text.decoding import encode_like
 from hillclimb.text.escape import one_line
 from hillclimb.text.redaction import redact
+from hillclimb.types import Claim
+
+if TYPE_CHECKING:
+    from hillclimb.agent.loop import AgentLoop
 
 log = logging.getLogger("hillclimb.progress")
+
+_NO_MODEL = (
+    "With a `model:` section, a pass would interview the agent, write a small fix and prove it. "
+    "Or edit the harness yourself, and test that with `git diff | hillclimb try --patch -`."
+)
+
+
+def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
+    comparison, settings = loop.comparison(request.history), loop.base.config.model
+    if not loop.space.findings:
+        return Stop("nothing-found", "The runs show no problem that a merged proposal has not already addressed.")
+    if not loop.space.harness:
+        return Stop("not-ready", "No committed text file matches `harness:`. Correct it, or commit the files.")
+    if settings is None:
+        return Stop("nothing-found", f"{loop.space.findings[0].summary} {_NO_MODEL}")
+    exploring = explore(loop, request)
+    if not exploring.findings and comparison and len(comparison.held_out()) < SMALL_SUITE:
+        exploring = explore(loop, request, split=False)  # they were too few to test on
+    if not exploring.findings:
+        return Stop(
+            "nothing-found",
+            "Only runs of held-out tasks show a problem, and those are kept for testing a fix. "
+            "Record runs of other tasks too.",
+        )
+    if stop := before_asking_model(loop, request, "gain"):
+        return stop
+    candidates = ModelProposer(exploring, loop.config, settings, loop.base.tree, request.budget).candidates()
+    if isinstance(candidates, Stop):
+        return candidates
+    found = best_of(candidates, comparison, request.budget)
+    if isinstance(found, Stop) and found.outcome == "rejected" and not found.tried:  # all failed the screening
+        return replace(found, tried=tuple(candidate.change.fingerprint(loop.base.tree) for candidate in candidates))
+    return found
+
+
+def before_asking_model(loop: "AgentLoop", request: ProposeRequest, claim: Claim) -> Stop | None:
+    """The model is not paid in a dry run, nor for an edit that could not be proved."""
+    if request.budget.dry_run:
+        return Stop("held", wording.dry_pass(request.budget.allowed, loop.config.eval), "dry-run")
+    comparison = loop.comparison(request.history)
+    return comparison.cannot_prove(claim, request.budget) if comparison else None
 
 
 class ModelProposer:
@@ -106,7 +155,7 @@ class ModelProposer:
             interviewed=tuple(dict.fromkeys(_tidy(f"{it.miss} {it.why}", 300) for it in said)),
             shown=tuple(sorted({stable_hash(run.task) for run in self.exploring.runs.values() if run.task})),
         )
-        return CandidateEdit(rationale.title, change, kind_of(change, self.tree), "model", rationale)
+        return CandidateEdit(rationale.title, change, edit_type(change, self.tree), "model", rationale)
 
 
 def _checked(edit: writer.Edit, finding: RunFinding, shown: list[Run]) -> tuple[Quote, ...]:

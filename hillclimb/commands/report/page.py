@@ -103,6 +103,7 @@ def _with_examples(cases: Cases, findings: Sequence[Finding]) -> Iterator[tuple[
 
 
 def listing(cases: Cases, findings: Sequence[Finding], *, everything: bool) -> dict[str, Any]:
+    """What the page's script searches: a loop's rows, redacted, and within bounds that keep the page quick."""
     cited = {case for finding in findings for case in finding.cases[:_EXAMPLES]}
     kept = cases.rows if everything else _chosen(cases.rows, cited)
     lengths = [len(text) for row in kept for text in (row.title, row.text)]

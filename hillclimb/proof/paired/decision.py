@@ -20,7 +20,7 @@ PATIENCE = 4  # rounds before a change that is not ahead is given up
 
 
 def decide(test_plan: EvalPlan, measure: Measure) -> Conclusion:
-    """Ask `measure` for pairs until the answer is clear. The same pairs always give the same ruling."""
+    """Ask `measure` for pairs until the answer is clear. The same pairs always give the same conclusion."""
     ending = _examine(test_plan, measure)
     why, pairs = ending.why, ending.pairs
     checks = check_results(pairs, is_small=plan.is_small(test_plan))
@@ -55,6 +55,7 @@ def _examine(test_plan: EvalPlan, measure: Measure) -> Ending:
 
 
 def _examine_large(test_plan: EvalPlan, measure: Measure) -> Ending:
+    """The test for 30 tasks or more. Its unit is the task, so reruns cannot turn a few lucky tasks into proof."""
     slots, checkpoints, size = plan.schedule(test_plan), plan.checkpoints(test_plan), plan.round_size(test_plan)
     pairs: list[Pair] = []
     best = 1.0  # the smallest p-value so far, corrected for the peeking
@@ -113,6 +114,9 @@ def _is_worth_rerunning(test_plan: EvalPlan, pairs: Sequence[Pair], latest: floa
 
 
 def _examine_small(test_plan: EvalPlan, measure: Measure) -> Ending:
+    """The test for under 30 tasks: is the gain on these very tasks beyond rerun noise, with none of them broken by
+    it?
+    """
     unasked = plan.schedule(test_plan)
     pairs: list[Pair] = []
     while wanted := _next_round(unasked, pairs):
@@ -178,6 +182,11 @@ def _ending(why: Why, pairs: Sequence[Pair]) -> Ending:
 
 
 def _examine_small_for_loss(test_plan: EvalPlan, measure: Measure) -> Ending:
+    """The test for no loss where the tasks are too few to speak for others: is the loss on these very ones in
+    bounds?
+
+    A tie counts in favour here, so rerunning only the tasks that moved would bias the test. It takes whole rounds.
+    """
     slots, size = plan.schedule(test_plan), len(test_plan.tasks)
     pairs: list[Pair] = []
     for end in range(size, len(slots) + 1, size):
@@ -197,7 +206,10 @@ def _ending_for_loss(why: Why, test_plan: EvalPlan, pairs: Sequence[Pair]) -> En
 
 
 def fixed_p_value(test_plan: EvalPlan, pairs: Sequence[Pair]) -> float:
-    """For a gain, or for no loss of `bar.max_loss`, where the number of pairs was fixed beforehand."""
+    """The evidence in pairs that came round by round, with no task picked for its results.
+
+    For a gain, or for no loss of `max_loss`, where the number of pairs was fixed beforehand.
+    """
     if plan.is_small(test_plan) and len(pairs) > len(test_plan.tasks):
         return on_these_tasks(test_plan, pairs)
     return evidence.p_value(scores.over_margin(scores.task_gains(scores.against_gain(pairs)), test_plan.max_loss))

@@ -33,7 +33,7 @@ def p_value(differences: Iterable[float]) -> float:
 def anytime_p_value(differences: Iterable[float]) -> float:
     """A betting test, valid however the next difference is chosen and whenever the sampling stops.
 
-    Each gambler stakes a fixed share of their purse on every difference. If the game is fair, their mean purse
+    Each gambler stakes a fixed share of their wealth on every difference. If the game is fair, their mean wealth
     ever grows k-fold with a chance of at most 1/k (Ville's inequality).
     """
     return rounds_p_value([difference] for difference in differences)

@@ -78,7 +78,10 @@ def last_share(test_plan: EvalPlan) -> float:
 
 
 def outlook(test_plan: EvalPlan, noise: float | None = None) -> Outlook:
-    """`noise` is the share of tasks that flip between reruns. The gain assumes that tasks pass or fail outright."""
+    """What an eval of a given size can detect, by the normal approximation.
+
+    `noise` is the share of tasks that flip between reruns. The gain assumes that tasks pass or fail outright.
+    """
     if not can_succeed(test_plan):
         return Outlook(most_runs=0, can_succeed=False, detectable_gain=None)
     noise = TYPICAL_NOISE if noise is None else noise

@@ -184,6 +184,7 @@ def _name(row: Row) -> str:
 def criteria_for(
     config: RankerConfig, replay: Replay, merged: Sequence[Receipt], looks: Sequence[Looked]
 ) -> ReplayCriteria:
+    """What the results must meet, from the configuration, the merged receipts and the ledger."""
     spent = last_spending(looks)
     fresh = max(replay.fresh, replay.held_out - spent.cases) if spent else replay.held_out
     return ReplayCriteria(

@@ -8,9 +8,9 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from hillclimb.change import NO_ID, Change, stamp
-from hillclimb.ranker.add_keywords.replay import SplitItems, matches, searched
+from hillclimb.ranker.add_keywords.replay import SplitItems
 from hillclimb.ranker.add_keywords.results import Idea
-from hillclimb.ranker.formats.base import NotUnderstoodError
+from hillclimb.ranker.formats.base import NotUnderstoodError, matches, matching_of, searched
 from hillclimb.ranker.mining.cases import ExploringItems, Mined, Pick
 from hillclimb.ranker.reasons import vouched_phrase
 from hillclimb.ranker.workspace import RankerWorkspace
@@ -47,16 +47,16 @@ def search(split: SplitItems, mine: Miner) -> tuple[Idea | None, Mined]:
 def _correction(split: SplitItems, source: str, idea: Idea) -> Idea:
     """An exception to the keyword at fault, where that is enough, and otherwise an earlier rule."""
     best, *_ = idea.picks
-    ranker, keyword = split.space.ranker, best.keyword
-    if ranker.matching is WORDS and keyword.bucket == split.space.config.catch_all and len(keyword.phrases) == 1:
+    editor, keyword = split.space.editor, best.keyword
+    if editor.can_narrow and keyword.bucket == split.space.config.catch_all and len(keyword.phrases) == 1:
         items = [
             split.items[n] for n in split.explorable if split.buckets[n] == source and split.truth[n] == keyword.bucket
         ]
-        taken = [item for item in items if matches(keyword, item.title, item.text, WORDS)]
+        taken = [item for item in items if matches(keyword, item.title, item.text, editor.matching)]
         # With a second keyword behind it, an item would not get back to the catch-all.
-        culprits = Counter(hits[0] for hits in ranker.hits(taken) if len(hits) == 1)
+        culprits = Counter(hits[0] for hits in editor.hits(taken) if len(hits) == 1)
         if culprits and not keyword.field and 2 * culprits.most_common(1)[0][1] > len(taken):
-            return replace(idea, picks=(best,), narrows=ranker.keywords()[culprits.most_common(1)[0][0]].keyword)
+            return replace(idea, picks=(best,), narrows=editor.keywords()[culprits.most_common(1)[0][0]].keyword)
     return replace(idea, picks=tuple(_safe_in_front(split, idea.picks)), first=True)
 
 
@@ -71,7 +71,7 @@ def _safe_in_front(split: SplitItems, picks: Sequence[Pick]) -> list[Pick]:
         moved = [
             n
             for n, text in texts.items()
-            if split.buckets[n] != bucket and matches(pick.keyword, *text, ranker.matching)
+            if split.buckets[n] != bucket and matches(pick.keyword, *text, matching_of(ranker))
         ]
         return bool(moved) and sum(split.truth[n] == bucket for n in moved) >= floor * len(moved)
 
@@ -81,14 +81,14 @@ def _safe_in_front(split: SplitItems, picks: Sequence[Pick]) -> list[Pick]:
 def to_change(space: RankerWorkspace, tree: Tree, idea: Idea) -> Change:
     keywords = [pick.keyword for pick in idea.picks]
     if idea.narrows:
-        present = [placed.keyword for placed in space.ranker.keywords()]
+        present = [placed.keyword for placed in space.editor.keywords()]
         if idea.narrows not in present:
             raise NotUnderstoodError(f"it no longer has the keyword `{idea.narrows.label}`")
-        return Change({space.config.path: space.ranker.narrow(present.index(idea.narrows), keywords[0].phrases[0])})
+        return Change({space.config.path: space.editor.narrow(present.index(idea.narrows), keywords[0].phrases[0])})
     reason = "learned from people's verdicts" if idea.mined else "a person's idea, replayed on their verdicts"
 
     def written_as(proposal: str) -> Change:
-        return Change({space.config.path: space.ranker.add(keywords, stamp(proposal, reason), first=idea.first)})
+        return Change({space.config.path: space.editor.add(keywords, stamp(proposal, reason), first=idea.first)})
 
     # The id leaves out the comment that names it, so a draft has the same one.
     return written_as(written_as(NO_ID).id(space.config.name, tree))
@@ -102,8 +102,8 @@ def from_keywords(space: RankerWorkspace, keywords: Sequence[Keyword], *, first:
     def is_vouched(keyword: Keyword) -> bool:
         return any(
             item.human == keyword.bucket
-            and matches(Keyword(keyword.bucket, keyword.phrases), "", item.because or "", space.ranker.matching)
-            and matches(keyword, title, text, space.ranker.matching)
+            and matches(Keyword(keyword.bucket, keyword.phrases), "", item.because or "", matching_of(space.ranker))
+            and matches(keyword, title, text, matching_of(space.ranker))
             for item, (title, text) in zip(items, texts, strict=True)
         )
 
@@ -122,7 +122,7 @@ def from_patch(space: RankerWorkspace, tree: Tree, change: Change) -> Idea:
     items = [item for item in space.traces.items if item.because]
     keywords: dict[Keyword, None] = {}
     for item, (title, text) in zip(items, searched(space.ranker, items), strict=True):
-        phrase = vouched_phrase(item.because or "", title, text, space.ranker.matching)
+        phrase = vouched_phrase(item.because or "", title, text, matching_of(space.ranker))
         if phrase and item.human and WORDS.needle(phrase) in added:
             keywords[Keyword(item.human, (phrase,))] = None
     return Idea(tuple(Pick(keyword, vouched=True) for keyword in keywords), is_patch=True)

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 
-from hillclimb.base import Base
+from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.errors import AbortError, InputError, suggest
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Judgement, Proof, Stop, typed
+from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, typed
 from hillclimb.proof import receipt as receipts
-from hillclimb.proof.receipt import Inputs, Receipt
+from hillclimb.proof.receipt import Receipt
 from hillclimb.proof.stats import ALPHA
 from hillclimb.proposals.record import Record
 from hillclimb.ranker import findings
@@ -21,78 +22,88 @@ from hillclimb.ranker.add_keywords.grade import criteria_for, earlier_moves, las
 from hillclimb.ranker.add_keywords.ideas import search
 from hillclimb.ranker.add_keywords.replay import SplitItems, replay
 from hillclimb.ranker.add_keywords.results import Idea, Replay, ReplayCriteria
-from hillclimb.ranker.formats.base import NotUnderstoodError
+from hillclimb.ranker.formats.base import NotUnderstoodError, matching_of
 from hillclimb.ranker.items.traces import canonical
-from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.types import ChangeFingerprint, Keyword, digest
+
+if TYPE_CHECKING:
+    from hillclimb.ranker.loop import RankerLoop
 
 _MEASURED = ("test", "held_out", "missed", "moved", "peeks", "rows", "buckets")
 _BY_HAND = "Edit it yourself, and test the edit with `git diff | hillclimb try --patch -`."
 
 
-class AddKeywords:
-    def __init__(self, base: Base, space: RankerWorkspace, inputs: Inputs) -> None:
-        self.base, self.space, self.config, self._inputs = base, space, space.config, inputs
+def propose(loop: "RankerLoop", request: ProposeRequest) -> Proof | Stop:
+    """Mine keywords on the exploring side, and replay them on both."""
+    from hillclimb.ranker.mining.mine import mine  # NumPy is slow to import
 
-    def mine(self, history: History, barred: Sequence[ChangeFingerprint]) -> Proof | Stop:
-        from hillclimb.ranker.mining.mine import mine  # NumPy is slow to import
-
-        split, earlier = self._split(history), earlier_moves(self.config, receipts.merged(self.base.tree))
-        miner = partial(
-            mine,
-            matching=self.space.ranker.matching,
-            floor=self.config.min_precision,
-            max_keywords=self.config.max_keywords,
-            barred=[keyword for fingerprint in barred for keyword in (*fingerprint.keywords, *fingerprint.retired)],
-            spare=spare_precision(earlier, self.config.min_precision),
-        )
-        try:
-            idea, mined = search(split, miner)
-            if idea is None:
-                return Stop(
-                    "nothing-found",
-                    findings.why_nothing(self.space, mined, any_retired=any(it.retired for it in barred)),
-                )
-            return self._measure(split, ideas.to_change(self.space, self.base.tree, idea), idea, history)
-        except NotUnderstoodError as error:
-            cannot = f"hillclimb cannot edit {self.config.path}: {str(error).rstrip('.')}"
-            return Stop("nothing-found", f"{findings.survey(self.space).findings[0].summary}. {cannot}. {_BY_HAND}")
-
-    def prove_keywords(self, keywords: Sequence[Keyword], history: History, *, first: bool) -> Proof | Stop:
-        spelled = [Keyword(canonical(k.bucket, self.space.buckets), k.phrases, k.field) for k in keywords]
-        if (bucket := spelled[0].bucket) not in self.space.buckets:
+    history, barred = request.history, request.barred
+    split, earlier = _split(loop, history), earlier_moves(loop.config, receipts.merged(loop.base.tree))
+    miner = partial(
+        mine,
+        matching=matching_of(loop.space.ranker),
+        floor=loop.config.min_precision,
+        max_keywords=loop.config.max_keywords,
+        barred=[keyword for fingerprint in barred for keyword in (*fingerprint.keywords, *fingerprint.retired)],
+        spare=spare_precision(earlier, loop.config.min_precision),
+    )
+    try:
+        idea, mined = search(split, miner)
+        if idea is None:
             return Stop(
-                "rejected", f"No person has put an item in the bucket {bucket}. {suggest(bucket, self.space.buckets)}"
+                "nothing-found",
+                findings.why_nothing(loop.space, mined, any_retired=any(it.retired for it in barred)),
             )
-        idea = ideas.from_keywords(self.space, list(dict.fromkeys(spelled)), first=first)
-        try:
-            change = ideas.to_change(self.space, self.base.tree, idea)
-        except NotUnderstoodError as error:
-            raise InputError(self.config.path, f"hillclimb cannot write this edit: {error}", _BY_HAND) from None
-        return self._measure(self._split(history), change, idea, history)
+        return _measure(loop, split, ideas.to_change(loop.space, loop.base.tree, idea), idea, history)
+    except NotUnderstoodError as error:
+        cannot = f"hillclimb cannot edit {loop.config.path}: {str(error).rstrip('.')}"
+        return Stop("nothing-found", f"{findings.survey(loop.space).findings[0].summary}. {cannot}. {_BY_HAND}")
 
-    def prove(self, change: Change, history: History) -> Proof:
-        idea = ideas.from_patch(self.space, self.base.tree, change)
-        return self._measure(self._split(history), change, idea, history)
+
+def prove_keywords(loop: "RankerLoop", keywords: Sequence[Keyword], history: History, *, first: bool) -> Proof | Stop:
+    spelled = [Keyword(canonical(k.bucket, loop.space.buckets), k.phrases, k.field) for k in keywords]
+    if (bucket := spelled[0].bucket) not in loop.space.buckets:
+        return Stop(
+            "rejected", f"No person has put an item in the bucket {bucket}. {suggest(bucket, loop.space.buckets)}"
+        )
+    idea = ideas.from_keywords(loop.space, list(dict.fromkeys(spelled)), first=first)
+    try:
+        change = ideas.to_change(loop.space, loop.base.tree, idea)
+    except NotUnderstoodError as error:
+        raise InputError(loop.config.path, f"hillclimb cannot write this edit: {error}", _BY_HAND) from None
+    return _measure(loop, _split(loop, history), change, idea, history)
+
+
+def prove_patch(loop: "RankerLoop", change: Change, history: History) -> Proof:
+    idea = ideas.from_patch(loop.space, loop.base.tree, change)
+    return _measure(loop, _split(loop, history), change, idea, history)
+
+
+class AddKeywords:
+    name: ClassVar[str] = "keywords"
+
+    def __init__(self, loop: "RankerLoop", results: Replay) -> None:
+        self.loop, self.base, self.space, self.config = loop, loop.base, loop.space, loop.config
+        self.results = results
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
-        then, criteria = self._read(receipt)
-        now = self._replay(SplitItems(self.space, then.explored_before), change, then.idea, "")
+        then, criteria = self.results, typed(receipt.criteria, ReplayCriteria)
+        now = _replay(self.loop, SplitItems(self.space, then.explored_before), change, then.idea, "")
         return grade.contradiction(then, now, criteria)
 
-    def prove_again(self, receipt: Receipt, change: Change | None, history: History) -> Proof | None:
-        idea = self._read(receipt)[0].idea
+    def prove_again(self, receipt: Receipt, change: Change | None, history: History, budget: Budget) -> Proof | None:
+        idea = self.results.idea
         if idea.is_patch:
-            return self.prove(change, history) if change else None
+            return prove_patch(self.loop, change, history) if change else None
         try:
             change = ideas.to_change(self.space, self.base.tree, idea)
         except NotUnderstoodError:
             return None
-        return self._measure(self._split(history), change, idea, history)
+        return _measure(self.loop, _split(self.loop, history), change, idea, history)
 
-    def judge(self, proof: Proof, history: History) -> Judgement:
-        name, results = self.config.name, typed(proof.results, Replay)
-        key = digest(proof.change.id(name, self.base.tree), self._inputs)
+    def judge(self, change: Change, history: History) -> Judgement:
+        name, results = self.config.name, self.results
+        key = digest(change.id(name, self.base.tree), self.loop.inputs)
         criteria = criteria_for(self.config, results, receipts.merged(self.base.tree), history.looks_before(name, key))
         decision = grade.decide(results, criteria)
         look = None
@@ -115,10 +126,10 @@ class AddKeywords:
         return Judgement(decision, title, msgspec.to_builtins(criteria), look, fingerprint)
 
     def record(self, receipt: Receipt) -> Record:
-        return record.write(*self._read(receipt), receipt.grade)
+        return record.write(self.results, typed(receipt.criteria, ReplayCriteria), receipt.grade)
 
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
-        results, criteria = self._read(receipt)
+        results, criteria = self.results, typed(receipt.criteria, ReplayCriteria)
         expected = criteria_for(self.config, results, receipts.merged(self.base.tree), ())
         if msgspec.structs.replace(expected, may_prove=criteria.may_prove) != criteria:
             return Decision(
@@ -127,9 +138,9 @@ class AddKeywords:
             )
         return grade.decide(results, criteria)
 
-    def rerun(self, receipt: Receipt, change: Change) -> tuple[bool, str]:
-        then = self._read(receipt)[0]
-        now = self._replay(SplitItems(self.space, then.explored_before), change, then.idea, "")
+    def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
+        then = self.results
+        now = _replay(self.loop, SplitItems(self.space, then.explored_before), change, then.idea, "")
         differing = [name for name in _MEASURED if getattr(then, name) != getattr(now, name)]
         if not differing and not ideas.vouching_holds(self.space, then.idea):
             differing = ["people's reasons"]
@@ -140,19 +151,19 @@ class AddKeywords:
             else "the replay gives the same counts",
         )
 
-    def _split(self, history: History) -> SplitItems:
-        return SplitItems(self.space, history.explored(self.config.name))
 
-    def _measure(self, split: SplitItems, change: Change, idea: Idea, history: History) -> Proof:
-        spent = last_spending(history.of(Looked, self.config.name))
-        results = self._replay(split, change, idea, spent.newest if spent else "")
-        return Proof(change, "miner" if idea.mined else "person", msgspec.to_builtins(results))
+def _split(loop: "RankerLoop", history: History) -> SplitItems:
+    return SplitItems(loop.space, history.explored(loop.config.name))
 
-    def _replay(self, split: SplitItems, change: Change, idea: Idea, spent_on: str) -> Replay:
-        source = change.files.get(self.config.path)
-        if source is None:
-            raise AbortError(f"The change deletes the ranker, {self.config.path}. Edit it instead.")
-        return replay(split, self.space.version(source), idea, spent_on=spent_on)
 
-    def _read(self, receipt: Receipt) -> tuple[Replay, ReplayCriteria]:
-        return typed(receipt.results, Replay), typed(receipt.criteria, ReplayCriteria)
+def _measure(loop: "RankerLoop", split: SplitItems, change: Change, idea: Idea, history: History) -> Proof:
+    spent = last_spending(history.of(Looked, loop.config.name))
+    results = _replay(loop, split, change, idea, spent.newest if spent else "")
+    return Proof(change, "miner" if idea.mined else "person", msgspec.to_builtins(results), kind=AddKeywords.name)
+
+
+def _replay(loop: "RankerLoop", split: SplitItems, change: Change, idea: Idea, spent_on: str) -> Replay:
+    source = change.files.get(loop.config.path)
+    if source is None:
+        raise AbortError(f"The change deletes the ranker, {loop.config.path}. Edit it instead.")
+    return replay(split, loop.space.version(source), idea, spent_on=spent_on)

@@ -11,18 +11,21 @@ from hillclimb.errors import InputError
 from hillclimb.ledger.events import Explored
 from hillclimb.proof import stats
 from hillclimb.proof.split import splits, stable_hash
-from hillclimb.ranker import findings, workspace
+from hillclimb.ranker import findings
 from hillclimb.ranker.add_keywords.results import Idea, Replay, Row, Test
 from hillclimb.ranker.evidence import Example, Tally, quote
-from hillclimb.ranker.formats.base import NotUnderstoodError, Ranker
+from hillclimb.ranker.formats.base import Ranker, keywords_of, matches, matching_of, searched
 from hillclimb.ranker.mining.cases import Case, ExploringItems, Pick
 from hillclimb.ranker.workspace import RankerWorkspace
-from hillclimb.text.words import SUBSTRINGS, WORDS, Matching
+from hillclimb.text.words import WORDS
 from hillclimb.types import Item, Keyword
 
 
 class SplitItems:
-    """Positions here are positions in the workspace's items."""
+    """The items as a proof sees them: where each belongs, which side it is on, and which are repeats.
+
+    Positions here are positions in the workspace's items.
+    """
 
     def __init__(self, space: RankerWorkspace, before: Explored) -> None:
         self.space, self.explored_before = space, before
@@ -71,7 +74,7 @@ class SplitItems:
         items = [self.items[n] for n in self.distinct(n for n in self.explorable if self.buckets[n] == bucket)]
         cases = tuple(
             Case(item.id, title, text, None if item.human == bucket else item.human, item.because, item.at)
-            for item, (title, text) in zip(items, self.space.ranker.searched(items), strict=True)
+            for item, (title, text) in zip(items, self.space.editor.searched(items), strict=True)
         )
         return ExploringItems(cases, is_everything=bool(self.shortfall))
 
@@ -96,10 +99,9 @@ def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> 
     space, verdicts = split.space, split.space.replay(changed)
     after = [verdict.bucket for verdict in verdicts]
     peeks = 0
-    if space.config.function:
-        workspace.check_repeatable(space, space.ranker, space.verdicts)
-        workspace.check_repeatable(space, changed, verdicts)
-    if space.config.function and idea.is_patch:
+    space.check_repeatable(space.ranker, space.verdicts)
+    space.check_repeatable(changed, verdicts)
+    if changed.runs_code and idea.is_patch:
         peeks = count_peeks(changed, [item for n, item in enumerate(items) if before[n] != after[n] == item.human])
     test: Test = "small" if split.shortfall else "held-out" if idea.mined else "all"
     held_out = split.distinct(split.held_out)
@@ -143,8 +145,8 @@ def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> 
 
 
 def _added(before: Ranker, after: Ranker) -> tuple[Keyword, ...]:
-    known = {placed.keyword for placed in before.keywords()}
-    return tuple(placed.keyword for placed in after.keywords() if placed.keyword not in known)
+    known = {placed.keyword for placed in keywords_of(before)}
+    return tuple(placed.keyword for placed in keywords_of(after) if placed.keyword not in known)
 
 
 def _attribute(
@@ -156,28 +158,9 @@ def _attribute(
     ranker = split.space.ranker
     for n, (title, text) in zip(moved, searched(ranker, [split.items[n] for n in moved]), strict=True):
         candidates = (pick for pick in picks if pick.keyword.bucket == after[n])
-        pick = next((pick for pick in candidates if matches(pick.keyword, title, text, ranker.matching)), None)
+        pick = next((pick for pick in candidates if matches(pick.keyword, title, text, matching_of(ranker))), None)
         rows[after[n], pick].append(n)
     return rows
-
-
-def searched(ranker: Ranker, items: Sequence[Item]) -> list[tuple[str, str]]:
-    """What the ranker searches in each item, or a fair guess where its code does not show it."""
-    try:
-        texts = ranker.searched(items)
-    except NotUnderstoodError:
-        texts = [("", "")] * len(items)
-    return [
-        (title, text) if title or text else ("", f"{item.title} {item.text}".lower())
-        for item, (title, text) in zip(items, texts, strict=True)
-    ]
-
-
-def matches(keyword: Keyword, title: str, text: str, matching: Matching) -> bool:
-    haystack = matching.haystack({"title": title, "text": text, None: f"{title}\n{text}"}[keyword.field])
-    if matching is SUBSTRINGS:  # the function may have lower-cased either side
-        return all(phrase.lower() in haystack.lower() for phrase in keyword.phrases)
-    return all(matching.needle(phrase) in haystack for phrase in keyword.phrases)
 
 
 def _row(

@@ -75,7 +75,7 @@ class Replay(Struct, frozen=True, kw_only=True):
 
 
 class ReplayCriteria(Struct, frozen=True):
-    """The bar. It comes from the configuration and the ledger, never from whoever measured."""
+    """What the results must meet. It comes from the configuration and the ledger, never from whoever measured."""
 
     floor: Annotated[float, Meta(gt=0, lt=1)]
     catch_all: str

@@ -1,20 +1,27 @@
 """ConsolidateKeywords: the kind of proposal that removes keywords which a ranker can do without."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from hillclimb.loop import Decision
+from hillclimb.change import Change
+from hillclimb.loop import Decision, Proof, ProposeRequest, Stop
+from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
+from hillclimb.ranker.audit.origins import identity
+from hillclimb.ranker.audit.removal import Removal
 from hillclimb.ranker.audit.watch import ENOUGH_ITEMS, groups, hits
 from hillclimb.ranker.evidence import Count
-from hillclimb.ranker.formats.base import NotUnderstoodError, Placed, Ranker
+from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError, Placed
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.text.escape import code, table
 from hillclimb.text.words import Matching
-from hillclimb.types import Keyword
+from hillclimb.types import ChangeFingerprint, Keyword
+
+if TYPE_CHECKING:
+    from hillclimb.ranker.loop import RankerLoop
 
 
 class Dropped(Struct, frozen=True):
@@ -33,22 +40,74 @@ class Consolidation(Struct, frozen=True, kw_only=True, tag="consolidation", tag_
     moved: Count
 
 
-def consolidate(space: RankerWorkspace, may_drop: Callable[[Dropped], bool]) -> Consolidation:
+def propose(loop: "RankerLoop", request: ProposeRequest) -> Proof | Stop:
+    offered = {word for fingerprint in request.barred for word in fingerprint.words}
+    try:
+        results = _measure(loop.space, lambda it: _dropping(it) not in offered)
+    except NotUnderstoodError as error:
+        return Stop("nothing-found", f"hillclimb cannot edit {loop.config.path} ({error}). Tidy it by hand.")
+    if results.dropped:
+        return ConsolidateKeywords(loop, results).proof()
+    if not results.keywords:
+        return Stop("nothing-found", loop.audit.all_clear())
+    reason = f"Of {count(results.keywords, 'keyword')}, none is left to remove as a duplicate, redundant or unused."
+    if results.distinct < ENOUGH_ITEMS:
+        reason += f" Calling one unused takes {ENOUGH_ITEMS} distinct items, and there are {results.distinct}."
+    return Stop("nothing-found", reason)
+
+
+class ConsolidateKeywords(Removal[Consolidation]):
+    name, proposer = "consolidate-keywords", "consolidate"
+
+    def edit(self) -> bytes:
+        return _edit(self.loop.space.editor, self.results.dropped)
+
+    def decide(self) -> Decision:
+        return _decide(self.results)
+
+    def title(self) -> str:
+        return f"Remove {count(len(self.results.dropped), 'unneeded keyword')}"
+
+    def fingerprint(self) -> ChangeFingerprint:
+        return ChangeFingerprint(words=tuple(sorted(set(map(_dropping, self.results.dropped)))))
+
+    def record(self, receipt: Receipt) -> Record:
+        return _record(self.results)
+
+    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
+        now = self.measure_again()
+        is_same = now and now.dropped == self.results.dropped and not now.moved
+        return None if is_same else "new items need what it removes"
+
+    def measure_again(self) -> Consolidation | None:
+        chosen = set(map(_dropping, self.results.dropped))
+        try:
+            now = _measure(self.loop.space, lambda it: _dropping(it) in chosen)
+        except NotUnderstoodError:
+            return None
+        return now if now.dropped else None
+
+
+def _dropping(it: Dropped) -> str:
+    return f"drop {it.why} {identity(it.keyword)}"
+
+
+def _measure(space: RankerWorkspace, may_drop: Callable[[Dropped], bool]) -> Consolidation:
     """May raise NotUnderstoodError."""
-    ranker, items = space.ranker, space.traces.items
-    placed, distinct = ranker.keywords(), len(set(groups(items)))
+    editor, items = space.editor, space.traces.items
+    placed, distinct = editor.keywords(), len(set(groups(items)))
 
     def can_go(it: Dropped) -> bool:
-        return may_drop(it) and _is_removable(ranker, it.position)
+        return may_drop(it) and _is_removable(editor, it.position)
 
-    dropped = list(filter(can_go, _covered(placed, ranker.matching)))
+    dropped = list(filter(can_go, _covered(placed, editor.matching)))
     if placed and distinct >= ENOUGH_ITEMS:
         # Credit goes to the keywords that stay, or two that stand in for each other would both seem idle.
         gone = {it.position for it in dropped}
         firing = {next((n for n in matched if n not in gone), None) for matched in hits(space, placed)}
         idle = (n for n in range(len(placed)) if n not in gone and n not in firing)
         dropped += filter(can_go, (Dropped(n, placed[n].keyword, placed[n].line, "never-fires") for n in idle))
-    after = space.replay(space.version(edit(ranker, dropped))) if dropped else space.verdicts
+    after = space.replay(space.version(_edit(editor, dropped))) if dropped else space.verdicts
     return Consolidation(
         dropped=tuple(sorted(dropped, key=lambda it: it.position)),
         keywords=len(placed),
@@ -58,11 +117,11 @@ def consolidate(space: RankerWorkspace, may_drop: Callable[[Dropped], bool]) -> 
     )
 
 
-def edit(ranker: Ranker, dropped: Sequence[Dropped]) -> bytes:
-    there = {(n, it.keyword) for n, it in enumerate(ranker.keywords())}
+def _edit(editor: KeywordEditor, dropped: Sequence[Dropped]) -> bytes:
+    there = {(n, it.keyword) for n, it in enumerate(editor.keywords())}
     if not there.issuperset((it.position, it.keyword) for it in dropped):
         raise NotUnderstoodError("the ranker has other keywords")
-    return ranker.remove({it.position for it in dropped})
+    return editor.remove({it.position for it in dropped})
 
 
 def _covered(placed: Sequence[Placed], matching: Matching) -> list[Dropped]:
@@ -86,15 +145,15 @@ def _covered(placed: Sequence[Placed], matching: Matching) -> list[Dropped]:
     return list(dropped.values())
 
 
-def _is_removable(ranker: Ranker, position: int) -> bool:
+def _is_removable(editor: KeywordEditor, position: int) -> bool:
     try:
-        ranker.remove([position])
+        editor.remove([position])
     except NotUnderstoodError:
         return False
     return True
 
 
-def decide_consolidation(results: Consolidation) -> Decision:
+def _decide(results: Consolidation) -> Decision:
     if results.moved or not results.dropped:
         reason = (
             f"Removing the keywords that seem unneeded would move {count(results.moved, 'item')}. Tidy them by hand."
@@ -110,7 +169,7 @@ def decide_consolidation(results: Consolidation) -> Decision:
     return Decision("proposed", reason, "replayed", "no-loss")
 
 
-def consolidation_record(results: Consolidation) -> Record:
+def _record(results: Consolidation) -> Record:
     meaning = f"Replayed on all {count(results.items, 'recorded item')}, the shorter ranker moves none."
     if any(it.why == "never-fires" for it in results.dropped):
         meaning += (

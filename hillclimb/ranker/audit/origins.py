@@ -36,6 +36,8 @@ class Origin(Struct, frozen=True):
 
 
 class Merges:
+    """A loop's merged proposals in order, and which items arrived after each."""
+
     def __init__(self, base: Base, space: RankerWorkspace) -> None:
         self._base, self._space = base, space
 

@@ -3,39 +3,33 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
 
+from hillclimb.change import Change
 from hillclimb.errors import AbortError
-from hillclimb.loop import Decision
-from hillclimb.proof.stats import ALPHA, by_luck
+from hillclimb.loop import Decision, Proof, ProposeRequest, Stop, typed
+from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
-from hillclimb.ranker import workspace
-from hillclimb.ranker.audit import cusum, watch
-from hillclimb.ranker.audit.origins import Origin, identity
-from hillclimb.ranker.audit.watch import Watch, describe_decline, hits
+from hillclimb.ranker.audit import cusum
+from hillclimb.ranker.audit.narrow import Narrowing, choose_exception, measure_narrowing, narrowing_holds, tested
+from hillclimb.ranker.audit.origins import Origin, identity, is_narrowing
+from hillclimb.ranker.audit.removal import AuditCriteria, Removal
+from hillclimb.ranker.audit.watch import Watch, describe_decline
 from hillclimb.ranker.evidence import Count, Example, Tally, quote, quoted
-from hillclimb.ranker.formats.base import NotUnderstoodError, Ranker
+from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.text.escape import code, table
-from hillclimb.text.words import lines_of_words
-from hillclimb.types import Grade, Item, Keyword
+from hillclimb.types import GRADES, ChangeFingerprint, Grade, Keyword
+
+if TYPE_CHECKING:
+    from hillclimb.ranker.loop import RankerLoop
 
 Verdicts = Annotated[str, Meta(pattern=r"^[+-]*\Z")]  # right or wrong, one for each distinct case, oldest first
 
 _EXAMPLES = 3
-
-_MIN_MISTAKES = 2
-
-
-class Narrowing(Struct, frozen=True):
-    phrase: str
-    chosen_on: Count  # how many of the oldest cases helped choose it
-    skipped: tuple[Count, ...]  # the positions of the cases that it takes from the keyword
-    weakened: Count  # items, not judged wrong, that the rule's other keywords would lose
 
 
 class Retirement(Struct, frozen=True, kw_only=True, tag="retirement", tag_field="kind"):
@@ -54,34 +48,106 @@ class Retirement(Struct, frozen=True, kw_only=True, tag="retirement", tag_field=
     latest: str  # the date of the newest recorded item
 
 
-def retire(space: RankerWorkspace, watch: Watch, *, may_narrow: bool) -> Retirement:
+def propose(loop: "RankerLoop", request: ProposeRequest) -> Proof | Stop:
+    """Retire the worst refuted keyword that can be. One that cannot does not stand in the way of the next."""
+    narrowings = [receipt.fingerprint for receipt in loop.audit.merges.receipts if is_narrowing(receipt)]
+    kept = {
+        identity(keyword)
+        for fingerprint in request.barred
+        if fingerprint not in narrowings
+        for keyword in fingerprint.retired
+    }
+    obstacles = []
+    for it in loop.audit.refuted:
+        refuted = f"`{it.placed.keyword.label}` is refuted, but"
+        if identity(it.placed.keyword) in kept:
+            obstacles.append(f"{refuted} a person chose to keep it.")
+            continue
+        try:
+            kind = RetireKeyword(loop, _retire(loop, it))
+        except NotUnderstoodError as error:
+            obstacles.append(f"{refuted} hillclimb cannot edit it ({error}): remove it yourself.")
+            continue
+        earned = kind.decide().grade
+        if earned and GRADES.index(earned) >= GRADES.index(loop.config.require):
+            return kind.proof()
+        obstacles.append(
+            f"{refuted} its removal cannot be graded {loop.config.require} yet: judge more of its matches with "
+            "`hillclimb review`."
+        )
+    return Stop("nothing-found", " ".join(obstacles) or loop.audit.all_clear())
+
+
+class RetireKeyword(Removal[Retirement]):
+    name, proposer = "retire-keyword", "audit"
+
+    def edit(self) -> bytes:
+        return _edit(self.loop.space.editor, self.results.keyword, self.results.line, self.results.narrowing)
+
+    def decide(self) -> Decision:
+        return _decide(self.results, self.floor)
+
+    def title(self) -> str:
+        verb = "Add an exception to" if self.results.narrowing else "Retire"
+        return f"{verb} a keyword for {self.results.keyword.bucket}"
+
+    def fingerprint(self) -> ChangeFingerprint:
+        keyword, verb = self.results.keyword, "narrow" if self.results.narrowing else "retire"
+        return ChangeFingerprint(retired=(keyword,), words=(f"{verb} {identity(keyword)}",))
+
+    def record(self, receipt: Receipt) -> Record:
+        return _record(self.results, typed(receipt.criteria, AuditCriteria).floor, receipt.grade)
+
+    def contradiction(self, receipt: Receipt, change: Change) -> str | None:
+        if not (it := self._still_refuted()):
+            return "new verdicts no longer show that the keyword is under the required precision"
+        if then := self.results.narrowing:
+            now = measure_narrowing(self.loop.space, it, then.phrase, then.chosen_on)
+            if not narrowing_holds(it.verdicts, now, self.floor):
+                return "new verdicts say that the exception does not fix the keyword"
+        return None
+
+    def measure_again(self) -> Retirement | None:
+        try:
+            return _retire(self.loop, it) if (it := self._still_refuted()) else None
+        except NotUnderstoodError:
+            return None
+
+    def _still_refuted(self) -> Watch | None:
+        wanted = identity(self.results.keyword)
+        return next((it for it in self.loop.audit.refuted if identity(it.placed.keyword) == wanted), None)
+
+
+def _retire(loop: "RankerLoop", watch: Watch) -> Retirement:
     """Narrow it where that is shown to work, and otherwise remove it. May raise NotUnderstoodError."""
+    # A keyword gets one narrowing, or it could collect exceptions for ever; and no narrowing is `proven`.
+    narrowed = {identity(keyword) for receipt in loop.audit.merges.receipts for keyword in receipt.fingerprint.retired}
+    may_narrow = identity(watch.placed.keyword) not in narrowed and loop.config.require != "proven"
     if may_narrow and (choice := choose_exception(watch)):
         with suppress(NotUnderstoodError):
-            narrowing = measure_narrowing(space, watch, *choice)
-            if narrowing_holds(watch.verdicts, narrowing, space.config.min_precision):
-                return measure(space, watch, narrowing)
-    return measure(space, watch, None)
+            narrowing = measure_narrowing(loop.space, watch, *choice)
+            if narrowing_holds(watch.verdicts, narrowing, loop.config.min_precision):
+                return _measure(loop.space, watch, narrowing)
+    return _measure(loop.space, watch, None)
 
 
-def edit(ranker: Ranker, keyword: Keyword, line: int, narrowing: Narrowing | None) -> bytes:
-    placed = ranker.keywords()
+def _edit(editor: KeywordEditor, keyword: Keyword, line: int, narrowing: Narrowing | None) -> bytes:
+    placed = editor.keywords()
     # An exact copy would take over the same items, so a removal takes the copies too.
     copies = [n for n, it in enumerate(placed) if identity(it.keyword) == identity(keyword)]
     position = next((n for n in copies if placed[n].line == line), None)
     if position is None:
         raise NotUnderstoodError(f"line {line} has no keyword `{keyword.label}`")
     if narrowing:
-        return ranker.narrow(position, narrowing.phrase)
-    return ranker.remove([n for n in copies if n == position or (n > position and not placed[n].has_unless)])
+        return editor.narrow(position, narrowing.phrase)
+    return editor.remove([n for n in copies if n == position or (n > position and not placed[n].has_unless)])
 
 
-def measure(space: RankerWorkspace, watch: Watch, narrowing: Narrowing | None) -> Retirement:
+def _measure(space: RankerWorkspace, watch: Watch, narrowing: Narrowing | None) -> Retirement:
     items, keyword = space.traces.items, watch.placed.keyword
-    changed = space.version(edit(space.ranker, keyword, watch.placed.line, narrowing))
+    changed = space.version(_edit(space.editor, keyword, watch.placed.line, narrowing))
     after = space.replay(changed)
-    if space.config.function:
-        workspace.check_repeatable(space, changed, after)
+    space.check_repeatable(changed, after)
     moves = [
         (item, old.bucket, new.bucket)
         for item, old, new in zip(items, space.verdicts, after, strict=True)
@@ -106,63 +172,7 @@ def measure(space: RankerWorkspace, watch: Watch, narrowing: Narrowing | None) -
     )
 
 
-def choose_exception(watch: Watch) -> tuple[str, int] | None:
-    """One phrase, and how many cases chose it: all up to the middle of the decline."""
-    assert watch.alarm
-    chosen_on = (watch.alarm.onset + len(watch.cases)) // 2
-    merit: Counter[str] = Counter()
-    for case, verdict in zip(watch.cases[:chosen_on], watch.verdicts, strict=False):
-        merit.update(dict.fromkeys(_phrases(case, watch.placed.keyword), 1 if verdict == cusum.WRONG else -1))
-    # Between equals, one word before two, and a long word before a short one, which is likelier to be filler.
-    best = max(merit, key=lambda phrase: (merit[phrase], -phrase.count(" "), len(phrase), phrase), default=None)
-    return (best, chosen_on) if best and merit[best] >= _MIN_MISTAKES else None
-
-
-def measure_narrowing(space: RankerWorkspace, watch: Watch, phrase: str, chosen_on: int) -> Narrowing:
-    """May raise NotUnderstoodError."""
-    items, placed = space.traces.items, space.ranker.keywords()
-    narrowed = space.version(space.ranker.narrow(watch.position, phrase))
-    siblings = {n for n, it in enumerate(placed) if it.rule == watch.placed.rule and n != watch.position}
-    shared = [
-        item
-        for item, verdict, matched in zip(items, space.verdicts, hits(space, placed), strict=True)
-        if siblings.intersection(matched) and item.human in (None, verdict.bucket)
-    ]
-    return Narrowing(
-        phrase,
-        chosen_on,
-        skipped=tuple(n for n, matched in enumerate(narrowed.hits(watch.cases)) if watch.position not in matched),
-        weakened=sum(siblings.isdisjoint(matched) for matched in narrowed.hits(shared)),
-    )
-
-
-def _phrases(item: Item, keyword: Keyword) -> set[str]:
-    text = {"title": item.title, "text": item.text, None: f"{item.title}\n{item.text}"}[keyword.field]
-    phrases = {phrase for words in lines_of_words(text) for phrase in (*words, *map(" ".join, pairwise(words)))}
-    return {phrase for phrase in phrases if not any(map(str.isdigit, phrase))}
-
-
-def tested(verdicts: str, narrowing: Narrowing) -> tuple[Tally, Tally]:
-    """Among the cases that did not choose the phrase, those that the keyword keeps and those that it skips."""
-    skipped, later = set(narrowing.skipped), range(narrowing.chosen_on, len(verdicts))
-    return (
-        cusum.tally("".join(verdicts[n] for n in later if n not in skipped)),
-        cusum.tally("".join(verdicts[n] for n in later if n in skipped)),
-    )
-
-
-def narrowing_holds(verdicts: str, narrowing: Narrowing, floor: float) -> bool:
-    kept, skipped = tested(verdicts, narrowing)
-    gone = set(narrowing.skipped)
-    return (
-        not narrowing.weakened
-        and kept.right >= max(1, floor * kept.moved)
-        and by_luck(skipped.wrong, skipped.moved, (kept + skipped).wrong, (kept + skipped).moved) <= ALPHA
-        and not cusum.alarm("".join(verdict for n, verdict in enumerate(verdicts) if n not in gone), floor)
-    )
-
-
-def decide_retirement(results: Retirement, floor: float) -> Decision:
+def _decide(results: Retirement, floor: float) -> Decision:
     name, narrowing = f"`{results.keyword.label}`", results.narrowing
     if not (alarm := cusum.alarm(results.verdicts, floor)):
         return Decision(
@@ -181,7 +191,7 @@ def decide_retirement(results: Retirement, floor: float) -> Decision:
     return Decision("proposed", reason, grade, "harm")
 
 
-def retirement_record(results: Retirement, floor: float, earned: Grade) -> Record:
+def _record(results: Retirement, floor: float, earned: Grade) -> Record:
     if not (alarm := cusum.alarm(results.verdicts, floor)):
         raise AbortError("The verdicts in these results do not refute the keyword.")
     keyword, narrowing = results.keyword, results.narrowing
@@ -200,7 +210,7 @@ def retirement_record(results: Retirement, floor: float, earned: Grade) -> Recor
         )
     return Record(
         summary=f"{code(keyword.label)} sends items to {code(keyword.bucket)}, and was "
-        f"{watch.describe_decline(results.verdicts, alarm, floor)}. This change {remedy}.",
+        f"{describe_decline(results.verdicts, alarm, floor)}. This change {remedy}.",
         meaning=meaning,
         next_grade=""
         if earned == "proven"

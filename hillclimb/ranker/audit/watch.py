@@ -1,17 +1,19 @@
 """How each keyword has held up: the items that it sorted, and what people made of them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from typing import Annotated, Literal
+from functools import cached_property
+from typing import Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
+from hillclimb.base import Base
 from hillclimb.config import RankerConfig
 from hillclimb.proof.split import stable_hash
 from hillclimb.proof.stats import ALPHA, at_least
 from hillclimb.ranker.audit import cusum, origins
 from hillclimb.ranker.audit.origins import Merges, Origin, trace
-from hillclimb.ranker.formats.base import NotUnderstoodError, Placed
+from hillclimb.ranker.formats.base import NotUnderstoodError, Placed, keywords_of
 from hillclimb.ranker.items.traces import canonical
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
@@ -20,10 +22,6 @@ from hillclimb.text.words import WORDS
 from hillclimb.types import Finding, Item, Standing
 
 ENOUGH_ITEMS = 300  # none in this many puts a keyword's share under 1%, with 95% confidence
-
-
-class AuditCriteria(Struct, frozen=True):
-    floor: Annotated[float, Meta(gt=0, lt=1)]
 
 
 class Watch(Struct, frozen=True, kw_only=True):
@@ -41,12 +39,43 @@ class Watch(Struct, frozen=True, kw_only=True):
     alarm: cusum.Alarm | None
 
 
+class KeywordAudit:
+    def __init__(self, base: Base, space: RankerWorkspace) -> None:
+        self._space, self._floor, self.merges = space, space.config.min_precision, Merges(base, space)
+
+    @cached_property
+    def watches(self) -> list[Watch]:
+        return watch(self._space, self.merges)
+
+    @cached_property
+    def refuted(self) -> list[Watch]:
+        """The one with most recent mistakes first."""
+        return sorted((it for it in self.watches if it.alarm), key=lambda it: -regression(it, self._floor).count)
+
+    def standings(self) -> list[Standing]:
+        return standings(self.watches, self._space.config)
+
+    def regressions(self) -> tuple[Finding, ...]:
+        return tuple(regression(it, self._floor) for it in self.refuted)
+
+    def all_clear(self) -> str:
+        """The reason for a pass that finds no keyword to take out."""
+        if not self.watches:
+            return f"hillclimb sees no keyword in {self._space.config.path}. Add some with `hillclimb pass`."
+        states = Counter(it.state.replace("probation", "on probation") for it in self.standings())
+        counts = ", ".join(f"{number:,} {state}" for state, number in sorted(states.items()))
+        return (
+            f"No keyword is refuted ({counts}). "
+            "Keep recording verdicts with `hillclimb review`, on right matches as well as wrong ones."
+        )
+
+
 def hits(space: RankerWorkspace, placed: Sequence[Placed]) -> list[list[int]]:
     """For each item, the keywords that match it and lead to the bucket that it is in. The first one closed it."""
     buckets = [canonical(it.keyword.bucket, space.buckets) for it in placed]
     return [
         [position for position in matched if buckets[position] == verdict.bucket]
-        for matched, verdict in zip(space.ranker.hits(space.traces.items), space.verdicts, strict=True)
+        for matched, verdict in zip(space.editor.hits(space.traces.items), space.verdicts, strict=True)
     ]
 
 
@@ -58,7 +87,7 @@ def groups(items: Sequence[Item]) -> list[int]:
 
 
 def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
-    if not (placed := space.ranker.keywords()):
+    if not (placed := keywords_of(space.ranker)):
         return []
     origins = trace(placed, merges.receipts)
     starts = [_start(it, origin, merges) for it, origin in zip(placed, origins, strict=True)]
@@ -129,6 +158,7 @@ _SAMPLE, _CASES = 10, 5
 
 
 def standings(watches: Sequence[Watch], config: RankerConfig) -> list[Standing]:
+    """Say how each keyword has held up, and which unjudged items a person should look at."""
     found = []
     for watch, review in zip(watches, _samples(watches), strict=True):
         keyword, origin = watch.placed.keyword, watch.origin

@@ -1,9 +1,9 @@
 """What a pass needs from a ranker, whichever form it is written in."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
-from hillclimb.text.words import Matching
+from hillclimb.text.words import SUBSTRINGS, WORDS, Matching
 from hillclimb.types import Item, Keyword, Verdict
 
 
@@ -22,16 +22,25 @@ class Placed(NamedTuple):
 
 
 class Ranker(Protocol):
-    """One version of a ranker."""
+    """One version of a ranker. This is enough for `rank`, `findings` and `try --patch`."""
+
+    runs_code: ClassVar[bool]  # then a replay is checked for being repeatable, and for peeking at the answers
 
     @property
-    def matching(self) -> Matching:
-        """How a keyword added to it would match."""
+    def editor(self) -> "KeywordEditor | None":
+        """Without one, hillclimb neither mines nor audits its keywords."""
 
     def buckets(self) -> set[str]:
         """The buckets that its rules visibly lead to."""
 
     def sort(self, items: Sequence[Item]) -> list[Verdict]: ...
+
+
+class KeywordEditor(Protocol):
+    """Reads and edits the keywords of one version of a ranker. An edit returns the whole new file."""
+
+    matching: ClassVar[Matching]  # how a keyword added to it would match
+    can_narrow: ClassVar[bool]
 
     def searched(self, items: Sequence[Item]) -> list[tuple[str, str]]:
         """For each item, the title and text that a new last rule would search. May raise NotUnderstoodError."""
@@ -53,3 +62,36 @@ class Ranker(Protocol):
 
     def narrow(self, position: int, phrase: str) -> bytes:
         """The file in which that keyword skips items with this phrase. May raise NotUnderstoodError."""
+
+
+def editor_of(ranker: Ranker) -> KeywordEditor:
+    if ranker.editor is None:
+        raise NotUnderstoodError("it can run a ranker of this form, but not edit one")
+    return ranker.editor
+
+
+def keywords_of(ranker: Ranker) -> list[Placed]:
+    return ranker.editor.keywords() if ranker.editor else []
+
+
+def matching_of(ranker: Ranker) -> Matching:
+    return ranker.editor.matching if ranker.editor else WORDS
+
+
+def searched(ranker: Ranker, items: Sequence[Item]) -> list[tuple[str, str]]:
+    """What the ranker searches in each item, or a fair guess where its code does not show it."""
+    try:
+        texts = editor_of(ranker).searched(items)
+    except NotUnderstoodError:
+        texts = [("", "")] * len(items)
+    return [
+        (title, text) if title or text else ("", f"{item.title} {item.text}".lower())
+        for item, (title, text) in zip(items, texts, strict=True)
+    ]
+
+
+def matches(keyword: Keyword, title: str, text: str, matching: Matching) -> bool:
+    haystack = matching.haystack({"title": title, "text": text, None: f"{title}\n{text}"}[keyword.field])
+    if matching is SUBSTRINGS:  # the function may have lower-cased either side
+        return all(phrase.lower() in haystack.lower() for phrase in keyword.phrases)
+    return all(matching.needle(phrase) in haystack for phrase in keyword.phrases)

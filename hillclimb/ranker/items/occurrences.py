@@ -112,7 +112,7 @@ def _occurrence(record: Any, path: str, run_at: str | None, dates: Dates, unsort
 
 
 def respell(occurrences: list[Item], spelling: dict[str, str]) -> list[Item]:
-    """The same sightings, with each bucket's name as `spelling` has it."""
+    """The same occurrences, with each bucket's name as `spelling` has it."""
     changes = {old: new for old, new in spelling.items() if old != new}
 
     def respelled(item: Item) -> Item:
@@ -125,7 +125,7 @@ def respell(occurrences: list[Item], spelling: dict[str, str]) -> list[Item]:
 
 
 def merge(occurrences: Sequence[Item]) -> dict[str, Item]:
-    """One item for each id, in the order first met. Among sightings of the same date, the last one wins."""
+    """One item for each id, in the order first met. Among occurrences of the same date, the last one wins."""
     items = {occurrence.id: occurrence for occurrence in occurrences}
     if len(items) == len(occurrences):
         return items

@@ -36,7 +36,10 @@ _MIN_NARROWING = 1.7  # standard errors by which a pair must be more precise tha
 
 
 class Readability:
-    """Each array has a value for each term."""
+    """Judges how a phrase reads to a reviewer, with no list of words.
+
+    Each array has a value for each term.
+    """
 
     def __init__(self, index: TermIndex) -> None:
         function_words = _function_words(index)
@@ -81,7 +84,13 @@ def _function_words(index: TermIndex) -> set[str]:
 
 
 class RidgeScores:
-    """Kernel ridge regression, which tells without refitting what it would say of a case left out."""
+    """How likely each case is to belong in each bucket, from all of its words and the other cases' verdicts.
+
+    A keyword that was right ten times by luck matches cases that otherwise look like any others. One that means its
+    bucket matches cases that look like that bucket's anyway. The record alone cannot tell the two apart.
+
+    Kernel ridge regression, which tells without refitting what it would say of a case left out.
+    """
 
     def __init__(self, index: TermIndex) -> None:
         self._index = index
@@ -157,7 +166,7 @@ class Candidates:
         return self.scores_on(np.flatnonzero(among))
 
     def scores_on(self, cases: Ints) -> Floats:
-        """Four rows: each one's right moves among those cases, its moves, and their summed opinions and lengths."""
+        """Four rows: each one's right moves among those cases, its moves, and their summed ridge scores and lengths."""
         matches = self._matching.take(cases)
         moved, movers = cases[matches.rows], matches.columns
         buckets = self.buckets[movers]

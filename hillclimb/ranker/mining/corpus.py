@@ -37,6 +37,8 @@ class Candidate(NamedTuple):
 
 
 class Corpus:
+    """The cases, prepared for counting."""
+
     def __init__(self, cases: Sequence[Case], matching: Matching) -> None:
         self.cases = cases
         self.matching = matching
@@ -129,6 +131,7 @@ def _lines_of(text: str) -> Iterator[str]:
 
 
 def forms_of(cases: Sequence[Case]) -> Forms:
+    """Tells the lines that an issue form or a bot printed from those that a person wrote or chose."""
     repeats = defaultdict(list)
     for number, case in enumerate(cases):
         # An item's only line is what it has to say, however many others say the same.

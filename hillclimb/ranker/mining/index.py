@@ -17,7 +17,10 @@ _MAX_SHORT_TEXT = 200  # characters
 
 
 class Table:
-    """Entry `n` is at `rows[n]`, `columns[n]`, and entries are in the order of their rows."""
+    """A sparse table of yes and no. Importing SciPy's would take longer than most searches.
+
+    Entry `n` is at `rows[n]`, `columns[n]`, and entries are in the order of their rows.
+    """
 
     def __init__(self, rows: Ints, columns: Ints, height: int) -> None:
         self.rows, self.columns, self.height = rows, columns, height

@@ -127,6 +127,7 @@ def clauses_of(case: Case) -> list[str]:
 
 
 def runs_of(pieces: list[str], length: int, min_uses: int) -> dict[tuple[str, ...], int]:
+    """Counts what stands together in a stream of words, or of the pieces of a script without spaces."""
     counts = Counter(zip(*(pieces[start:] for start in range(length)), strict=False))
     return {run: count for run, count in counts.items() if count >= min_uses and END not in run}
 
@@ -139,7 +140,10 @@ def pieces_of(clause: str) -> Iterator[str]:
 
 
 def phrases_in(pieces: list[str], min_uses: int) -> Counter[str]:
-    """Counts the runs of pieces. One that nearly always goes on in the same way is half a word, and is left out."""
+    """Phrases in scripts written without spaces, where nothing but use shows where a word ends.
+
+    Counts the runs of pieces. One that nearly always goes on in the same way is half a word, and is left out.
+    """
     runs: dict[tuple[str, ...], int] = {}
     for length in range(1, _MAX_PIECES + 1):
         runs |= runs_of(pieces, length, min_uses)

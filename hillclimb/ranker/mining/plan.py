@@ -34,6 +34,8 @@ class CoverStep(NamedTuple):
 
 
 class Cover:
+    """A greedy cover of the cases, by what each keyword is expected to do on new ones."""
+
     def __init__(self, start: Selection, index: TermIndex, floor: float, spare: float, *, drifting: bool) -> None:
         self._start, self._index, self._floor = start, index, floor
         self._open = np.array([bit == "1" for bit in reversed(f"{start.open:0{index.size}b}")])

@@ -36,7 +36,7 @@ _Z = _NORMAL.inv_cdf(1 - ALPHA)
 _PRIOR = {
     "constant": 0.3,
     "its own log odds": -0.5,
-    "the second opinion": 0.5,
+    "the ridge score": 0.5,
     "long items": -0.2,
     "a pair": -0.2,
     "in the title": 0.1,
@@ -47,7 +47,7 @@ _PRIOR = {
 _PRIOR_STRENGTH = 10.0
 _NEWTON_STEPS = 10
 _LONG_RECORD = 30  # moves, at which a record gets half of the correction
-_USUAL_RIDGE_SCORE = 2.0  # in log odds, among candidates; having no opinion counts as this
+_USUAL_RIDGE_SCORE = 2.0  # in log odds, among candidates; having no ridge score counts as this
 _FOCUS = 4  # the fit matters for the candidates that might be taken, so their precision weighs with this power
 _MORE_CASES = 0.3  # the real search has half as many cases again as a rehearsal, and so does a little better
 
@@ -57,6 +57,14 @@ _TRUST, _SPARSE_TRUST = (0.3, 25), (0.7, 5)
 
 
 class Calibration:
+    """Learns how much of a keyword's apparent precision survives on other cases.
+
+    The best of thousands of candidates owe part of their record to luck, and how much depends on the data: little
+    where words decide the bucket, nearly all where they do not. So the search is rehearsed on part of the cases, and
+    a logistic regression learns from the rest how to correct a record. The longer the record, the less it is
+    corrected.
+    """
+
     def __init__(self, rehearsals: Sequence[Candidates], *, spare: float, sparse: bool) -> None:
         """Each rehearsal is judged on the cases that it was not found among."""
         records = [found.scores(found.among) for found in rehearsals]
@@ -116,6 +124,8 @@ def _sigmoid(values: Floats) -> Floats:
 
 
 class Soundness:
+    """Rules out the keywords whose record, however good, is no promise about later cases."""
+
     def __init__(self, index: TermIndex, candidates: Candidates, floor: float, spare: float, *, drifting: bool) -> None:
         self._index, self._candidates, self._floor, self._drifting = index, candidates, floor, drifting
         self._max_flukes = _MAX_FLUKES if spare > 0 else _MAX_FIRST_FLUKES
@@ -159,7 +169,10 @@ class Soundness:
 
 
 def is_drifting(index: TermIndex) -> bool:
-    """Whether equal periods differ in their mix of buckets, or in their words."""
+    """Tells whether the cases change over time, in which case the next ones may be unlike any so far.
+
+    Whether equal periods differ in their mix of buckets, or in their words.
+    """
     periods = np.arange(index.size) * _PERIODS // index.size
     buckets = np.array([np.bincount(index.wants[periods == n], minlength=len(index.shares)) for n in range(_PERIODS)])
     buckets = buckets[:, index.shares > 0]

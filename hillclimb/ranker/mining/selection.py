@@ -24,6 +24,8 @@ _MIN_LIFT = 0.4  # of the way from the precision of a blind guess to none wrong
 
 
 class Selection:
+    """The keywords taken so far, and what they leave open."""
+
     def __init__(self, corpus: Corpus, max_keywords: int, barred: Sequence[Keyword]) -> None:
         self.corpus = corpus
         self._barred = barred
@@ -96,7 +98,10 @@ def take_vouched(selection: Selection, reasons: list[Candidate], min_precision: 
 
 
 def respelled(corpus: Corpus, candidate: Candidate) -> Candidate:
-    """`com` and `py` puzzle a reviewer, where `.com` and `.py` do not."""
+    """Spells a keyword as its items do, where that changes nothing about what it matches.
+
+    `com` and `py` puzzle a reviewer, where `.com` and `.py` do not.
+    """
     if corpus.is_literal:
         return candidate
     texts: list[str] = []
@@ -122,7 +127,10 @@ def refusals_of(
     unproven: Sequence[Candidate],
     min_precision: float,
 ) -> tuple[Refusal, ...]:
-    """Every reason that is under the precision `bar`, then as many of the others as there is room for."""
+    """Names the tempting keywords that were not taken, so that a reviewer need not wonder.
+
+    Every reason that is under `min_precision`, then as many of the others as there is room for.
+    """
     refused = _too_broad(corpus, reasons, min_precision)
     given = {(reason.keyword.bucket, reason.hits) for reason in reasons}
     by_chance = [Refusal(keyword, "could-be-chance", hits.bit_count(), 0) for keyword, hits in unproven]
@@ -132,7 +140,7 @@ def refusals_of(
 
 
 def broad_words(corpus: Corpus, terms: Sequence[Term], min_precision: float) -> list[Candidate]:
-    """Whole words under the precision `bar` that say most about a bucket, most telling first."""
+    """Whole words under `min_precision` that say most about a bucket, most telling first."""
     words = [term for term in terms if term.field is None and not term.is_printed and _is_content_word(term.phrase)]
     ranked = []
     for term in sorted(words, key=lambda term: -len(term.numbers))[:_WORDS_WEIGHED]:

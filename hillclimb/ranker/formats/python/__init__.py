@@ -4,21 +4,24 @@ import json
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.ranker.formats.base import NotUnderstoodError, Placed
+from hillclimb.proof import receipt
+from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError, Placed, Ranker
 from hillclimb.ranker.formats.python import child
-from hillclimb.ranker.formats.python.scan import returned_buckets
+from hillclimb.ranker.formats.python.scan import local_imports, returned_buckets
 from hillclimb.services import process
+from hillclimb.services.git.files import Files, Tree
 from hillclimb.text.escape import one_line
 from hillclimb.text.words import SUBSTRINGS, Matching
 from hillclimb.types import Item, Keyword, Verdict
 
 if TYPE_CHECKING:
-    from hillclimb.ranker.formats.python.edit import Editor, Pruner
+    from hillclimb.ranker.formats.python.edit import Adder, Pruner
 
 _ANSWER_KEYS = ("human", "because")
 _SETTINGS = {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
@@ -71,8 +74,28 @@ def _shown(item: Item) -> dict[str, Any]:
     return fields | {"title": item.title, "text": item.text}
 
 
+def load(config: RankerConfig, files: Files, source: bytes) -> Ranker:
+    assert config.function
+    # Without the traces and verdicts, the function cannot look its answers up.
+    checkout = partial(files.checkout, (*config.traces, ".hillclimb", receipt.FOLDER))
+    return FunctionRanker(
+        config.path, source, config.catch_all, function=config.function, checkout=checkout, timeout=config.timeout
+    )
+
+
+def dependencies(config: RankerConfig, tree: Tree) -> list[str]:
+    return local_imports(config.path, tree.entries, tree.read)
+
+
 class FunctionRanker:
-    """Only `sort`, `searched` and `hits` run the code. `checkout` yields a folder with the rest of the repository."""
+    """A Ranker that is its own KeywordEditor. Only `sort`, `searched` and `hits` run the code.
+
+    `checkout` yields a folder with the rest of the repository.
+    """
+
+    runs_code: ClassVar[bool] = True
+    can_narrow: ClassVar[bool] = False
+    matching: ClassVar[Matching] = SUBSTRINGS
 
     def __init__(
         self,
@@ -88,8 +111,8 @@ class FunctionRanker:
         self._function, self._checkout, self._timeout = function, checkout, timeout
 
     @property
-    def matching(self) -> Matching:
-        return SUBSTRINGS
+    def editor(self) -> KeywordEditor:
+        return self
 
     def buckets(self) -> set[str]:
         return returned_buckets(self._source, self._function) - {self._catch_all}
@@ -102,14 +125,14 @@ class FunctionRanker:
 
     def searched(self, items: Sequence[Item]) -> list[tuple[str, str]]:
         try:
-            answers = self._run(self._editor.instrument(), items)
+            answers = self._run(self._adder.instrument(), items)
         except InputError as error:
             self.sort(items)  # if the fault is the ranker's own, this names its true line
             raise NotUnderstoodError(f"{self._path} fails once a branch is added: {error.problem}") from None
         return [("", self._seen(item, answer)) for item, answer in zip(items, answers, strict=True)]
 
     def add(self, keywords: Sequence[Keyword], comment: str, *, first: bool = False) -> bytes:
-        return self._editor.add(keywords, comment, first=first) if keywords else self._source
+        return self._adder.add(keywords, comment, first=first) if keywords else self._source
 
     def keywords(self) -> list[Placed]:
         try:
@@ -140,10 +163,10 @@ class FunctionRanker:
         return Pruner(self._path, source, self._function, self._catch_all)
 
     @cached_property
-    def _editor(self) -> "Editor":
-        from hillclimb.ranker.formats.python.edit import Editor  # LibCST is slow to import
+    def _adder(self) -> "Adder":
+        from hillclimb.ranker.formats.python.edit import Adder  # LibCST is slow to import
 
-        return Editor(self._path, self._source, self._function, self._catch_all)
+        return Adder(self._path, self._source, self._function, self._catch_all)
 
     def _run(self, source: bytes, items: Sequence[Item]) -> list[FunctionAnswer]:
         with self._checkout() as folder:

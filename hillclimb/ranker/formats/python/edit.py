@@ -22,7 +22,10 @@ Collection = cst.Tuple | cst.List | cst.Set
 
 
 class Writer:
-    """Its text has "\\n" line endings, and is indented as if the branch began in the first column."""
+    """Write keywords and branches as Python that looks like the function's own.
+
+    Its text has "\n" line endings, and is indented as if the branch began in the first column.
+    """
 
     def __init__(self, source: PythonSource, shape: FunctionShape) -> None:
         self._source, self._shape = source, shape
@@ -141,7 +144,9 @@ def _outside(test: shape.KeywordTest) -> set[cst.CSTNode]:
     return set(walk(test.node)) - set(walk(test.collection or test.subject))
 
 
-class Editor:
+class Adder:
+    """Add keywords or probes to a ranker function. Every edit is an insertion, so all other text stays as it is."""
+
     def __init__(self, path: str, data: bytes, function: str, catch_all: str) -> None:
         self._source = PythonSource(path, data)
         self._shape = FunctionShape(self._source, function, catch_all)
@@ -263,6 +268,8 @@ class _Site(NamedTuple):
 
 
 class Pruner:
+    """List a ranker function's keywords, and remove one by cutting its text and no other."""
+
     def __init__(self, path: str, data: bytes, function: str, catch_all: str) -> None:
         self._source = source = PythonSource(path, data)
         shape = FunctionShape(source, function, catch_all)

@@ -15,6 +15,7 @@ def parse_quietly(source: bytes) -> ast.Module:
 
 
 def returned_buckets(source: bytes, function: str) -> set[str]:
+    """Name the buckets that a function visibly returns, whatever its shape and without running it."""
     try:
         module = parse_quietly(source)
     except UNPARSABLE:

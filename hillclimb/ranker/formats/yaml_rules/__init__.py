@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-from hillclimb.ranker.formats.base import Placed
+from hillclimb.config import RankerConfig
+from hillclimb.ranker.formats.base import KeywordEditor, Placed, Ranker
 from hillclimb.ranker.formats.yaml_rules import edit
 from hillclimb.ranker.formats.yaml_rules.edit import add_rules
 from hillclimb.ranker.formats.yaml_rules.parse import Entry, Field, parse_rules
+from hillclimb.services.git.files import Files, Tree
 from hillclimb.text.decoding import decode, encode_like
 from hillclimb.text.words import WORDS, Finder, Matching
 from hillclimb.types import Item, Keyword, Verdict
@@ -26,7 +28,21 @@ class _Way(NamedTuple):
 _Found = tuple[frozenset[int], frozenset[int]]  # the phrases in an item's title, and in its text
 
 
+def load(config: RankerConfig, files: Files, source: bytes) -> Ranker:
+    return RulesRanker(config.path, source, config.catch_all)
+
+
+def dependencies(config: RankerConfig, tree: Tree) -> list[str]:
+    return []
+
+
 class RulesRanker:
+    """A Ranker that is its own KeywordEditor."""
+
+    runs_code: ClassVar[bool] = False
+    can_narrow: ClassVar[bool] = True
+    matching: ClassVar[Matching] = WORDS
+
     def __init__(self, path: str, source: bytes, catch_all: str) -> None:
         self._path, self._source, self._text = path, source, decode(path, source)
         self.rules = parse_rules(path, self._text)
@@ -48,8 +64,8 @@ class RulesRanker:
                 self._ways.append(way)
 
     @property
-    def matching(self) -> Matching:
-        return WORDS
+    def editor(self) -> KeywordEditor:
+        return self
 
     def buckets(self) -> set[str]:
         return {rule.bucket for rule in self.rules}
