@@ -16,8 +16,9 @@ from hillclimb.ranker.importing.github import IssueImport
 from hillclimb.ranker.importing.sheet import DateOrder, Rows
 from hillclimb.ranker.importing.store import ImportedItem, Intake, advice
 from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.services.forge import ForgeError
 from hillclimb.services.git.remote import origin_url
-from hillclimb.services.github import Address, GitHub, GitHubError
+from hillclimb.services.github import Address, GitHub
 from hillclimb.text import count, name_some
 from hillclimb.text.escape import one_line
 from hillclimb.traces.dates import DateError, Dates
@@ -28,18 +29,15 @@ _progress = logging.getLogger("hillclimb.progress")
 def import_issues(loop_name: str | None, since: str | None, *, dry_run: bool, as_json: bool) -> None:
     start = _moment(since) if since else None
     space, files = context.on_disk(loop_name)
-    address = Address.of(origin_url(context.repo()))
-    if not address.token:
-        fix = "Set it to a token that can read issues, for example from `gh auth token`."
-        raise InputError("GITHUB_TOKEN", "the variable is not set", fix)
+    address = Address.of(origin_url(context.repo()), token_must="read issues")
     intake = Intake(space, files, dry_run=dry_run)
     try:
         IssueImport(intake, GitHub(address)).run(start)
-    except (GitHubError, KeyboardInterrupt) as error:
+    except (ForgeError, KeyboardInterrupt) as error:
         if intake.summary.files:
             _report(intake, space, dry_run=dry_run, as_json=as_json, is_complete=False)
         cause = str(error) or "Interrupted."
-        if isinstance(error, GitHubError) and error.status in (401, 403, 404) and "rate limit" not in error.message:
+        if isinstance(error, ForgeError) and error.problem == "access":
             cause += f" The token must be able to read the issues of {address.slug}."
         raise AbortError(f"{cause} The same command goes on from what is stored.") from None
     _report(intake, space, dry_run=dry_run, as_json=as_json)

@@ -68,14 +68,14 @@ def _housekeeping(session: Session, ticket: Ticket, events: Sequence[Ended]) -> 
     """Chores that need the lock, and whose failure changes no outcome."""
     config = session.base.config
     try:
-        if not (session.hub and (config.dashboard or any(status.unfinished for status in ticket.statuses))):
+        if not (session.forge and (config.dashboard or any(status.unfinished for status in ticket.statuses))):
             return
         statuses, _ = session.reviews.statuses(session.ledger.history)
         for status in statuses:
             if status.unfinished and status.state != "waiting":
                 close(session, status)
         if config.dashboard:
-            dashboard.ensure(session.hub, dashboard.render(config, session.ledger.history.plus(events), statuses))
+            dashboard.ensure(session.forge, dashboard.render(config, session.ledger.history.plus(events), statuses))
     except AbortError as error:
         session.warnings.append(f"{error} The next pass tries again.")
 

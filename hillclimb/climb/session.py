@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
 
 from hillclimb import config
 from hillclimb.base import Base, read_config
 from hillclimb.budget import Budget
-from hillclimb.climb import goals
 from hillclimb.climb.gates import limits, safety
 from hillclimb.config import AgentConfig, Config, RankerConfig
 from hillclimb.errors import InputError
@@ -17,11 +17,17 @@ from hillclimb.ledger.store import Ledger
 from hillclimb.loop import Loop
 from hillclimb.proposals.pull_requests import PullRequests
 from hillclimb.proposals.review import LocalBranches, ReviewQueue
+from hillclimb.services.forge import Forge, ForgeError, Issue
 from hillclimb.services.git.files import Tree
 from hillclimb.services.git.remote import OURS, Remote, origin_url
 from hillclimb.services.git.repo import Repo
-from hillclimb.services.github import Address, GitHub, GitHubError
+from hillclimb.services.github import Address, GitHub
+from hillclimb.text.escape import one_line
 from hillclimb.types import Proposer, SensorReading, Spend
+
+GOAL_LABEL = "hillclimb:goal"
+_MOST_GOALS = 10
+_LONGEST_GOAL = 600  # characters
 
 
 class Session:
@@ -31,11 +37,11 @@ class Session:
         self.repo, self.pr, self.dry_run, self.proposer = repo, pr, dry_run, proposer
         self.warnings: list[str] = []
         self.has_claimed = False
-        self.hub: GitHub | None = None
+        self.forge: Forge | None = None
         self.remote: Remote | None = None
         if pr:
-            address = Address.of(origin_url(repo))
-            self.hub, self.remote = GitHub(address), Remote(repo, address.token, address.host)
+            self.forge = GitHub(Address.of(origin_url(repo)))
+            self.remote = Remote(repo, self.forge.git_credentials())
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -53,7 +59,11 @@ class Session:
         assert self.remote
         name = (self.checked_out and self.checked_out.base) or self.remote.default_branch()
         if OURS.fullmatch(name):
-            raise InputError(config.PATH, f"`base` is {name}, one of hillclimb's own branches", "Name another.")
+            raise InputError(
+                config.PATH,
+                f"`base` is {name}, one of hillclimb's own branches",
+                "Set it to the branch that pull requests should go into.",
+            )
         return name
 
     @cached_property
@@ -69,35 +79,44 @@ class Session:
         if self.remote:
             self.remote.fetch(commit)
         if not self.repo.resolve(commit):
-            raise InputError(commit[:12], "this clone lacks the pass's base", "Check that commit out for this step.")
+            raise InputError(
+                commit[:12], "the pass began at this commit, which is not in this clone", "Check it out for this step."
+            )
         self.base = Base(self.repo, commit)
         return self.base
 
     @cached_property
     def reviews(self) -> ReviewQueue:
-        if self.remote and self.hub:
-            return PullRequests(self.base, self.branch, self.remote, self.hub)
+        if self.remote and self.forge:
+            return PullRequests(self.base, self.branch, self.remote, self.forge)
         return LocalBranches(self.base)
 
     @cached_property
     def sensors(self) -> tuple[SensorReading, ...]:
-        if self.hub is None:
+        if self.forge is None:
             return ()
-        readings = safety.read(self.hub, self.base.config.safety, self.branch, self.base.commit)
+        readings = safety.read(self.forge, self.base.config.safety, self.branch, self.base.commit)
         self.warnings += [reading.detail for reading in readings if reading.state == "unknown"]
         return readings
 
     @cached_property
     def goals(self) -> tuple[str, ...]:
-        """From issues. Only a model can act on them, so they are not fetched without one."""
+        """Open issues that a collaborator has labelled. They are read only where a model could act on them."""
         settings = self.base.config
-        if not (self.hub and settings.model and any(isinstance(loop, AgentConfig) for loop in settings.loops.values())):
+        has_agent = any(isinstance(loop, AgentConfig) for loop in settings.loops.values())
+        if not (self.forge and settings.model and has_agent):
             return ()
         try:
-            return goals.read(self.hub)
-        except GitHubError as error:
-            self.warnings.append(f"The goals in issues were not read. {error}")
+            return tuple(map(_goal, islice(self.forge.labelled_issues(GOAL_LABEL), _MOST_GOALS)))
+        except ForgeError as error:
+            self.warnings.append(f"The goals in issues were not read, so this pass goes without them. {error}")
             return ()
+
+
+def _goal(issue: Issue) -> str:
+    """An outsider can rewrite their issue after it was labelled, so only its title is taken."""
+    text = f"{issue.title}: {issue.body}" if issue.body and issue.is_by_collaborator else issue.title
+    return one_line(text, _LONGEST_GOAL)
 
 
 def open_loop(base: Base, name: str | None) -> Loop:

@@ -5,7 +5,7 @@ import re
 from hillclimb.config import Config
 from hillclimb.ledger.history import History
 from hillclimb.proposals.status import ProposalStatus, waiting_for
-from hillclimb.services.github import GitHub, Issue, same_text
+from hillclimb.services.forge import Forge, same_text
 from hillclimb.text.escape import code, prose
 
 # Found by its label, which unlike a title or a marker only a collaborator can set.
@@ -30,12 +30,13 @@ def render(config: Config, history: History, statuses: list[ProposalStatus]) -> 
     return "\n\n".join(parts) + "\n"
 
 
-def ensure(hub: GitHub, body: str) -> None:
-    issue = min(hub.issues(LABEL, "all"), key=lambda issue: (issue.state != "open", issue.number), default=None)
+def ensure(forge: Forge, body: str) -> None:
+    issues = forge.labelled_issues(LABEL, include_closed=True)
+    issue = min(issues, key=lambda issue: (not issue.is_open, issue.number), default=None)
     if issue is None:
-        hub.send("POST", "issues", Issue, title="hillclimb dashboard", body=body, labels=[LABEL])
-    elif issue.state == "open" and not same_text(issue.body, body):
-        hub.send("PATCH", f"issues/{issue.number}", Issue, body=body)
+        forge.create_issue("hillclimb dashboard", body, LABEL)
+    elif issue.is_open and not same_text(issue.body, body):
+        forge.update_issue(issue.number, body)
 
 
 def _link(status: ProposalStatus) -> str:

@@ -5,30 +5,32 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from hillclimb.base import Base
+from hillclimb.errors import AbortError
 from hillclimb.ledger.events import Declined, Known, Merged, Offered, ProposalEvent, Withdrawn
 from hillclimb.ledger.history import History
 from hillclimb.proof import receipt as receipts
 from hillclimb.proposals import proposal as proposals
 from hillclimb.proposals.proposal import Proposal
-from hillclimb.proposals.pulls import WITHDRAWN, Pull, Pulls
 from hillclimb.proposals.review import RefusedError, check_may_overwrite
 from hillclimb.proposals.status import ProposalStatus, new_merges, proposal_statuses
+from hillclimb.services.forge import Forge, ForgeError, PullRequest, same_text
 from hillclimb.services.git.remote import Remote
-from hillclimb.services.github import GitHub
 from hillclimb.text.escape import inert, one_line, prose
 
 LIMIT = 65_536
+WITHDRAWN = " (withdrawn)"
+SETTING = 'Settings > Actions > General > "Allow GitHub Actions to create and approve pull requests"'
 _SECTION = "\n\n### "
 
 
 class PullRequests:
-    def __init__(self, base: Base, base_branch: str, remote: Remote, hub: GitHub) -> None:
-        self.base, self.base_branch, self.remote, self.pulls = base, base_branch, remote, Pulls(hub)
-        self._settled: set[str | None] = set()  # the pull requests whose end the ledger knew at the last `look`
+    def __init__(self, base: Base, base_branch: str, remote: Remote, forge: Forge) -> None:
+        self.base, self.base_branch, self.remote, self.forge = base, base_branch, remote, forge
+        self._settled: set[str | None] = set()  # the pull requests whose end the ledger knew when last asked
 
     def statuses(self, history: History) -> tuple[list[ProposalStatus], Sequence[Known]]:
         tips = proposals.by_loop_and_id(self.remote.branches("hillclimb/*"))
-        open_pulls = self.pulls.all_open()
+        open_pulls = {pull.branch: pull for pull in self.forge.open_requests()}
         self._settled = {e.url for e in history.of(ProposalEvent) if not isinstance(e, Offered)}
         news = [
             event for status in proposal_statuses(self.base, history, tips) for event in self._news(status, open_pulls)
@@ -44,26 +46,27 @@ class PullRequests:
     def open(self, proposal: Proposal, commit: str, previous: ProposalStatus | None) -> str:
         check_may_overwrite(previous)
         tip = previous.tip if previous else None
-        pull = self.pulls.latest(proposal.branch)
-        if pull and not pull.is_open and pull.html_url not in self._settled and not pull.title.endswith(WITHDRAWN):
-            raise RefusedError(f"This change was closed as {pull.html_url}, and closed means no.")
+        pull = self.forge.latest_request(proposal.branch)
+        if pull and not pull.is_open and pull.url not in self._settled and not pull.title.endswith(WITHDRAWN):
+            raise RefusedError(
+                f"A person closed this change as {pull.url}, so it is not offered again. Reopen that to reconsider it."
+            )
         if tip != commit:
             self.remote.push(proposal.branch, commit, expected=tip)
         self._keep_locally(proposal.branch, commit, tip)
         title, text = title_of(proposal), proposal.record
         if not fits(text):
-            text = shorten(text, self.pulls.link(commit, receipts.path(proposal.receipt.id, "record.md")))
-        if pull and pull.is_open:
-            self.pulls.update(pull, title, text)
-        else:
-            pull = self.pulls.create(
-                proposal.branch, self.base_branch, title, text, draft=proposal.receipt.grade == "unproven"
-            )
-        self.pulls.label(pull, self.base.config.labels)
-        return pull.html_url
+            text = shorten(text, self.forge.file_url(commit, receipts.path(proposal.receipt.id, "record.md")))
+        if not (pull and pull.is_open):
+            pull = self._create(proposal, title, text)
+        elif pull.title != title or not same_text(pull.body, text):
+            self.forge.update_request(pull.number, title, text)
+        if labels := self.base.config.labels:
+            self.forge.label_request(pull.number, labels)
+        return pull.url
 
     def close(self, status: ProposalStatus) -> str | None:
-        pull, withdrawn = self.pulls.latest(status.branch), status.state == "withdrawn"
+        pull, withdrawn = self.forge.latest_request(status.branch), status.state == "withdrawn"
         if pull and pull.is_open:
             comment = (
                 f"hillclimb has withdrawn this proposal: {prose(status.reason)}. "
@@ -71,41 +74,68 @@ class PullRequests:
                 if withdrawn
                 else "A person declined this proposal with `hillclimb decline`. It will not be offered again."
             )
-            self.pulls.close(pull, comment, withdrawn=withdrawn)
+            if not any(same_text(earlier.body, comment) for earlier in self.forge.comments(pull.number)):
+                self.forge.add_comment(pull.number, comment)
+            # The title tells a withdrawal from a refusal, even with the ledger lost.
+            title = pull.title.removesuffix(WITHDRAWN) + WITHDRAWN if withdrawn else pull.title
+            self.forge.close_request(pull.number, title)
         if withdrawn and status.tip and status.is_ours:
             self.remote.push(status.branch, None, expected=status.tip)
-        return pull.html_url if pull else None
+        return pull.url if pull else None
 
-    def _news(self, status: ProposalStatus, open_pulls: dict[str, Pull]) -> Iterator[Known]:
+    def _create(self, proposal: Proposal, title: str, body: str) -> PullRequest:
+        branch, draft = proposal.branch, proposal.receipt.grade == "unproven"
+        try:
+            return self.forge.create_request(branch, self.base_branch, title, body, draft=draft)
+        except ForgeError as error:
+            if error.problem == "setting":
+                raise AbortError(
+                    f"The branch {branch} is pushed, but Actions may not open pull requests here. Turn on {SETTING} "
+                    "(an organisation may have locked it off). The next pass then opens it."
+                ) from None
+            # The error may have come after the work was done, or because it was done before.
+            if (pull := self.forge.latest_request(branch)) and pull.is_open:
+                return pull
+            hint = " The token needs `pull-requests: write`." if error.problem == "access" else ""
+            raise AbortError(f"{error}{hint} The branch is pushed, and the next pass tries again.") from None
+
+    def _news(self, status: ProposalStatus, open_pulls: dict[str, PullRequest]) -> Iterator[Known]:
         """What has happened to its pull request since the ledger last heard."""
         loop, proposal = status.loop, status.id
         if pull := open_pulls.get(status.branch):
-            if status.state in ("declined", "withdrawn") and status.url == pull.html_url:  # seen closed, so reopened
+            if status.state in ("declined", "withdrawn") and status.url == pull.url:  # seen closed, so reopened
                 # Whoever reopens a withdrawal has overruled it, so the branch is theirs from then on.
                 commit = status.tip if status.is_ours and status.state == "declined" else None
                 yield Offered(
-                    loop=loop, proposal=proposal, commit=commit or "", fingerprint=status.fingerprint, url=pull.html_url
+                    loop=loop, proposal=proposal, commit=commit or "", fingerprint=status.fingerprint, url=pull.url
                 )
             return
-        if status.state not in ("waiting", "dropped") or not (pull := self.pulls.latest(status.branch)):
+        if status.state not in ("waiting", "dropped") or not (pull := self.forge.latest_request(status.branch)):
             return
-        if pull.is_open or (pull.html_url in self._settled and pull.html_url != status.url):
+        if pull.is_open or (pull.url in self._settled and pull.url != status.url):
             return
-        if pull.merged_at:
-            yield Merged(loop=loop, proposal=proposal, url=pull.html_url)
-        elif pull.title.endswith(WITHDRAWN) and pull.html_url not in self._settled:
-            yield Withdrawn(loop=loop, proposal=proposal, url=pull.html_url, reason="it was outdated")
+        if pull.is_merged:
+            yield Merged(loop=loop, proposal=proposal, url=pull.url)
+        elif pull.title.endswith(WITHDRAWN) and pull.url not in self._settled:
+            yield Withdrawn(loop=loop, proposal=proposal, url=pull.url, reason="it was outdated")
         else:
-            reason = self.pulls.reviewers_words(pull)
-            yield Declined(
-                loop=loop, proposal=proposal, url=pull.html_url, fingerprint=status.fingerprint, reason=reason
-            )
+            reason = self._reviewers_words(pull)
+            yield Declined(loop=loop, proposal=proposal, url=pull.url, fingerprint=status.fingerprint, reason=reason)
 
-    def _with_pull(self, status: ProposalStatus, open_pulls: dict[str, Pull]) -> ProposalStatus:
+    def _reviewers_words(self, pull: PullRequest) -> str:
+        """What collaborators last wrote on it. Anyone else's comments are dropped here, unread."""
+        words = [
+            one_line(comment.body, 500)
+            for comment in self.forge.comments(pull.number)
+            if comment.is_collaborator and comment.author and not comment.author.is_bot
+        ]
+        return "\n".join(words[-3:])
+
+    def _with_pull(self, status: ProposalStatus, open_pulls: dict[str, PullRequest]) -> ProposalStatus:
         """The offer with its address, and with whether a push, an opening or a closing is still to be done."""
         pull = open_pulls.get(status.branch)
         if status.state == "waiting":
-            url = pull.html_url if pull else status.url
+            url = pull.url if pull else status.url
             return replace(status, url=url, unfinished=status.is_ours and not status.is_announced)
         left_branch = status.state == "withdrawn" and status.is_ours
         return replace(status, unfinished=left_branch or (status.state in ("declined", "withdrawn") and bool(pull)))

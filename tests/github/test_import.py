@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hillclimb.ranker.importing import issues
+from hillclimb.services.github import GitHub
 from tests.github.hub.state import BOT
 from tests.support import CONFIG
 
@@ -22,7 +22,7 @@ def clock():
 
 @pytest.fixture
 def clone(hub, monkeypatch):
-    monkeypatch.setattr(issues, "PAGE", 4)
+    monkeypatch.setattr(GitHub, "page_size", 4)
     hub.settings.page_size = 4
     return hub.start({CONFIG: LOOP + LABELS, "rules.yaml": "rules: []\n"}).clone()
 

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from hillclimb.proposals.pulls import Pulls
 from hillclimb.services.github import Address, GitHub
 from tests.support import CONFIG, RANKER, sample_files
 
@@ -80,7 +79,7 @@ def test_a_draft_is_opened_as_an_ordinary_pull_request_where_the_plan_has_none(h
     # No ranker change is `unproven`, so no pass on the sample asks for a draft.
     hub.start({"a.txt": "a"}).commit({"a.txt": "b"}, "topic")
     hub.settings.drafts = drafts
-    Pulls(GitHub(Address.of(hub.git_url))).create("topic", "main", "Title", "Body", draft=True)
+    GitHub(Address.of(hub.git_url)).create_request("topic", "main", "Title", "Body", draft=True)
     assert hub.pull.draft is drafts
 
 

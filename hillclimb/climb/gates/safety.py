@@ -1,130 +1,73 @@
-"""Sensors that hold a pass while the base is unwell: red or running CI, a security alert, a blocking issue."""
+"""What holds a pass until a person has seen to it: failed or running CI, a security alert, a blocking issue."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 
-from msgspec import Struct
-
 from hillclimb.config import Safety
-from hillclimb.services.github import GitHub, GitHubError
+from hillclimb.services.forge import CiCheck, Forge, ForgeError
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
 from hillclimb.types import SensorReading
 
 WORKFLOW = ".github/workflows/hillclimb.yml"
-_RED = ("failure", "error", "timed_out", "startup_failure")
+# By name: what is looked at, and what that takes.
+_NEEDS = {
+    "ci": ("whether CI has passed", "Give the token `checks: read` and `statuses: read`"),
+    "alerts": ("for security alerts", "Turn on code scanning and give the token `security-events: read`"),
+    "labels": ("for issues that hold a pass", "Give the token `issues: read`"),
+}
 
 
-class _Suite(Struct):
-    id: int = 0
-
-
-class _Run(Struct):
-    """A workflow run or a check run."""
-
-    id: int
-    name: str | None = None
-    status: str | None = None
-    conclusion: str | None = None
-    path: str = ""
-    check_suite_id: int = 0
-    check_suite: _Suite | None = None
-
-
-class _Status(Struct):
-    context: str
-    state: str = ""
-
-
-class _Rule(Struct):
-    security_severity_level: str | None = None
-
-
-class _Alert(Struct):
-    number: int
-    rule: _Rule
-
-
-def read(hub: GitHub, settings: Safety, branch: str, commit: str) -> tuple[SensorReading, ...]:
-    """The sensors that are switched on. One that cannot be read is unknown, never clear."""
-    sensors: list[tuple[str, bool, str, Callable[[], SensorReading]]] = [
-        ("ci", settings.ci, "`checks: read` and `statuses: read`", partial(_ci, hub, branch, commit)),
-        ("alerts", settings.alerts, "code scanning and `security-events: read`", partial(_alerts, hub, branch)),
-        ("labels", bool(settings.labels), "`issues: read`", partial(_labels, hub, settings.labels)),
+def read(forge: Forge, settings: Safety, branch: str, commit: str) -> tuple[SensorReading, ...]:
+    """Those that are switched on. One that cannot be read is unknown, never clear."""
+    sensors: list[tuple[str, bool, Callable[[], SensorReading]]] = [
+        ("ci", settings.ci, partial(_ci, forge, branch, commit)),
+        ("alerts", settings.alerts, partial(_alerts, forge, branch)),
+        ("labels", bool(settings.labels), partial(_labels, forge, settings.labels)),
     ]
     readings = []
-    for name, is_on, needs, sense in sensors:
+    for name, is_on, sense in sensors:
         try:
             readings += [sense()] if is_on else []
-        except GitHubError as error:
-            detail = f"The {name} sensor cannot be read ({error.status or 'no answer'}: {error.message})."
-            readings.append(
-                SensorReading(name, "unknown", f"{detail} It needs {needs}; or switch off `safety.{name}`.")
-            )
+        except ForgeError as error:
+            readings.append(_unknown(name, error.reason))
     return tuple(readings)
 
 
-def _ci(hub: GitHub, branch: str, commit: str) -> SensorReading:
-    states: dict[str, str] = {}
-    errors = []
-    for source in (_checks, _statuses):
-        try:
-            states |= source(hub, commit)
-        except GitHubError as error:
-            errors.append(error)
-    if red := sorted(name for name, state in states.items() if state in _RED):
+def _unknown(name: str, reason: str) -> SensorReading:
+    subject, fix = _NEEDS[name]
+    detail = f"Could not check {subject}: {reason}. {fix}, or set `safety.{name}` to false."
+    return SensorReading(name, "unknown", detail)
+
+
+def _ci(forge: Forge, branch: str, commit: str) -> SensorReading:
+    ci = forge.ci_state(commit)
+    states = {check.name: check.state for check in ci.checks if not _is_ours(check)}  # the newest of each
+    if red := sorted(name for name, state in states.items() if state == "failed"):
         return SensorReading("ci", "hold", f"CI on {branch} is red ({one_line(', '.join(red), 200)}). Fix it first.")
-    if running := sorted(name for name, state in states.items() if state == "pending"):
+    if running := sorted(name for name, state in states.items() if state == "running"):
         detail = f"CI on {branch} is still running ({one_line(', '.join(running), 200)}). The next pass is due soon."
         return SensorReading("ci", "wait", detail)
-    if errors:
-        raise errors[0]
+    if ci.unread:
+        return _unknown("ci", ci.unread)
     return SensorReading("ci", "clear", f"{count(len(states), 'check')} on {branch}, none red or running.")
 
 
-def _checks(hub: GitHub, commit: str) -> dict[str, str]:
-    """The newest state of each check, other than hillclimb's own."""
-    try:
-        workflows = list(hub.each("actions/runs", _Run, under="workflow_runs", head_sha=commit))
-    except GitHubError:  # without `actions: read`, our own jobs are known by name and by this run's suite alone
-        workflows = []
-    current = os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].split("/", 2)[-1]
-    paths = {run.check_suite_id: run.path.partition("@")[0] for run in workflows}
-    own = {suite for suite, path in paths.items() if path and path in (WORKFLOW, current)}
-    own |= {run.check_suite_id for run in workflows if str(run.id) == os.environ.get("GITHUB_RUN_ID")}
-    states = {}
-    # A workflow's own state covers jobs that have not started, and a file that could not start.
-    for run in sorted(workflows, key=lambda run: run.id):
-        if run.check_suite_id not in own:
-            states[run.path or run.name or ""] = _state(run)
-    for run in sorted(hub.each(f"commits/{commit}/check-runs", _Run, under="check_runs"), key=lambda run: run.id):
-        suite, name = run.check_suite.id if run.check_suite else -1, run.name or ""
-        if suite not in own and not name.startswith("hillclimb"):
-            states[f"{name} in {paths[suite]}" if paths.get(suite) else name] = _state(run)
-    return states
+def _is_ours(check: CiCheck) -> bool:
+    """Where the token may not read workflows, our jobs are known by name alone."""
+    return check.is_this_workflow or check.workflow == WORKFLOW or check.job.startswith("hillclimb")
 
 
-def _state(run: _Run) -> str:
-    return (run.conclusion or "success") if run.status == "completed" else "pending"
-
-
-def _statuses(hub: GitHub, commit: str) -> dict[str, str]:
-    # Not the combined state, which is "pending" where there are no statuses at all.
-    return {f"{s.context} status": s.state for s in hub.each(f"commits/{commit}/status", _Status, under="statuses")}
-
-
-def _alerts(hub: GitHub, branch: str) -> SensorReading:
-    for alert in hub.each("code-scanning/alerts", _Alert, state="open", ref=f"refs/heads/{branch}"):
-        if alert.rule.security_severity_level in ("high", "critical"):
-            # No number or rule: this text may be public, and the alert is not.
-            return SensorReading("alerts", "hold", "A high-severity code-scanning alert is open. Fix or dismiss it.")
+def _alerts(forge: Forge, branch: str) -> SensorReading:
+    if any(alert.severity in ("high", "critical") for alert in forge.open_alerts(branch)):
+        # No number or rule: this text may be public, and the alert is not.
+        return SensorReading("alerts", "hold", "A high-severity code-scanning alert is open. Fix or dismiss it.")
     return SensorReading("alerts", "clear", "No high-severity code-scanning alert is open.")
 
 
-def _labels(hub: GitHub, labels: tuple[str, ...]) -> SensorReading:
-    for label in labels:  # one at a time, because several in one query must all be present
-        if issue := next(hub.issues(label), None):
+def _labels(forge: Forge, labels: tuple[str, ...]) -> SensorReading:
+    for label in labels:
+        if issue := next(forge.labelled_issues(label), None):
             detail = f"Issue {issue.number} is open with the label {label}. Close it, or remove the label."
             return SensorReading("labels", "hold", detail)
     return SensorReading("labels", "clear", f"No open issue has the label {' or '.join(labels)}.")

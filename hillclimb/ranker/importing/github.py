@@ -4,14 +4,13 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Literal
 
 from hillclimb.config import RankerConfig
-from hillclimb.ranker.importing import issues
-from hillclimb.ranker.importing.issues import Histories, Issue, LabelEvent
 from hillclimb.ranker.importing.labels import Labels, fold, no_mapping
 from hillclimb.ranker.importing.store import Cursor, ImportedItem, Intake
-from hillclimb.services.github import GitHub
+from hillclimb.services.forge import Forge, Issue, LabelChange
 from hillclimb.types import digest, timestamp
 
 _progress = logging.getLogger("hillclimb.progress")
@@ -23,9 +22,8 @@ _OPENING = timedelta(minutes=1)
 
 
 class IssueImport:
-    def __init__(self, intake: Intake, hub: GitHub) -> None:
-        self._intake, self._hub, self._config = intake, hub, intake.config
-        self._labels, self._histories = intake.labels, Histories(hub)
+    def __init__(self, intake: Intake, forge: Forge) -> None:
+        self._intake, self._forge, self._config, self._labels = intake, forge, intake.config, intake.labels
         # Under other settings an issue may read differently, so all are read again.
         self._scope = digest(list(self._config.labels.items()), self._config.bots, self._config.catch_all)[:12]
         cursor = intake.archive.cursor
@@ -35,14 +33,15 @@ class IssueImport:
         """Whatever stops it, what was read is stored, and the next run goes on from there."""
         intake, cursor, read = self._intake, None, 0
         if not self._config.labels:
-            seen = Counter(name for issue in issues.newest(self._hub) for name in issue.label_names)
-            raise no_mapping(self._config, f"on the newest issues of {self._hub.slug}", seen)
+            newest = islice(self._forge.newest_issues(), 3 * self._forge.page_size)
+            seen = Counter(name for issue in newest if not issue.is_request for name in issue.labels)
+            raise no_mapping(self._config, f"on the newest issues of {self._forge.name}", seen)
         try:
-            for issue in issues.updated_since(self._hub, since or self._read_to):
-                if issue.pull_request is None:
-                    intake.take(self._entry(issue))
-                else:
+            for issue in self._forge.issues_updated_since(since or self._read_to):
+                if issue.is_request:
                     intake.summary.pull_requests += 1
+                else:
+                    intake.take(self._entry(issue))
                 cursor, read = Cursor(self._scope, timestamp(issue.updated_at)), read + 1
                 _progress.info("Reading issues and pull requests: %s, up to %s", f"{read:,}", issue.updated_at.date())
                 if intake.is_full:
@@ -56,25 +55,25 @@ class IssueImport:
         archive = self._intake.archive
         if cursor in (None, archive.cursor) or archive.latest_run is None:
             return False
-        return read >= issues.PAGE or self._read_to is None
+        return read >= self._forge.page_size or self._read_to is None
 
     def _entry(self, issue: Issue) -> ImportedItem:
         bucket, human = self._sorting(issue)
         return ImportedItem(
             id=str(issue.number),
             title=issue.title,
-            text=(issue.body or "").replace("\r\n", "\n"),
+            text=issue.body.replace("\r\n", "\n"),
             bucket=bucket,
             human=human,
             at=timestamp(issue.created_at),
-            labels=issue.label_names,
-            url=issue.html_url,
+            labels=issue.labels,
+            url=issue.url,
         )
 
     def _sorting(self, issue: Issue) -> tuple[str | None, str | None]:
         """The bot's bucket and the person's, without a request where the history could add nothing."""
         labels, id = self._labels, str(issue.number)
-        names = [name for name in issue.label_names if name in labels]
+        names = [name for name in issue.labels if name in labels]
         earlier, known = self._intake.archive.entries.get(id), self._intake.known.get(id)
         names_before = [name for name in earlier.labels if name in labels] if earlier else []
         is_as_before = names == names_before and self._intake.archive.scopes.get(id) == self._scope
@@ -85,32 +84,32 @@ class IssueImport:
         was_sorted = known is not None and (known.human or known.bucket != self._config.catch_all)
         if not (names or names_before or was_sorted):
             return None, None
-        return sorting(issue, self._histories.of(issue, names), labels, self._config)
+        return sorting(issue, self._forge.label_history(issue, names), labels, self._config)
 
 
 def sorting(
-    issue: Issue, history: Sequence[LabelEvent], labels: Labels, config: RankerConfig
+    issue: Issue, history: Sequence[LabelChange], labels: Labels, config: RankerConfig
 ) -> tuple[str | None, str | None]:
     """The bucket that a bot first gave the issue, and the one that a person has left it in."""
-    events = [(event, _labeller(issue, event, config.bots)) for event in history if event.label_name in labels]
-    by_bot = [event for event, who in events if who == "bot" and event.event == "labeled"]
-    bucket = labels.bucket(event.label_name for event in by_bot if event.created_at == by_bot[0].created_at)
+    events = [(event, _labeller(issue, event, config.bots)) for event in history if event.label in labels]
+    by_bot = [event for event, who in events if who == "bot" and event.is_added]
+    bucket = labels.bucket(event.label for event in by_bot if event.at == by_bot[0].at)
 
-    current = labels.buckets(issue.label_names)
-    last = {fold(event.label_name): (event.event, who) for event, who in events}
+    current = labels.buckets(issue.labels)
+    last = {fold(event.label): (event.is_added, who) for event, who in events}
     # Compared by bucket, so that a label which was renamed counts if both of its names are listed.
-    chosen = (name for name, act in last.items() if act == ("labeled", "person") and labels.bucket([name]) in current)
+    chosen = (name for name, act in last.items() if act == (True, "person") and labels.bucket([name]) in current)
     human = labels.bucket(chosen)
-    if human is None and events and (events[-1][0].event, events[-1][1]) == ("unlabeled", "person"):
-        human = labels.bucket(issue.label_names) or config.catch_all  # they chose by taking one off
+    if human is None and events and not events[-1][0].is_added and events[-1][1] == "person":
+        human = labels.bucket(issue.labels) or config.catch_all  # they chose by taking one off
     return bucket, human
 
 
-def _labeller(issue: Issue, event: LabelEvent, bots: Sequence[str]) -> Labeller:
+def _labeller(issue: Issue, event: LabelChange, bots: Sequence[str]) -> Labeller:
     actor = event.actor
     if actor is None:
         return "unknown"
-    if actor.type == "Bot" or actor.login.endswith("[bot]") or fold(actor.login) in map(fold, bots):
+    if actor.is_bot or fold(actor.login) in map(fold, bots):
         return "bot"
-    is_author = issue.user is None or actor.login == issue.user.login
-    return "template" if is_author and event.created_at - issue.created_at <= _OPENING else "person"
+    is_author = issue.author is None or actor.login == issue.author.login
+    return "template" if is_author and event.at - issue.created_at <= _OPENING else "person"

@@ -6,6 +6,7 @@ import re
 from urllib.parse import urlsplit
 
 from hillclimb.errors import AbortError, InputError
+from hillclimb.services.forge import GitCredentials
 from hillclimb.services.git.repo import Repo
 from hillclimb.text.escape import one_line
 
@@ -19,16 +20,17 @@ class UnreachableError(AbortError):
 
 
 class Remote:
-    def __init__(self, repo: Repo, token: str | None = None, token_host: str | None = None) -> None:
+    def __init__(self, repo: Repo, credentials: GitCredentials | None = None) -> None:
         self.repo = repo
         self.url = origin_url(repo)
         settings = [("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "60")]
         address = urlsplit(self.url)
-        if token and address.scheme in ("http", "https") and address.hostname == token_host and not address.password:
-            credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        is_http = address.scheme in ("http", "https")
+        if credentials and is_http and address.hostname == credentials.host and not address.password:
+            encoded = base64.b64encode(f"{credentials.user}:{credentials.password}".encode()).decode()
             header = f"http.{self.url}.extraheader"
             # The empty value drops a header that actions/checkout left, which would be sent as well.
-            settings += [(header, ""), (header, f"Authorization: Basic {credentials}")]
+            settings += [(header, ""), (header, f"Authorization: Basic {encoded}")]
         # In the environment, because a command line is visible to other processes.
         start = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
         self._env = {"GIT_CONFIG_COUNT": str(start + len(settings))}
