@@ -63,6 +63,8 @@ def each(listing: PaginatedList[T]) -> Iterator[T]:
     """
     for number in count():
         page = [as_sent(item) for item in listing.get_page(number)]
+        if not all(isinstance(item.raw_data, dict) and item.raw_data for item in page):
+            raise ValidationError("Expected a list of objects")
         yield from page
         if not page or 'rel="next"' not in str(page[0].raw_headers.get("link")):
             return

@@ -7,6 +7,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from hillclimb.services.forge import (
     Alert,
     ApprovalRule,
@@ -43,7 +45,7 @@ class GitHub:
 
     def file_url(self, commit: str, path: str) -> str:
         with attempt(f"read {self.name}"):
-            return f"{self._repo.html_url}/blob/{commit}/{path}"
+            return f"{msgspec.convert(self._repo.html_url, str)}/blob/{commit}/{path}"
 
     def open_requests(self) -> list[PullRequest]:
         return self._requests(state="open")

@@ -185,6 +185,10 @@ class Hub:
 
         return self._inject(Fault(pattern, act, **when))
 
+    def garble(self, pattern, body, **when):
+        """Answer a matching request with 200 and these bytes, which no schema checks."""
+        return self._inject(Fault(pattern, lambda serve: Reply(200, body), **when))
+
     def before(self, pattern, action, **when):
         """Call `action` just before a matching request is served, to have a person race the bot."""
 
