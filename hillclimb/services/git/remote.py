@@ -51,14 +51,14 @@ class Remote:
     def fetch(self, commit: str) -> None:
         """Make a commit available here. No ref moves."""
         if not re.fullmatch("[0-9a-f]{40,64}", commit):
-            raise AbortError(f"{one_line(commit, 80)} is not a commit.")
+            raise AbortError(f"{one_line(commit, 80)} is not a commit's id, so it cannot be fetched. Start a new pass.")
         if not self.repo.resolve(commit):
             self._git("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", NAME, commit)
 
     def push(self, branch: str, commit: str | None, *, expected: str | None, dry_run: bool = False) -> None:
         """Set a branch to `commit`, or delete it, only if it is still at `expected`."""
         if not OURS.fullmatch(branch):
-            raise AbortError(f"hillclimb never pushes to {branch}.")
+            raise AbortError(f"hillclimb never pushes to {branch}, only to hillclimb/** and hillclimb-ledger.")
         ref = f"refs/heads/{branch}"
         options = ["--no-follow-tags", "--no-signed", "--recurse-submodules=no", *(["--dry-run"] if dry_run else [])]
         self._git("push", *options, f"--force-with-lease={ref}:{expected or ''}", NAME, f"{commit or ''}:{ref}")

@@ -1,4 +1,9 @@
-"""Run git in a repository, and ask it about commits and refs."""
+"""Run git in a repository, and ask it about commits and refs.
+
+GitPython runs the commands, but its refs, commits and remotes are not used. It reads the first two itself, which fails
+with SHA-256, and with reftable finds no branch at all. Its remotes raise after a fetch that writes no FETCH_HEAD, and
+their `url` ignores `insteadOf`. What does work everywhere, such as `is_ancestor`, only wraps the same command.
+"""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
