@@ -97,12 +97,12 @@ def import_traces(
     if source == "runs":
         _import_runs(None if hook else paths, loop_name, task_id, outcome, dry_run=dry_run, as_json=as_json)
         return
-    from hillclimb.cli import backlog
+    from hillclimb.cli import import_items
 
     if source == "issues":
-        backlog.import_issues(loop_name, since, dry_run=dry_run, as_json=as_json)
+        import_items.import_issues(loop_name, since, dry_run=dry_run, as_json=as_json)
     else:
-        backlog.import_sheets(paths, loop_name, columns, date_order, dry_run=dry_run, as_json=as_json)
+        import_items.import_sheets(paths, loop_name, columns, date_order, dry_run=dry_run, as_json=as_json)
 
 
 def _source(paths: tuple[Path, ...], loop_name: str | None, *, has_columns: bool) -> str:

@@ -62,9 +62,8 @@ def standings(entries: Sequence[Standing], most: int | None = None, *, loop: str
         say(f"  And {', '.join(f'{number:,} {state}' for state, number in left.items())}; --json lists them all.")
     if most is None and (sample := [one_line(item) for entry in ordered for item in entry.review]):
         command = f"hillclimb review{f' --loop {loop}' if loop else ''} --sample {len(sample)}"
-        say(
-            f"\n  Only verdicts show whether a keyword is right. Judge a random sample with `{command}`: {', '.join(sample)}"
-        )
+        say("\n  Only your verdicts show whether these keywords are right.")
+        say(f"  Judge a random sample with `{command}`: {', '.join(sample)}")
 
 
 def _as_json(result: Result) -> dict[str, Any]:
