@@ -5,7 +5,7 @@ import io
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -62,11 +62,12 @@ class _Program(click.Group):
 
 
 def _commands() -> Iterator[click.Command]:
-    return (command for section in _sections() for command in section.COMMANDS)
+    """Imported one section at a time, until the one that was asked for turns up. Setting up is the rarest."""
+    return (command for section in _sections((*_SECTIONS[1:], _SECTIONS[0])) for command in section.COMMANDS)
 
 
-def _sections() -> Iterator[ModuleType]:
-    return (import_module(f"hillclimb.cli.{name}") for name in _SECTIONS)
+def _sections(names: Sequence[str] = _SECTIONS) -> Iterator[ModuleType]:
+    return (import_module(f"hillclimb.cli.{name}") for name in names)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
