@@ -35,7 +35,8 @@ class Readiness(Struct, frozen=True):
 
 
 def enough_runs(runs: int, needed: int, *, lacks_history: bool = False) -> Answer:
-    fix = f"Commit the traces of {count(needed - runs, 'more run')}."
+    fix = f"Commit the traces of {count(needed - runs, 'more run')}"
+    fix += f", or set `ready: {{runs: {runs}}}` on the loop." if runs else "."
     if lacks_history:
         fix = (
             "The runs are this file's commits, and a shallow clone lacks the history: "

@@ -9,7 +9,7 @@ from scipy import stats as reference
 from hillclimb.base import Base
 from hillclimb.ledger.events import Explored
 from hillclimb.proof import duplicates, split, stats
-from hillclimb.ranker.add_keywords.replay import SplitItems
+from hillclimb.ranker.add_keywords.split import SplitItems
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git.repo import Repo
 from tests.support import ticket_files, tickets

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 
 from hillclimb import change, config
 from hillclimb.base import Base
-from hillclimb.climb.session import open_loop
+from hillclimb.climb.loops import open_loop
 from hillclimb.ledger.events import Ended
 from hillclimb.ledger.history import History
 from hillclimb.proposals import dashboard, pull_requests

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from hillclimb.base import Base
-from hillclimb.climb.session import open_loop
+from hillclimb.climb.loops import open_loop
 from hillclimb.proof import receipt as receipts
 from hillclimb.proposals.proposal import draft
 from hillclimb.services.git.repo import Repo

@@ -55,7 +55,9 @@ def verify(wanted: str | None, loop_name: str | None, rerun: bool, as_json: bool
     if as_json:
         emit({"id": status.id, "ok": ok, "rerun": rerun, "checks": checks})
     else:
-        headline(status.id, ("true" if rerun else "consistent") if ok else "does not hold", "green" if ok else "red")
+        headline(
+            status.id, ("reproduced" if rerun else "consistent") if ok else "does not hold", "green" if ok else "red"
+        )
         for check in checks:
             say(f"  {'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}")
     sys.exit(0 if ok else 1)

@@ -81,7 +81,7 @@ def init(
 def ready(loop_name: str | None, as_json: bool) -> None:
     """Say whether there is enough to learn from, and what is missing."""
     from hillclimb.cli import context
-    from hillclimb.climb.session import open_loops
+    from hillclimb.climb.loops import open_loops
 
     session = context.session()
     loops = open_loops(session.base, loop_name)

@@ -46,7 +46,7 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
                 say(f"  {proposal.id}  {proposal.state:9}  {proposal.url or proposal.branch}")
         results.standings([it for it in loop.standings if it.proposal or it.state == "refuted"], _STANDINGS)
         due = f"The next pass is due {_minute(loop.next_due) if loop.next_due else 'now'}."
-        say(f"  {count(loop.looks, 'change')} tested in {count(loop.passes, 'pass', 'passes')}. {due}")
+        say(f"  {count(loop.passes, 'pass', 'passes')} so far. {due}")
     if state.lock:
         say(f"A pass holds the lock, until {_minute(state.lock.deadline)} at the latest.")
     if (spent := state.spent_this_month).eval_runs or spent.tokens:

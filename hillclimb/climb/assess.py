@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from hillclimb.change import check_paths
+from hillclimb.config import RankerConfig
 from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Loop, Proof
 from hillclimb.proposals.status import ProposalStatus
@@ -29,7 +30,7 @@ def assess(loop: Loop, proof: Proof, history: History, refused: Sequence[Proposa
         elif GRADES.index(decision.grade) < GRADES.index(required):
             reason = (
                 f"The change is graded {decision.grade}, but the loop requires {required}. "
-                "Add verdicts or eval tasks, or lower `require`."
+                f"Add {'verdicts' if isinstance(loop.config, RankerConfig) else 'eval tasks'}, or lower `require`."
             )
             decision = Decision("inconclusive", reason)
     return msgspec.structs.replace(judgement, decision=decision, fingerprint=fingerprint)

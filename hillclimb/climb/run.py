@@ -13,8 +13,9 @@ from hillclimb.climb.claim import claim
 from hillclimb.climb.gates.lock import while_alive
 from hillclimb.climb.gates.schedule import next_due
 from hillclimb.climb.handoff import Bundle, Result, Ticket
+from hillclimb.climb.loops import open_loop, open_loops
 from hillclimb.climb.publish import ended, publish
-from hillclimb.climb.session import Session, open_loop, open_loops
+from hillclimb.climb.session import Session
 from hillclimb.climb.work import as_planned, budgets_for, failed, wants_survey, work
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.events import Claimed

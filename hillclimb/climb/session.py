@@ -1,4 +1,4 @@
-"""Where a command works, in this clone alone or with `--pr` on the remote; its loops; and what it may spend."""
+"""Where a command works, in this clone alone or with `--pr` on the remote, and what it may spend."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,12 +9,11 @@ from hillclimb import config
 from hillclimb.base import Base, read_config
 from hillclimb.budget import Budget
 from hillclimb.climb.gates import limits, safety
-from hillclimb.config import AgentConfig, Config, RankerConfig
+from hillclimb.config import AgentConfig, Config
 from hillclimb.errors import InputError
 from hillclimb.ledger.events import Claimed, Released
 from hillclimb.ledger.history import History
 from hillclimb.ledger.store import Ledger
-from hillclimb.loop import Loop
 from hillclimb.proposals.pull_requests import PullRequests
 from hillclimb.proposals.review import LocalBranches, ReviewQueue
 from hillclimb.services.forge import Forge, ForgeError, Issue
@@ -117,23 +116,6 @@ def _goal(issue: Issue) -> str:
     """An outsider can rewrite their issue after it was labelled, so only its title is taken."""
     text = f"{issue.title}: {issue.body}" if issue.body and issue.is_by_collaborator else issue.title
     return one_line(text, _LONGEST_GOAL)
-
-
-def open_loop(base: Base, name: str | None) -> Loop:
-    # Each kind takes a while to import, and most repositories have one.
-    config = base.config.loop(name)
-    if isinstance(config, RankerConfig):
-        from hillclimb.ranker.loop import RankerLoop
-
-        return RankerLoop(base, config)
-    from hillclimb.agent.loop import AgentLoop
-
-    return AgentLoop(base, config)
-
-
-def open_loops(base: Base, name: str | None = None) -> list[Loop]:
-    """The loop of that name, or all of them."""
-    return [open_loop(base, each) for each in ([name] if name else base.config.loops)]
 
 
 @contextmanager

@@ -79,7 +79,7 @@ def _attempt(loop: Loop, plan: LoopPlan, ticket: Ticket, slots: int, budget: Bud
     proofs: tuple[Proof, ...] = ()
     outdated = None
     if plan.waiting and waiting:
-        outdated, again = _recheck(loop, plan.waiting, history, budget)
+        outdated, again = _refresh_waiting(loop, plan.waiting, history, budget)
         if not outdated:
             return Attempt(name, holds.awaiting_review(waiting), stands=True, is_final=True), 0
         if isinstance(again, Stop) and again.outcome == "held":  # it may yet pass, so it stays for now
@@ -102,7 +102,9 @@ def _attempt(loop: Loop, plan: LoopPlan, ticket: Ticket, slots: int, budget: Bud
     return Attempt(name, None, (*proofs, found), outdated=outdated, is_final=not passed), int(passed and not outdated)
 
 
-def _recheck(loop: Loop, waiting: Proposal, history: History, budget: Budget) -> tuple[str | None, Proof | Stop | None]:
+def _refresh_waiting(
+    loop: Loop, waiting: Proposal, history: History, budget: Budget
+) -> tuple[str | None, Proof | Stop | None]:
     """Why a waiting proposal is outdated, if it is, and its new proof, if one is worth having."""
     then = waiting.receipt.inputs
     if then == loop.inputs:

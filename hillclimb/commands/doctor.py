@@ -7,7 +7,8 @@ from hillclimb.agent.eval.wording import runs_and_cost
 from hillclimb.agent.loop import AgentLoop
 from hillclimb.base import Base
 from hillclimb.climb.gates.safety import WORKFLOW
-from hillclimb.climb.session import Session, open_loops, spending
+from hillclimb.climb.loops import open_loops
+from hillclimb.climb.session import Session, spending
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.store import Ledger
 from hillclimb.loop import Loop
@@ -58,7 +59,7 @@ def _loop(loop: Loop) -> Iterator[Check]:
         yield Check(name, "fail", f"{error.place}: {error.problem}.", error.fix)
         return
     if readiness.ready:
-        yield Check(name, "ok", f"Ready, with {count(survey.residual, 'known miss', 'known misses')} to learn from.")
+        yield Check(name, "ok", f"Ready, with {count(survey.residual, 'recorded mistake')} to learn from.")
     else:
         yield Check(name, "warn", "Not ready.", readiness.missing)
     yield from (Check(name, "warn", warning) for warning in loop.warnings())

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from hillclimb.climb.gates import limits, lock, schedule
-from hillclimb.climb.session import Session, open_loop
+from hillclimb.climb.loops import open_loop
+from hillclimb.climb.session import Session
 from hillclimb.errors import InputError
 from hillclimb.ledger.events import Claimed, Ended, Looked
 from hillclimb.ledger.history import History

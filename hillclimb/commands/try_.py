@@ -11,8 +11,9 @@ from hillclimb.agent.loop import AgentLoop
 from hillclimb.budget import Budget
 from hillclimb.change import from_patch
 from hillclimb.climb.handoff import Attempt, Result
+from hillclimb.climb.loops import open_loop
 from hillclimb.climb.publish import Publisher, ended, result_of
-from hillclimb.climb.session import Session, open_loop, spending
+from hillclimb.climb.session import Session, spending
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.history import History
 from hillclimb.loop import Loop, Proof, Stop

@@ -7,7 +7,8 @@ from msgspec import Struct
 from hillclimb import change as changes
 from hillclimb.base import Base
 from hillclimb.change import Change
-from hillclimb.climb.session import Session, open_loop, spending
+from hillclimb.climb.loops import open_loop
+from hillclimb.climb.session import Session, spending
 from hillclimb.errors import AbortError, InputError
 from hillclimb.loop import Loop
 from hillclimb.proof import receipt as receipts

@@ -16,7 +16,7 @@ from hillclimb.types import Claim, Grade, Spend
 _MOST_UNFOLDED, _MOST_TASKS = 8, 200  # rows
 _UNTESTED = "The loop has no eval, so nothing has tested this change. It may do nothing, or do harm."
 _UNTESTED_CLAIMS = {
-    "gain": "The change is meant to do better.",
+    "gain": "The change is meant to make more runs succeed.",
     "no-loss": "The change is meant to tidy the harness and lose nothing.",
     "harm": "The change removes something that seems to do harm.",
 }

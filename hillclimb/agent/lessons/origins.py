@@ -31,7 +31,7 @@ def trace(base: Base, loop: str, harness: Mapping[str, str]) -> list[Lesson]:
         for number, text in enumerate(_written(as_text(patch))):
             for place, entry in enumerate(present):
                 score = _likeness(text, entry.text)
-                if score == 1 or (score >= _ALIKE and not _predates(base, receipt, entry)):
+                if score >= _ALIKE and not _predates(base, receipt, entry):
                     matches.append((-score, f"{receipt.id}-{number + 1}", place, receipt))
     lessons: dict[int, Lesson] = {}  # the likest first, one to one
     for _, lesson_id, place, receipt in sorted(matches, key=lambda match: match[:3]):
@@ -54,7 +54,7 @@ def _likeness(written: str, present: str) -> float:
 
 
 def _predates(base: Base, receipt: Receipt, entry: Entry) -> bool:
-    """An entry that was there before the proposal is not its lesson reworded, however alike they are."""
+    """An entry that was there before the proposal is not its lesson, however alike they are."""
     if not base.repo.resolve(receipt.base):
         return False
     old = Tree(base.repo, receipt.base, under=entry.path).read(entry.path) or b""

@@ -24,7 +24,9 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
         return
     for result in results:
         proposal = result.proposal
-        state = f"{result.outcome} ({proposal.grade})" if proposal else result.outcome
+        state: str = result.outcome
+        if proposal:
+            state = f"{state if proposal.branch else 'would be proposed'} ({proposal.grade})"
         headline(result.loop, state, _COLOURS.get(result.outcome, "yellow"))
         say(f"  {result.reason}")
         for finding in result.findings[: 0 if proposal else _FINDINGS]:

@@ -8,8 +8,8 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from hillclimb.change import NO_ID, Change, stamp
-from hillclimb.ranker.add_keywords.replay import SplitItems
 from hillclimb.ranker.add_keywords.results import Idea
+from hillclimb.ranker.add_keywords.split import SplitItems
 from hillclimb.ranker.formats.base import NotUnderstoodError, matches, matching_of, searched
 from hillclimb.ranker.mining.cases import ExploringItems, Mined, Pick
 from hillclimb.ranker.reasons import vouched_phrase

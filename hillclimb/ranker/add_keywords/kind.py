@@ -20,8 +20,9 @@ from hillclimb.ranker import findings
 from hillclimb.ranker.add_keywords import grade, ideas, record
 from hillclimb.ranker.add_keywords.grade import criteria_for, earlier_moves, last_spending, spare_precision
 from hillclimb.ranker.add_keywords.ideas import search
-from hillclimb.ranker.add_keywords.replay import SplitItems, replay
+from hillclimb.ranker.add_keywords.replay import replay
 from hillclimb.ranker.add_keywords.results import Idea, Replay, ReplayCriteria
+from hillclimb.ranker.add_keywords.split import SplitItems
 from hillclimb.ranker.formats.base import NotUnderstoodError, matching_of
 from hillclimb.ranker.items.traces import canonical
 from hillclimb.types import ChangeFingerprint, Keyword, digest
