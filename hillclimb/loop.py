@@ -21,7 +21,7 @@ from hillclimb.proof.receipt import Inputs, Receipt, kind_before_it_was_stored
 from hillclimb.proposals.record import Record
 from hillclimb.readiness import Readiness
 from hillclimb.text.escape import one_line
-from hillclimb.types import ChangeFingerprint, Claim, Finding, Grade, Outcome, Proposer, Spend, Standing
+from hillclimb.types import ChangeFingerprint, Claim, Finding, Grade, Outcome, Proposer, Question, Spend, Standing
 
 T = TypeVar("T")
 
@@ -50,6 +50,7 @@ class Stop(Struct, frozen=True, tag="stop"):
     gate: str | None = None
     standings: tuple[Standing, ...] = ()  # measured on the way
     tried: tuple[ChangeFingerprint, ...] = ()  # candidates that failed before any look
+    questions: tuple[Question, ...] = ()
 
 
 class Proof(Struct, frozen=True, tag="proof"):
@@ -71,6 +72,7 @@ class Decision(Struct, frozen=True):
     reason: str
     grade: Grade | None = None
     claim: Claim = "gain"
+    questions: tuple[Question, ...] = ()  # where verdicts are what is missing
 
 
 class Judgement(Struct, frozen=True):
@@ -146,6 +148,9 @@ class Loop(Protocol):
 
     def standings(self, history: History) -> list[Standing]:
         """How each part of the harness has held up. Spends nothing."""
+
+    def questions(self, history: History) -> list[Question]:
+        """What the last pass, and any `try` since, asked and nobody has answered."""
 
     def prove(self, change: Change, history: History, budget: Budget) -> Proof | Stop:
         """Measure a person's own change."""

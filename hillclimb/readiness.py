@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from hillclimb.text import count, name_some
-from hillclimb.types import Item
+from hillclimb.text.escape import one_line
+from hillclimb.text.redaction import redact
+from hillclimb.types import Item, Question
 
 
 class Answer(Struct, frozen=True):
@@ -23,6 +25,10 @@ class Readiness(Struct, frozen=True):
     @property
     def ready(self) -> bool:
         return all(answer.ok for answer in self.answers)
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        return tuple(Question(it.id, one_line(redact(f"{it.title} {it.text}"), 120)) for it in self.look_first)
 
     @property
     def missing(self) -> str:

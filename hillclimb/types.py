@@ -58,6 +58,22 @@ class Finding(Struct, frozen=True):
     cases: tuple[str, ...] = ()
 
 
+class Question(Struct, frozen=True):
+    """An item whose verdict a pass needs."""
+
+    id: str
+    text: str  # its start, or the part around the keyword
+    keyword: Keyword | None = None  # the one that its verdict would help to settle
+    is_sample: bool = False  # drawn at random from that keyword's matches
+
+    @property
+    def why(self) -> str:
+        if self.keyword is None:
+            return "Drawn at random, to test the change." if self.is_sample else "Asked to find new keywords."
+        purpose = "Drawn at random, to test" if self.is_sample else "Asked to settle"
+        return f"{purpose} `{self.keyword.label}` for {self.keyword.bucket}."
+
+
 class Worth(Struct, frozen=True):
     """How much higher the score is with something than without it, with a 90% interval."""
 
@@ -89,9 +105,10 @@ class ChangeFingerprint(Struct, frozen=True, omit_defaults=True):
     lines: tuple[str, ...] = ()  # the start of that edit, to show to a later proposer
 
     def resembles(self, other: "ChangeFingerprint") -> bool:
-        """Whether most of this change is in the other."""
-        ours, theirs = {*self.keywords, *self.words}, {*other.keywords, *other.words}
-        return len(ours & theirs) > len(ours) * (0.5 if self.keywords else 0.8)
+        """Whether this change has all the other's keywords, or mostly its words."""
+        if self.keywords:
+            return bool(other.keywords) and set(other.keywords) <= set(self.keywords)
+        return len(set(self.words) & set(other.words)) > 0.8 * len(set(self.words))
 
 
 class Check(Struct, frozen=True):

@@ -92,7 +92,7 @@ def test_of_several_labels_the_first_configured_wins():
 
 def test_it_reaches_ready_and_is_safe_to_repeat(make):
     project = make({CONFIG: LOOP, "rules.yaml": "rules: []\n", "in.csv": CLEAN})
-    assert "unreviewed: ignore" in project.run("import", "in.csv").stderr
+    assert "A pass names the few" in project.run("import", "in.csv").stderr
     project.commit()
     assert project.one("ready")["ready"]
     assert project.json("import", "in.csv")["files"] == []

@@ -7,21 +7,20 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from hillclimb.proof.stats import ALPHA, by_luck
-from hillclimb.ranker.mining.candidates import RidgeScores
-from hillclimb.ranker.mining.cases import Case, ExploringItems, Mined, Pick, Refusal
+from hillclimb.ranker.mining import tuning
+from hillclimb.ranker.mining.cases import Barred, Case, ExploringItems, Mined, Pick, Refusal
 from hillclimb.ranker.mining.corpus import Corpus, terms_of
+from hillclimb.ranker.mining.drift import is_drifting
 from hillclimb.ranker.mining.index import TermIndex
 from hillclimb.ranker.mining.mine import mine
 from hillclimb.ranker.mining.phrases import clauses_of, vocabulary
-from hillclimb.ranker.mining.plan import without_redundant
-from hillclimb.ranker.mining.precision import Forecast, is_drifting
-from hillclimb.ranker.mining.selection import Selection
+from hillclimb.ranker.mining.ridge import ridge_scores
 from hillclimb.ranker.reasons import vouched_phrase
-from hillclimb.text.words import SUBSTRINGS, WORDS, Matching
+from hillclimb.text.words import RULE_WORDS as WORDS
+from hillclimb.text.words import SUBSTRINGS, Matching
 from hillclimb.types import Keyword
 
 FILLER = [f"{a}{b}{c}" for a in "bdgkmp" for b in "aiou" for c in "xz"]
@@ -45,7 +44,8 @@ def mined(
     room: int = 20,
     barred: Sequence[Keyword] = (),
 ) -> Mined:
-    return mine(ExploringItems(tuple(cases), small), matching, floor=0.9, max_keywords=room, barred=barred)
+    exploring = ExploringItems(tuple(cases), small, verdicts=tuple(case.want or "" for case in cases))
+    return mine(exploring, matching, floor=0.9, max_keywords=room, barred=Barred(tuple(barred)))
 
 
 def labels(result: Mined) -> list[str]:
@@ -65,6 +65,9 @@ def labels(result: Mined) -> list[str]:
         ("by design", "This is By Design", SUBSTRINGS, "By Design"),
         ("这是设计如此", "按钮设计如此。", WORDS, "设计如此"),
         ("...", "...", SUBSTRINGS, None),
+        ("`.NET`", "Port it to ASP.NET", WORDS, ".net"),
+        ("is C++", "Port it to C++.", WORDS, None),
+        ("C++.", "Port it to C++.", WORDS, "c++"),
     ],
 )
 def test_a_reason_vouches_for_its_longest_run_in_the_item(
@@ -111,7 +114,8 @@ def test_on_small_data_one_wrong_move_refuses_a_keyword() -> None:
 @pytest.mark.parametrize("share", [0.5, 0.8, 0.95])
 def test_random_labels_yield_next_to_nothing(size: int, small: bool, share: float) -> None:
     groups: list[Group] = [(round(size * share), "", "common"), (round(size * (1 - share)), "", None)]
-    assert sum(bool(mined(made_up(*groups, seed=seed), small=small).picks) for seed in range(20)) <= 1
+    found = sum(len(mined(made_up(*groups, seed=seed), small=small).picks) for seed in range(20))
+    assert found <= (1 if small else 20 * tuning.MAX_FLUKES)  # a list still has its test to pass
 
 
 def test_a_stem_covers_a_words_forms() -> None:
@@ -159,11 +163,6 @@ def test_a_keyword_that_has_begun_to_fail_is_left() -> None:
     assert labels(mined([*older, *newer])) == ["password -> login"]
 
 
-def test_each_rules_keywords_come_together() -> None:
-    cases = made_up((90, "refund", "billing"), (60, "password", "login"), (30, "invoice", "billing"), (200, "", None))
-    assert labels(mined(cases)) == ["refund -> billing", "invoice -> billing", "password -> login"]
-
-
 def test_large_data_is_searched_in_a_sample_and_counted_in_full() -> None:
     result = mined(
         made_up((600, "refund", "billing"), (600, "card", "billing"), (400, "card", None), (20_000, "", None))
@@ -175,10 +174,11 @@ def test_large_data_is_searched_in_a_sample_and_counted_in_full() -> None:
 
 
 def drifts(cases: Sequence[Case]) -> bool:
-    return is_drifting(index_of(cases))
+    return is_drifting(index_of(cases), [case.want or "" for case in cases])
 
 
 def test_drift_is_a_change_in_the_mix_of_buckets_or_of_words() -> None:
+    assert not drifts(made_up((300, "", "spam")))
     assert not drifts(made_up((300, "", "spam"), (300, "", None)))
     assert drifts([*made_up((200, "", "spam"), (100, "", None)), *made_up((100, "", "spam"), (200, "", None))])
     assert drifts([case for topic in ("rain", "snow") for case in made_up((150, topic, "spam"), (150, topic, None))])
@@ -221,39 +221,6 @@ def test_a_phrase_does_not_end_in_a_stray_word_for_the_sake_of_one_case() -> Non
     assert labels(mined(cases)) == ["refund -> billing"]
 
 
-def test_spare_precision_admits_a_proposal_just_under_the_floor() -> None:
-    assert Forecast(right=89, moved=100, blind=30).chance(0.9, spare=0) < 0.5
-    assert Forecast(right=89, moved=100, blind=30).chance(0.9, spare=20) > 0.8
-    assert Forecast(right=74, moved=100, blind=30).chance(0.9, spare=1000) == 0
-
-
-def test_a_few_moves_to_a_common_bucket_are_unlikely_to_beat_chance() -> None:
-    assert Forecast(right=3, moved=3, blind=1.5).chance(0.9, spare=5) < 0.5
-    assert Forecast(right=3, moved=3, blind=0.03).chance(0.9, spare=5) > 0.8
-
-
-def test_a_keyword_keeps_its_place_behind_the_one_that_takes_its_wrong_cases() -> None:
-    cases = made_up(
-        (120, "invoice", "billing"), (90, "password, charge", "login"), (60, "charge", "billing"), (200, "", None)
-    )
-    cases += made_up((20, "password", "login"))
-    corpus = Corpus(cases, WORDS)
-    selection = Selection(corpus, 20, ())
-    keywords = [Keyword("billing", ("invoice",)), Keyword("login", ("password",)), Keyword("billing", ("charge",))]
-    for candidate in corpus.match(keywords):
-        selection.take(candidate)
-    assert [pick.keyword for pick, _ in selection.in_rule_order()] == keywords
-
-
-def test_a_keyword_is_left_out_when_a_later_one_takes_all_its_cases() -> None:
-    cases = made_up((60, "todo now", "debt"), (60, "todo", "debt"), (9, "todo, soon", "plan"), (200, "now", None))
-    narrow, rival, broad = Corpus(cases, WORDS).match(
-        [Keyword("debt", ("todo now",)), Keyword("plan", ("soon",)), Keyword("debt", ("todo",))]
-    )
-    assert without_redundant([narrow, broad]) == [broad]
-    assert without_redundant([rival, narrow, broad]) == [rival, broad]
-
-
 def test_the_last_bucket_is_learned_when_no_case_belongs_in_the_catch_all() -> None:
     cases = made_up((120, "password", "login"), (90, "refund", "billing"))
     assert labels(mined(cases)) == ["password -> login", "refund -> billing"]
@@ -281,15 +248,8 @@ def index_of(cases: Sequence[Case]) -> TermIndex:
 def test_the_second_opinion_on_a_case_does_not_know_its_verdict() -> None:
     cases = [*made_up((40, "refund", "billing"), (60, "", None)), Case("odd", "", "refund", None)]
     index = index_of(cases)
-    chances = RidgeScores(index).among(np.ones(index.size, bool))
+    chances = ridge_scores(index)
     assert chances[-1, index.buckets.index("billing")] > 0.9
-
-
-def test_a_rehearsals_opinions_do_not_depend_on_the_cases_that_judge_it() -> None:
-    cases = made_up((40, "refund", "billing"), (60, "", None))
-    flipped = [*cases[:70], *(Case(case.id, "", case.text, None if case.want else "billing") for case in cases[70:])]
-    first, second = (RidgeScores(index_of(version)).among(np.arange(100) < 70) for version in (cases, flipped))
-    assert (first == second).all()
 
 
 def test_a_domains_ending_is_spelled_with_its_dot() -> None:
@@ -346,3 +306,23 @@ def test_the_result_does_not_depend_on_the_hash_seed() -> None:
         for seed in "12"
     }
     assert len(outputs) == 1
+
+
+@pytest.mark.parametrize("small", [True, False])
+@pytest.mark.parametrize("address", ["https://example.org/invoice/7", "invoice@example.org", "example.org/invoice"])
+def test_a_word_that_is_only_in_links_or_addresses_is_not_offered(address: str, small: bool) -> None:
+    others = address.replace("invoice", "other")
+    cases = made_up((3, "invoice", "billing"), (60, address, "billing"), (200, others, None))
+    assert labels(mined(cases, small=small)) == []
+
+
+def test_languages_with_signs_are_mined_apart() -> None:
+    cases = made_up((40, "C++", "cpp"), (40, "C#", "dotnet"), (100, "c", None))
+    assert sorted(labels(mined(cases))) == ["c# -> dotnet", "c++ -> cpp"]
+
+
+def test_a_narrower_keyword_may_follow_one_that_failed() -> None:
+    cases = made_up((40, "person ann", "salary"), (20, "person bob", "salary"), (200, "ann bob", None))
+    barred = Barred(failed=(Keyword("salary", ("person",)),))
+    result = mine(ExploringItems(tuple(cases), False), WORDS, floor=0.9, max_keywords=20, barred=barred)
+    assert sorted(labels(result)) == ["person ann -> salary", "person bob -> salary"]

@@ -251,13 +251,3 @@ def test_with_nothing_to_tell_a_bucket_from_the_pass_and_try_say_so(make):
     project = make(ticket_files(items))
     for result in (project.one("pass"), project.one("try", "--bucket", "billing", "--keyword", "refund")):
         assert "any keyword would seem right. Confirm some items that belong in open" in result["reason"]
-
-
-def test_moves_that_nobody_judged_are_quoted_or_named_as_the_obstacle(make, tmp_path):
-    items = tickets(400, {"refund": ("billing", 1)})
-    for item in [item for item in items if item["human"] == "billing"][::4]:
-        item["human"] = None
-    project = make(ticket_files(items))
-    assert "set `unreviewed: ignore`" in project.one("try", "--bucket", "billing", "--keyword", "refund")["reason"]
-    project.commit(ticket_files(items, "    unreviewed: ignore\n"))
-    assert project.file_of(project.propose(), "record.md").count("- to `billing`: `T-") == 5

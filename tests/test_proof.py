@@ -70,8 +70,9 @@ def test_near_duplicates_share_a_group():
 def test_reasons_and_copies_of_exploring_items_are_not_held_out(make):
     items = tickets(300, REFUND)
     items[-1]["because"] = "my reason"
-    items[-2] |= {"text": items[0]["text"] + " again", "human": "other"}
-    assert exploring_ids(make(ticket_files(items))) == {f"T-{n}" for n in (*range(200), 298, 299)}
+    items[-2] |= {"text": items[0]["text"] + " again", "human": "other", "at": items[0]["at"]}
+    items[-3] |= {"text": items[1]["text"] + " again", "human": "other"}  # on another day, so a new case
+    assert exploring_ids(make(ticket_files(items))) == {f"T-{n}" for n in (*range(199), 298, 299)}
 
 
 @pytest.mark.parametrize("dated", [True, False])
@@ -84,10 +85,23 @@ def test_a_clean_signal_is_proven(make, dated):
     assert project.lines("rank", "-", stdin='{"id": 1, "text": "A refund, please"}')[0]["bucket"] == "billing"
 
 
-def test_copies_of_one_case_prove_nothing(make):
+def test_like_items_judged_on_different_days_are_evidence(make):
     items = tickets(300, {})
+    for day, item in enumerate(items):
+        item["at"] = 1_700_000_000 + day * 86_400
+        if day % 2:
+            item |= {"text": f"STREAMBOX {4000 + day}", "human": "media"}
+    project = make(ticket_files(items))
+    proposal = project.propose()
+    assert proposal["grade"] == "proven"
+    assert receipt_of(project, proposal)["results"]["rows"][0]["tested"] == {"right": 50, "wrong": 0}
+
+
+@pytest.mark.parametrize("at", [{}, {"at": 1_700_000_000}])
+def test_copies_of_one_case_prove_nothing(make, at):
+    items = tickets(300, {}, dated=bool(at))
     for item in items[::2]:
-        item |= {"text": f"please refund my order {item['id']} today", "human": "billing"}
+        item |= {"text": f"please refund my order {item['id']} today", "human": "billing", **at}
     project = make(ticket_files(items))
     assert project.one("pass")["outcome"] == "nothing-found"
     idea = project.propose("try", "--bucket", "billing", "--keyword", "refund", "--propose")
@@ -116,7 +130,7 @@ def test_a_failed_look_uses_up_proven_until_fresh_cases_arrive(make):
     refunds = tickets(800, good | {"refund": ("billing", 1)}) + tickets(400, good, seed=1, start=800)
     for item in refunds[800::3]:
         item |= {"text": f"refund {item['text'].replace('invoice', '').replace('crash', '')}", "human": "billing"}
-    for item in refunds[800::33]:
+    for item in refunds[800::42]:
         item["human"] = "open"  # enough to meet the floor, and too many to prove it
     for item in refunds[:800:4]:
         item |= {"text": f"refund {item['text'].replace('invoice', '').replace('crash', '')}", "human": "billing"}
@@ -134,23 +148,11 @@ def test_a_failed_look_uses_up_proven_until_fresh_cases_arrive(make):
     assert project.propose()["grade"] == "proven"
 
 
-def test_unjudged_items_count_against_a_move_unless_ignored(make):
-    items = tickets(900, REFUND)
-    for item in items[::2]:
-        del item["human"]
-    project = make(ticket_files(items))
-    result = project.one("pass")
-    assert result["outcome"] == "nothing-found"
-    project.commit(ticket_files(items, "    unreviewed: ignore\n"))
-    proposal = project.propose()
-    assert proposal["grade"] == "proven"
-    assert proposal["title"] == f"Send {sum('refund' in item['text'] for item in items)} open items to billing"
-    assert "that nobody has judged, not counted" in project.file_of(proposal, "record.md")
-
-
-@pytest.mark.parametrize("size", [40, 600])
-def test_random_labels_give_no_proposal(make, size):
+@pytest.mark.parametrize(("size", "share"), [(40, 0.6), (600, 0.6), (200, 0.8), (600, 0.8), (600, 0.95)])
+def test_random_labels_give_no_proposal(make, size, share):
     items, rng = tickets(size, REFUND), random.Random(size)
+    for number, item in enumerate(items):
+        item["human"] = "billing" if number < share * size else "open"
     for item, human in zip(items, rng.sample([item["human"] for item in items], size), strict=True):
         item["human"] = human
     assert make(ticket_files(items)).one("pass")["outcome"] in ("nothing-found", "inconclusive", "rejected")

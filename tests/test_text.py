@@ -4,11 +4,15 @@ import json
 import re
 import unicodedata
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from hillclimb.ranker.evidence import quote
 from hillclimb.text import escape
+from hillclimb.text.words import RULE_WORDS
+from hillclimb.types import Item
 
 MARKUP = [
     *"\\`*_[]()<>&~$!#+=|-:.@ \t\n\r\x00\x1b\x85\x9b\u2028\u202e\ud800a1é",
@@ -87,3 +91,30 @@ def test_a_commit_subject_is_one_line_that_mentions_closes_and_skips_nothing(wor
 def test_a_million_blank_lines_stay():
     """A pattern that rescanned would take hours over this."""
     assert escape.printable("\n" * 10**6) == "\n" * 10**6
+
+
+@pytest.mark.parametrize(
+    ("phrases", "match"),
+    [(("net",), ["the net price"]), ((".NET",), [".NET"]), (("C#",), ["C#"]), (("alpha", "omega"), ["alpha", "omega"])],
+)
+def test_an_example_shows_its_match(phrases, match):
+    gap = " filler" * 40 + " "
+    text = gap.join(["alpha networks in C and C++", "the net price", "ASP.NET", "C#", "omega", ""])
+    excerpt = quote(Item("a", "", text, {}), phrases).excerpt
+    assert all(part in excerpt for part in match)
+    assert len(excerpt) <= 125
+
+
+@pytest.mark.parametrize(
+    ("phrase", "matched", "unmatched"),
+    [
+        ("C++", ["c++17", "用C++写"], ["C#", "Ctrl+C", "abc++"]),
+        ("c#", ["In C#."], ["C++", "c #4"]),
+        ("c", ["plain C"], ["C++", "C#"]),
+        (".NET core", ["ASP.NET Core"], ["net core", "the end. Net core"]),
+        ("asp net", ["ASP.NET"], ["asp\nnet"]),
+    ],
+)
+def test_signs_that_tell_names_apart_are_part_of_a_keyword(phrase, matched, unmatched):
+    needle, matching = RULE_WORDS.needle(phrase), RULE_WORDS.only_for([phrase])
+    assert [text for text in matched + unmatched if needle in matching.haystack(text)] == matched

@@ -35,7 +35,7 @@ from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.readiness import Answer, Readiness, enough_runs, traces_committed, unread
 from hillclimb.services.git.files import is_data
 from hillclimb.text import count, globs
-from hillclimb.types import Check, Finding, Spend, Standing, digest
+from hillclimb.types import Check, Finding, Question, Spend, Standing, digest
 
 _FINDINGS = 10
 _QUESTION = "Can the eval detect a gain?"
@@ -112,6 +112,9 @@ class AgentLoop:
             case ConsolidateLessons.name:
                 return ConsolidateLessons(self, typed(stored.results, Results))
         raise unknown_kind(stored)
+
+    def questions(self, history: History) -> list[Question]:
+        return []
 
     def prove(self, change: Change, history: History, budget: Budget, sharding: Sharding | None = None) -> Proof | Stop:
         comparison = self._eval(history) if sharding else self.comparison(history)

@@ -141,7 +141,7 @@ def _print_data(rows: Iterable[dict[str, Any]], program: str | None, as_json: bo
 )
 @click.option("--json", "as_json", is_flag=True, help="Ask nothing, and print the items in order as JSON Lines.")
 def review(loop_name: str | None, sample: int | None, as_json: bool) -> None:
-    """Choose a bucket for each item that has no verdict, starting with those that the ranker would learn most from.
+    """Choose a bucket for each item that has no verdict, starting with those that the last pass asked about.
 
     Each verdict is written at once, for you to commit, so you can stop at any time.
 
@@ -151,6 +151,7 @@ def review(loop_name: str | None, sample: int | None, as_json: bool) -> None:
     """
     from hillclimb.cli import context
     from hillclimb.cli.review_screen import ReviewScreen
+    from hillclimb.ledger.store import Ledger
     from hillclimb.ranker.items import verdicts
     from hillclimb.ranker.review import to_review
 
@@ -159,11 +160,12 @@ def review(loop_name: str | None, sample: int | None, as_json: bool) -> None:
         raise InputError("review", "there is no terminal to read keys from", fix)
     space, files = context.on_disk(loop_name)
     warn(space.warnings())
-    questions, total = to_review(space, sample)
+    asked = Ledger(context.repo()).history.questions(space.config.name)
+    questions, total = to_review(space, asked, sample)
     if as_json:
         emit_all(
             {"id": it.item.id, "title": it.item.title, "text": it.item.text}
-            | {"bucket": it.verdict.bucket, "rule": it.verdict.rule, "why": it.why}
+            | {"bucket": it.verdict.bucket, "rule": it.verdict.rule, "why": it.why, "asked": it.is_asked}
             for it in questions
         )
         return

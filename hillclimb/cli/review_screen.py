@@ -11,26 +11,26 @@ from hillclimb.cli.output import say, styled
 from hillclimb.ranker.items.traces import canonical
 from hillclimb.ranker.items.verdicts import record_verdict
 from hillclimb.ranker.reasons import vouched_phrase
-from hillclimb.ranker.review import Question
+from hillclimb.ranker.review import Unjudged
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git.files import WorkTree
 from hillclimb.text import count
 from hillclimb.text.escape import one_line, printable
-from hillclimb.text.words import WORDS
+from hillclimb.text.words import RULE_WORDS
 
 _DIGITS = "123456789"
 _TITLE_LINES, _TEXT_LINES, _WIDTH = 3, 12, 100
 
 
 class ReviewScreen:
-    def __init__(self, space: RankerWorkspace, files: WorkTree, questions: Iterator[Question], total: int) -> None:
+    def __init__(self, space: RankerWorkspace, files: WorkTree, questions: Iterator[Unjudged], total: int) -> None:
         self._config, self._files, self._questions, self._total = space.config, files, questions, total
         self._buckets = set(space.buckets)
         used = Counter(item.human for item in space.traces.items)
         ordered = sorted(self._buckets, key=lambda name: (name != space.config.catch_all, -used[name], name))
         self._keys = dict(zip(_DIGITS, ordered, strict=False))
-        self._answered: list[tuple[Question, str | None]] = []  # with the verdict's file, or None if skipped
-        self._again: list[Question] = []  # put back by undo; the last is asked first
+        self._answered: list[tuple[Unjudged, str | None]] = []  # with the verdict's file, or None if skipped
+        self._again: list[Unjudged] = []  # put back by undo; the last is asked first
 
     @property
     def saved(self) -> int:
@@ -41,7 +41,7 @@ class ReviewScreen:
         while self._ask(self._again.pop() if self._again else next(self._questions, None)):
             pass
 
-    def _ask(self, question: Question | None) -> bool:
+    def _ask(self, question: Unjudged | None) -> bool:
         """Read keys until one settles the question. False ends the review."""
         if question is None:  # the last answer, too, can be a slip
             say("\nThat was the last item.")
@@ -72,7 +72,7 @@ class ReviewScreen:
             self._offer(question)
         return False
 
-    def _show(self, question: Question) -> None:
+    def _show(self, question: Unjudged) -> None:
         item, verdict = question.item, question.verdict
         place = styled(f"{len(self._answered) + 1:,} of {self._total:,}", dim=True)
         rule = f", by {one_line(verdict.rule, 60)}" if verdict.rule else ""
@@ -84,7 +84,7 @@ class ReviewScreen:
             click.echo(styled(f"  {one_line(question.why, 200)}", dim=True))
         self._offer(question)
 
-    def _offer(self, question: Question) -> None:
+    def _offer(self, question: Unjudged) -> None:
         keep = f"keep in {question.verdict.bucket}"
         _legend(self._keys | {"b": "another bucket"})
         _legend({"enter": keep, "r": "reason", "s": "skip", "u": "undo", "q": "quit"})
@@ -102,7 +102,7 @@ class ReviewScreen:
         self._keys = dict(zip(_DIGITS, [*self._keys.values(), name], strict=False))
         return name
 
-    def _save(self, question: Question, human: str, because: str | None) -> bool:
+    def _save(self, question: Unjudged, human: str, because: str | None) -> bool:
         was = question.verdict.bucket
         path = record_verdict(self._config, self._files, question.item, was=was, human=human, because=because)
         self._answered.append((question, path))
@@ -110,7 +110,7 @@ class ReviewScreen:
         click.echo(f"  {styled(one_line(done), fg='green')}")
         return True
 
-    def _undo(self, current: Question | None) -> bool:
+    def _undo(self, current: Unjudged | None) -> bool:
         if not self._answered:
             say("  There is nothing to undo.")
             return False
@@ -123,9 +123,9 @@ class ReviewScreen:
         return True
 
 
-def _reason(question: Question) -> str | None:
+def _reason(question: Unjudged) -> str | None:
     because = _line("Because")
-    if because and not vouched_phrase(because, question.item.title, question.item.text, WORDS):
+    if because and not vouched_phrase(because, question.item.title, question.item.text, RULE_WORDS):
         say("  The reason is kept, but only words quoted from the item can become a keyword.")
     return because or None
 

@@ -41,6 +41,7 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
         summary = f"last {last.command} {last.outcome}" if last else "no pass yet"
         headline(loop.loop, "paused" if loop.paused else summary, "cyan")
         say(f"  {_minute(last.at)}: {last.reason}" if last else "  Run `hillclimb pass`.")
+        results.questions(loop.asked)
         for number, proposal in enumerate(reversed(loop.proposals)):
             if number < _PROPOSALS or proposal.state == "waiting":
                 say(f"  {proposal.id}  {proposal.state:9}  {proposal.url or proposal.branch}")

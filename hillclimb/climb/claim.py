@@ -114,5 +114,5 @@ def _plan(
     if final:
         return stopped(holds.unchanged(final))
     if not (readiness := loop.readiness(history)).ready:
-        return stopped(Stop("not-ready", readiness.missing))
+        return stopped(Stop("not-ready", readiness.missing, questions=readiness.questions))
     return LoopPlan(name, evidence, None, survey, allowed)

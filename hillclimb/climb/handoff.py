@@ -8,7 +8,7 @@ from hillclimb.ledger.events import Known
 from hillclimb.loop import Proof, Stop, Survey
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.status import ProposalStatus
-from hillclimb.types import Claim, Finding, Grade, Outcome, Proposer, SensorReading, Spend, Standing
+from hillclimb.types import Claim, Finding, Grade, Outcome, Proposer, Question, SensorReading, Spend, Standing
 
 
 class LoopPlan(Struct, frozen=True):
@@ -80,3 +80,4 @@ class Result(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     standings: tuple[Standing, ...] = ()
     sensors: tuple[SensorReading, ...] = ()
+    asked: tuple[Question, ...] = ()

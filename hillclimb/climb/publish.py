@@ -103,6 +103,7 @@ def ended(session: Session, result: Result, attempt: Attempt | None = None, *, c
         tried=attempt.stop.tried if attempt and attempt.stop else (),
         regressions=attempt.survey.regressions if attempt and attempt.survey else 0,
         standings=result.standings if session.proposer == "ablate" else (),
+        asked=() if result.gate else result.asked,
     )
 
 
@@ -158,7 +159,9 @@ class Publisher:
             )
             look = self._log_look(judgement.look)
             if not attempt.stop:
-                stop = Stop(judgement.decision.outcome, judgement.decision.reason)
+                stop = Stop(
+                    judgement.decision.outcome, judgement.decision.reason, questions=judgement.decision.questions
+                )
                 proposal = self._draft(proof, judgement, look) if judgement.decision.grade else None
         return proposal, stop
 
@@ -258,5 +261,14 @@ def _proposed(attempt: Attempt, reason: str, proposal: Proposal, branch: str | N
 def _result(attempt: Attempt, stop: Stop) -> Result:
     residual, findings = (attempt.survey.residual, attempt.survey.findings) if attempt.survey else (None, ())
     return Result(
-        attempt.loop, stop.outcome, stop.reason, None, attempt.spent, stop.gate, residual, findings, attempt.standings
+        attempt.loop,
+        stop.outcome,
+        stop.reason,
+        None,
+        attempt.spent,
+        stop.gate,
+        residual,
+        findings,
+        attempt.standings,
+        asked=stop.questions,
     )

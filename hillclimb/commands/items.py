@@ -12,7 +12,7 @@ from hillclimb.ranker.reasons import vouched_phrase
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git.files import WorkTree
 from hillclimb.services.git.repo import Repo
-from hillclimb.text.words import WORDS
+from hillclimb.text.words import RULE_WORDS, WORDS
 from hillclimb.types import Item, Spend, Verdict
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def override(
 
 
 def _on_reason(item: Item, because: str) -> list[str]:
-    if vouched_phrase(because, item.title, item.text, WORDS):
+    if vouched_phrase(because, item.title, item.text, RULE_WORDS):
         return []
     shared = set(WORDS.haystack(because).split()) & set(WORDS.haystack(f"{item.title} {item.text}").split())
     example = f", such as --because {max(sorted(shared), key=len)}" if shared else ""

@@ -10,7 +10,7 @@ from hillclimb.ledger.events import Claimed, Ended, Looked
 from hillclimb.ledger.history import History
 from hillclimb.proposals import status
 from hillclimb.proposals.status import State
-from hillclimb.types import Spend, Standing, timestamp
+from hillclimb.types import Question, Spend, Standing, timestamp
 
 
 class ProposalSummary(Struct, frozen=True):
@@ -31,6 +31,8 @@ class LoopState(Struct, frozen=True):
     spent: Spend
     proposals: tuple[ProposalSummary, ...]
     standings: tuple[Standing, ...]
+    questions: tuple[str, ...]  # the ids of `asked`
+    asked: tuple[Question, ...]
 
 
 class Overview(Struct, frozen=True):
@@ -54,6 +56,7 @@ def overview(session: Session, only: str | None = None) -> Overview:
         passes = history.passes(name)
         due = schedule.next_due(history, config.heartbeat, [name], shared=any(event.shared for event in passes))
         proposals = (ProposalSummary(o.id, o.state, o.at or None, o.branch, o.url) for o in statuses if o.loop == name)
+        standings, asked = _from_traces(session, name, history)
         loops.append(
             LoopState(
                 loop=name,
@@ -64,7 +67,9 @@ def overview(session: Session, only: str | None = None) -> Overview:
                 looks=len(history.of(Looked, name)),
                 spent=sum((event.spent for event in history.of(Ended, name)), Spend()),
                 proposals=tuple(proposals),
-                standings=_standings(session, name, history),
+                standings=standings,
+                questions=tuple(question.id for question in asked),
+                asked=asked,
             )
         )
     return Overview(
@@ -77,9 +82,10 @@ def overview(session: Session, only: str | None = None) -> Overview:
     )
 
 
-def _standings(session: Session, name: str, history: History) -> tuple[Standing, ...]:
+def _from_traces(session: Session, name: str, history: History) -> tuple[tuple[Standing, ...], tuple[Question, ...]]:
     try:
-        return tuple(open_loop(session.base, name).standings(history))
+        loop = open_loop(session.base, name)
+        return tuple(loop.standings(history)), tuple(loop.questions(history))
     except InputError as error:  # the rest of the status is most needed when something is broken
         session.warnings.append(str(error))
-        return ()
+        return (), ()

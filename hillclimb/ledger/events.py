@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from hillclimb.types import ChangeFingerprint, Finding, Outcome, Spend, Standing, now, timestamp
+from hillclimb.types import ChangeFingerprint, Finding, Keyword, Outcome, Question, Spend, Standing, now, timestamp
 
 
 class Event(Struct, frozen=True, kw_only=True, tag_field="kind"):
@@ -46,6 +46,7 @@ class Ended(LoopEvent, frozen=True, kw_only=True, tag="outcome"):
     tried: tuple[ChangeFingerprint, ...] = ()  # candidates that failed before any look
     regressions: int = 0
     standings: tuple[Standing, ...] = ()  # from `ablate`, which paid for them
+    asked: tuple[Question, ...] = ()
 
 
 class Explored(Struct, frozen=True, omit_defaults=True):
@@ -68,6 +69,7 @@ class Looked(LoopEvent, frozen=True, kw_only=True, tag="look"):
     cases: int = 0  # how many were held out
     newest: str = ""  # the date of the newest of them
     alpha: float = 0  # the share of the error budget that this look used up
+    dropped: tuple[Keyword, ...] = ()  # these failed on the held-out cases
     # On an eval, where taking a decision again would cost money and give another answer:
     tasks: tuple[str, ...] = ()  # hashes of the ids under test
     change_kind: str = ""

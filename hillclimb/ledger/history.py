@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from hillclimb.ledger.events import Claimed, Ended, Event, Explored, Known, Looked, LoopEvent, Released
-from hillclimb.types import now, timestamp
+from hillclimb.types import Question, now, timestamp
 
 E = TypeVar("E", bound=Event)
 
@@ -31,6 +31,16 @@ class History:
 
     def passes(self, loop: str | None = None) -> list[Ended]:
         return [event for event in self.of(Ended, loop) if event.command != "try"]
+
+    def questions(self, loop: str) -> list[Question]:
+        """Those of the last pass that did any work, after those of each `try` since. One for each item."""
+        found: dict[str, Question] = {}
+        for event in reversed(self.of(Ended, loop)):
+            if event.gate is None and event.outcome != "aborted":
+                found |= {question.id: question for question in event.asked if question.id not in found}
+                if event.command == "pass":
+                    break
+        return list(found.values())
 
     def looks_before(self, loop: str, decision: str) -> list[Looked]:
         """The looks up to that decision's own, so that taking it again gives the same answer."""

@@ -21,11 +21,15 @@ def stable_hash(case_id: str) -> str:
     return hashlib.blake2b(case_id.encode(errors="replace"), digest_size=6).hexdigest()
 
 
+def place(date: str | None, hashed: str) -> str:
+    """A case's place in date order. The hash breaks ties, since all the items of one run share its date."""
+    return f"{date or ''} {hashed}"
+
+
 def splits(ids: Sequence[str], dates: Sequence[str | None], before: Explored) -> Iterator[Sides]:
     """The ways to hold out a third, best first: the newest, then by hash. Cases explored `before` stay explored."""
     hashes = list(map(stable_hash, ids))
-    # The hash breaks ties, since all the items of one run share its date.
-    places = [f"{date or ''} {hashed}" for date, hashed in zip(dates, hashes, strict=True)]
+    places = list(map(place, dates, hashes))
     order = sorted(range(len(ids)), key=places.__getitem__)
     listed = set(before.hashes)
 

@@ -10,6 +10,7 @@ from hillclimb.text.escape import code, prose
 
 # Found by its label, which unlike a title or a marker only a collaborator can set.
 LABEL = "hillclimb:dashboard"
+_QUESTIONS = 50
 _PLAIN_URL = re.compile(r"https?://[\w.:/-]+")
 
 
@@ -19,6 +20,13 @@ def render(config: Config, history: History, statuses: list[ProposalStatus]) -> 
         passes = [event for event in history.passes(name) if event.gate not in ("lock", "unchanged")]
         waiting, last = waiting_for(name, statuses), passes[-1] if passes else None
         parts.append(f"## {prose(name)}")
+        if questions := history.questions(name):
+            parts.append("**Waiting for verdicts.** Judge these with `hillclimb review`:")
+            parts.append(
+                "\n".join(
+                    f"- {code(it.id, 60)} {code(it.text, 240)} {prose(it.why[:200])}" for it in questions[:_QUESTIONS]
+                )
+            )
         if waiting:
             parts.append(f"**Awaiting review:** {_link(waiting)}")
         if last and not (waiting and (last.outcome == "proposed" or last.gate == "review")):

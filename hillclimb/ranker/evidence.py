@@ -1,6 +1,7 @@
 """What every kind of ranker proposal stores and shows: counts of right and wrong, and quoted items."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from msgspec import Meta, Struct
 
 from hillclimb.text.escape import code, one_line
 from hillclimb.text.redaction import redact
-from hillclimb.text.words import lines_of_words
+from hillclimb.text.words import RULE_WORDS
 from hillclimb.types import Item
 
 Count = Annotated[int, Meta(ge=0, le=10**8)]
@@ -48,18 +49,34 @@ def in_brief(item: Item, phrases: Sequence[str] = ()) -> str:
 
 
 def _around(text: str, phrases: Sequence[str], width: int) -> str:
+    """Its start, or where that would hide a phrase, the part around each."""
     line = " ".join(redact(text).split())  # before the cut, which could leave half a secret
-    for phrase in phrases:
-        pattern = r"[\W_]*".join(re.escape(word) for words in lines_of_words(phrase) for word in words)
-        found = re.search(rf"\b{pattern}", line, re.IGNORECASE) or re.search(pattern, line, re.IGNORECASE)
-        if found and found.end() >= width:
-            start = max(0, found.start() - width // 3)
-            return one_line("…" + line[max(start, line.find(" ", start, found.start()) + 1) :], width)
-        if found:
-            break
-    return one_line(line, width)
+    spans = sorted(filter(None, (_find(phrase, line) for phrase in phrases)))
+    if not spans or max(end for _, end in spans) < width:
+        return one_line(line, width)
+    if spans[-1][1] - spans[0][0] < width // 2:
+        spans = [(spans[0][0], spans[-1][1])]
+    share, parts = width // len(spans), []
+    for first, last in spans:
+        start = max(0, first - max(0, share - (last - first)) // 3)
+        start = max(start, line.find(" ", start, first) + 1) if start else 0
+        parts.append(one_line("…" * bool(start) + line[start:], max(share, last - start + 2)))
+    return " ".join(parts)
+
+
+def _find(phrase: str, line: str) -> tuple[int, int] | None:
+    """Where a phrase stands as whole words, or else anywhere, which is how a Python ranker matches."""
+    words = r"[\W_]*".join(map(re.escape, RULE_WORDS.needle(phrase).split()))
+    start = "" if phrase.startswith(".") else r"(?<![^\W_])"
+    end = "" if phrase.endswith("*") else r"(?![^\W_]|(?<=\b\w)(?:\+\+|#))"
+    # Folding changes some letters, such as `ß` and those of full width.
+    for searched in (line, line if line.isascii() else unicodedata.normalize("NFKC", line).casefold()):
+        for pattern in (f"{start}{words}{end}", words):
+            if found := re.search(pattern, searched, re.IGNORECASE):
+                return found.span()
+    return None
 
 
 def quoted(example: Example) -> str:
     words = ": ".join(part for part in (example.title, example.excerpt) if part)
-    return f"{code(example.id, 60)} {code(words, 240)}"
+    return f"{code(example.id, 60)} {code(words, 300)}"

@@ -6,10 +6,11 @@ from collections.abc import Collection, Sequence
 from hillclimb.loop import Survey
 from hillclimb.ranker.evidence import in_brief
 from hillclimb.ranker.mining.cases import Mined
+from hillclimb.ranker.review import please_judge
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
-from hillclimb.types import Finding, Item
+from hillclimb.types import Finding, Item, Question
 
 _FINDINGS, _CASES, _SHOWN = 10, 5, 3
 
@@ -74,29 +75,27 @@ def headline(space: RankerWorkspace, found: Survey, routes: Collection[tuple[str
     return f"{len(closed):,} of {len(chosen):,} {catch_all} items were moved by a person to {buckets}"
 
 
-def why_nothing(space: RankerWorkspace, mined: Mined, *, any_retired: bool) -> str:
+def why_nothing(space: RankerWorkspace, mined: Mined, questions: Sequence[Question], *, any_retired: bool) -> str:
     """The reason for a pass in which the miner found no keyword."""
     config = space.config
     parts = [f"{survey(space).findings[0].summary}."]
     in_catch_all = _in_catch_all(space)
+    if any(question.is_sample for question in questions):
+        why = "The best keywords also move items that nobody has judged, so a random sample of those must test them."
+        return f"{parts[0]} {why} {please_judge(questions)}"
     silence = config.catch_all if config.unreviewed == "stays" else None
     belonging = {item.human or silence for item in in_catch_all} - {None}
-    if len(belonging) == 1 and config.catch_all not in belonging:
+    if len(belonging) == 1 and config.catch_all not in belonging and not questions:
         return f"{parts[0]} {no_contrast(config.catch_all)}"
-    parts.append("Every new keyword either matches too many wrong items, or could be right by luck.")
+    parts.append("Every new keyword either matches too many other items, or could be right by luck.")
     if any_retired:
         parts.append("Keywords that resemble a retired one are skipped; test one with `hillclimb try`.")
     if broad := next((refusal for refusal in mined.refusals if refusal.example), None):
         item = next(item for item in space.traces.items if item.id == broad.example)
-        parts.append(f"`{broad.keyword.label}` would wrongly move {in_brief(item, broad.keyword.phrases).rstrip('.')}.")
-    unjudged = sum(not item.human for item in in_catch_all)
-    if config.unreviewed == "stays" and unjudged > max(30, len(in_catch_all) // 2):
-        parts.append(
-            f"{unjudged:,} items have no verdict, and moving one counts as wrong. "
-            "If they are just a backlog, set `unreviewed: ignore`."
-        )
-    parts.append("Record more verdicts, quoting a specific phrase: `hillclimb override ID BUCKET --because PHRASE`.")
-    return " ".join(parts)
+        move = "wrongly move" if item.human else "also move the unjudged"
+        parts.append(f"`{broad.keyword.label}` would {move} {in_brief(item, broad.keyword.phrases).rstrip('.')}.")
+    more = "Record more verdicts, quoting a specific phrase: `hillclimb override ID BUCKET --because PHRASE`."
+    return " ".join([*parts, please_judge(questions) if questions else more])
 
 
 def _in_catch_all(space: RankerWorkspace) -> list[Item]:

@@ -15,12 +15,12 @@ from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.ranker import findings
 from hillclimb.ranker.formats import format_of
 from hillclimb.ranker.items.verdicts import folder
-from hillclimb.ranker.review import look_first
-from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.ranker.review import look_first, unanswered
+from hillclimb.ranker.workspace import METHOD, Method, RankerWorkspace
 from hillclimb.readiness import Answer, Readiness, enough_runs, traces_committed, unread
 from hillclimb.services.git.files import is_data
 from hillclimb.text import count, globs
-from hillclimb.types import Spend, Standing, digest
+from hillclimb.types import Question, Spend, Standing, digest
 
 if TYPE_CHECKING:
     from hillclimb.ranker.audit.watch import KeywordAudit
@@ -34,9 +34,12 @@ _NO_ABLATION = (
 class RankerLoop:
     max_spend = max_proof_spend = Spend()
 
-    def __init__(self, base: Base, config: RankerConfig) -> None:
+    def __init__(self, base: Base, config: RankerConfig, method: Method = METHOD) -> None:
         self.base, self.config = base, config
-        self.space = RankerWorkspace(config, base.tree)
+        self.space = RankerWorkspace(config, base.tree, method)
+
+    def by_method(self, method: Method) -> "RankerLoop":
+        return self if method == self.space.method else RankerLoop(self.base, self.config, method)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -62,6 +65,9 @@ class RankerLoop:
     def standings(self, history: History) -> list[Standing]:
         return self.audit.standings()
 
+    def questions(self, history: History) -> list[Question]:
+        return unanswered(self.space, history.questions(self.config.name))
+
     # The kinds are imported where they are used: they are most of the code, and a pass with nothing new needs none.
 
     def propose(self, request: ProposeRequest) -> Proof | Stop:
@@ -77,7 +83,7 @@ class RankerLoop:
                 return Stop("nothing-found", _NO_ABLATION)
         if self.config.audit and isinstance(retirement := retire.propose(self, request), Proof):
             return retirement
-        return add_keywords.propose(self, request)
+        return add_keywords.propose(self, request, self.audit.questions() if self.config.audit else ())
 
     def prove(self, change: Change, history: History, budget: Budget) -> Proof:
         from hillclimb.ranker.add_keywords.kind import prove_patch

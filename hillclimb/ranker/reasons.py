@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import combinations_with_replacement, groupby
 
-from hillclimb.text.words import Matching, Substrings, is_unspaced
+from hillclimb.text.words import SYMBOL, Matching, Substrings, is_unspaced
 
 _MAX_WORDS = 60  # the search is quadratic, and a longer reason is no keyword
 
@@ -37,9 +37,15 @@ def _word_spans(reason: str) -> list[tuple[int, int]]:
     for (in_word, unspaced), characters in groupby(reason, lambda c: (_is_letter(c), is_unspaced(c))):
         end = start + len(list(characters))
         if in_word:
-            spans += [(at, at + 1) for at in range(start, end)] if unspaced else [(start, end)]
+            spans += [(at, at + 1) for at in range(start, end)] if unspaced else [_with_symbols(reason, start, end)]
         start = end
     return spans
+
+
+def _with_symbols(reason: str, start: int, end: int) -> tuple[int, int]:
+    """The dot of `.NET` and the signs of `C++` are part of the word."""
+    has_dot, symbol = reason[:start].rpartition(" ")[2].lstrip("\"'`(") == ".", SYMBOL.match(reason, end)
+    return start - has_dot, symbol.end() if symbol else end
 
 
 def _is_letter(character: str) -> bool:

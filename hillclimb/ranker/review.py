@@ -4,15 +4,16 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from msgspec import Struct
 
 from hillclimb.proof.split import stable_hash
+from hillclimb.ranker.evidence import quote
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.text.words import WORDS
-from hillclimb.types import Item, Verdict
+from hillclimb.types import Item, Keyword, Question, Verdict
 
 # Only so much is weighed, so that the first question comes at once however long the backlog is.
 _NEWEST, _CHARACTERS = 3000, 600
@@ -20,33 +21,57 @@ _PHRASES = 3  # an item is worth its best few phrases, or the longest item would
 _LEAD = 3  # a phrase that verdicts already point to is this much nearer to being a keyword
 
 
-class Question(Struct, frozen=True):
+class Unjudged(Struct, frozen=True):
     item: Item
     verdict: Verdict  # the current ranker's
     why: str
+    is_asked: bool = False  # it is one of a pass's questions
 
 
-def to_review(space: RankerWorkspace, sampled: int | None) -> tuple[Iterator[Question], int]:
-    """The questions, and how many they are: every unjudged item, or a sample of that size."""
+def ask(item: Item, keyword: Keyword | None = None, *, is_sample: bool = False) -> Question:
+    example = quote(item, keyword.phrases if keyword else ())
+    return Question(item.id, " - ".join(filter(None, (example.title, example.excerpt))), keyword, is_sample)
+
+
+def please_judge(questions: Sequence[Question]) -> str:
+    return f"Judge {count(len(questions), 'item')} with `hillclimb review`, commit the verdicts, and run again."
+
+
+def unanswered(space: RankerWorkspace, questions: Sequence[Question]) -> list[Question]:
+    unjudged = {item.id for item in space.traces.items if not item.human} if questions else set()
+    return [question for question in questions if question.id in unjudged]
+
+
+def to_review(
+    space: RankerWorkspace, questions: Sequence[Question], sampled: int | None
+) -> tuple[Iterator[Unjudged], int]:
+    """What to show, and how many: a pass's questions and then every other unjudged item, or a sample of that size."""
     if sampled:
         drawn = sample(space)[:sampled]
         return iter(drawn), len(drawn)
-    return questions(space), sum(not item.human for item in space.traces.items)
+    sorted_items = {it.id: (it, verdict) for it, verdict in zip(space.traces.items, space.verdicts, strict=True)}
+    first = {it.id: Unjudged(*sorted_items[it.id], it.why, is_asked=True) for it in unanswered(space, questions)}
+    others = (it for it in _most_telling_first(space) if it.item.id not in first)
+    return chain(first.values(), others), sum(not item.human for item in space.traces.items)
 
 
-def questions(space: RankerWorkspace) -> Iterator[Question]:
-    """Every unjudged item: the catch-all, with what would teach most first, and then what the ranker closed."""
+def _most_telling_first(space: RankerWorkspace) -> Iterator[Unjudged]:
+    """Every unjudged item: the catch-all, and then what the ranker closed."""
     catch_all = space.config.catch_all
     left = [item for item, it in zip(space.traces.items, space.verdicts, strict=True) if it.bucket == catch_all]
-    left = sorted(left, key=lambda item: item.at or "")[::-1]  # without dates, the last read is the newest
-    unjudged, judged = [item for item in left if not item.human], [item for item in left if item.human]
-    for item, why in _by_reach(unjudged[:_NEWEST], judged[:_NEWEST], catch_all):
-        yield Question(item, Verdict(catch_all), why)
-    yield from (Question(item, Verdict(catch_all), "") for item in unjudged[_NEWEST:])
+    yield from (Unjudged(item, Verdict(catch_all), why) for item, why in by_reach(left, catch_all))
     yield from sample(space)
 
 
-def sample(space: RankerWorkspace) -> list[Question]:
+def by_reach(items: Sequence[Item], catch_all: str) -> Iterator[tuple[Item, str]]:
+    """The unjudged ones among these items, with what would teach most first, and why."""
+    items = sorted(items, key=lambda item: item.at or "")[::-1]  # without dates, the last read is the newest
+    unjudged, judged = [item for item in items if not item.human], [item for item in items if item.human]
+    yield from _by_reach(unjudged[:_NEWEST], judged[:_NEWEST], catch_all)
+    yield from ((item, "") for item in unjudged[_NEWEST:])
+
+
+def sample(space: RankerWorkspace) -> list[Unjudged]:
     """What the ranker closed and nobody judged, in an order of which any start is a random sample for an audit.
 
     It is drawn by hash, so that asking again gives the same, and from each rule in turn, so that none goes unchecked.
@@ -56,7 +81,7 @@ def sample(space: RankerWorkspace) -> list[Question]:
         if verdict.bucket != space.config.catch_all and not item.human:
             closed[verdict].append(item)
     turns = [
-        (turn, Question(item, verdict, "Drawn at random, to check the rule."))
+        (turn, Unjudged(item, verdict, "Drawn at random, to check the rule."))
         for verdict, items in closed.items()
         for turn, item in enumerate(sorted(items, key=lambda item: stable_hash(item.id)))
     ]

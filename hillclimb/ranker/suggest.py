@@ -15,7 +15,7 @@ from hillclimb.services.model.call import BadReplyError, ModelError, OutOfBudget
 from hillclimb.services.model.client import Model
 from hillclimb.text.decoding import as_text
 from hillclimb.text.redaction import redact
-from hillclimb.text.words import WORDS
+from hillclimb.text.words import RULE_WORDS
 from hillclimb.types import Item
 
 LABEL = "model-labelled"
@@ -95,8 +95,8 @@ class Suggester:
         if bucket not in self._space.buckets:
             return "The model named a bucket that the loop does not have."
         phrase = " ".join(guess.phrase.replace("*", " ").split())  # a quotation has no wildcard
-        needle = WORDS.needle(phrase)
-        if not needle or needle not in WORDS.haystack(f"{item.title}\n{item.text}"):
+        needle = RULE_WORDS.needle(phrase)
+        if not needle or needle not in RULE_WORDS.haystack(f"{item.title}\n{item.text}"):
             return "The model's phrase is not in the item."
         options, arguments = ["--loop", self._config.name, "--because", phrase], [item.id, bucket]
         looks_like_option = any(argument.startswith("-") for argument in arguments)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from operator import attrgetter
+from typing import Literal
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
@@ -12,12 +13,18 @@ from hillclimb.ranker.formats.base import KeywordEditor, Ranker, editor_of
 from hillclimb.ranker.items import traces, verdicts
 from hillclimb.ranker.items.traces import Traces, canonical
 from hillclimb.services.git.files import Files, is_data
-from hillclimb.types import Verdict
+from hillclimb.text.words import WORDS
+from hillclimb.types import Item, Verdict
+
+# How items are matched and counted. A receipt is measured again by its own method. In 1, which is release 0.2's, `C#`
+# and `.NET` lose their signs, like items count once whatever their day, and `unreviewed: ignore` leaves items out.
+Method = Literal[1, 2]
+METHOD: Method = 2
 
 
 class RankerWorkspace:
-    def __init__(self, config: RankerConfig, files: Files) -> None:
-        self.config, self.files = config, files
+    def __init__(self, config: RankerConfig, files: Files, method: Method = METHOD) -> None:
+        self.config, self.files, self.method = config, files, method
 
     @cached_property
     def ranker(self) -> Ranker:
@@ -34,7 +41,16 @@ class RankerWorkspace:
 
     def version(self, source: bytes) -> Ranker:
         """The ranker as it would be with this source."""
-        return format_of(self.config).load(self.config, self.files, source)
+        ranker = format_of(self.config).load(self.config, self.files, source)
+        if self.method == 1 and not ranker.runs_code:
+            from hillclimb.ranker.formats.yaml_rules import RulesRanker
+
+            return RulesRanker(self.config.path, source, self.config.catch_all, WORDS)
+        return ranker
+
+    def day(self, item: Item) -> str:
+        """Like items of one day are one case."""
+        return "" if self.method == 1 else (item.at or "")[:10]
 
     @cached_property
     def trace_paths(self) -> list[str]:

@@ -14,6 +14,9 @@ _UNSPACED = (
     *(0x3040, 0x3130, 0x31F0, 0x3200, 0x3400, 0xA000, 0xF900, 0xFB00, 0x20000, 0x32400),
 )
 _LINE_BREAKS = "\n\r\v\f\x85\u2028\u2029"
+# The `++` or `#` after a lone letter. It starts with the symbol, which is quick to search for.
+SYMBOL = re.compile(r"(\+\+(?<=[a-z]..)(?<![a-z0-9]...)|#(?<=[a-z].)(?<![a-z0-9]..))(?![a-z])", re.IGNORECASE)
+_DOT = re.compile(r"\.(?=[^\W\d_])")
 
 
 def is_unspaced(character: str) -> bool:
@@ -61,20 +64,63 @@ class Matching(Protocol):
     def needle(self, phrase: str) -> str:
         """Empty for a phrase that can match nothing."""
 
+    def only_for(self, phrases: Iterable[str]) -> "Matching":
+        """One that gives the same answers for these phrases, and may be quicker."""
+
 
 class Words:
-    """How YAML rules match: whole words within one line, and any ending for a final `*`."""
+    """Whole words within one line, with no case or punctuation, and any ending for a final `*`."""
 
     def haystack(self, text: str) -> str:
         """Its words with one space around each, and a line break as a word of its own."""
-        folded = " " + _fold(text).replace("\n", " \n ") + " "
-        while "  " in folded:  # several times quicker than splitting and joining
-            folded = folded.replace("  ", " ")
-        return folded
+        return _spaced(_fold(text))
 
     def needle(self, phrase: str) -> str:
-        words = [word for line in lines_of_words(phrase) for word in line]
-        return " " + " ".join(words) + ("" if phrase.rstrip().endswith("*") else " ") if words else ""
+        return _needle(_fold(phrase), phrase)
+
+    def only_for(self, phrases: Iterable[str]) -> Matching:
+        return self
+
+
+class RuleWords:
+    """How YAML rules match: as `Words`, but `C++` and `C#` are words of their own, and `.NET` needs its dot."""
+
+    def __init__(self, *, dots: bool = True) -> None:
+        self._dots = dots
+
+    def haystack(self, text: str) -> str:
+        folded = _fold_keeping_symbols(text)
+        # A line with dots is there twice, so that `asp.net` holds both `asp net` and `.net`.
+        dotted = map(_fold_keeping_dots, filter(_DOT.search, text.splitlines())) if self._dots else ()
+        return _spaced("\n".join((folded, *dotted)))
+
+    def needle(self, phrase: str) -> str:
+        return _needle((_fold_keeping_dots if _DOT.match(phrase) else _fold_keeping_symbols)(phrase), phrase)
+
+    def only_for(self, phrases: Iterable[str]) -> Matching:
+        return RULE_WORDS if any(map(_DOT.match, phrases)) else _WITHOUT_DOTS
+
+
+def _fold_keeping_symbols(text: str) -> str:
+    if "#" not in text and "++" not in text:
+        return _fold(text)
+    return "".join(f"{part} " if n % 2 else _fold(part) for n, part in enumerate(SYMBOL.split(text)))
+
+
+def _fold_keeping_dots(text: str) -> str:
+    return " .".join(map(_fold_keeping_symbols, _DOT.split(text)))
+
+
+def _spaced(folded: str) -> str:
+    folded = " " + folded.replace("\n", " \n ") + " "
+    while "  " in folded:  # several times quicker than splitting and joining
+        folded = folded.replace("  ", " ")
+    return folded
+
+
+def _needle(folded: str, phrase: str) -> str:
+    words = folded.split()
+    return " " + " ".join(words) + ("" if phrase.rstrip().endswith("*") else " ") if words else ""
 
 
 class Substrings:
@@ -86,8 +132,12 @@ class Substrings:
     def needle(self, phrase: str) -> str:
         return phrase
 
+    def only_for(self, phrases: Iterable[str]) -> Matching:
+        return self
 
-WORDS, SUBSTRINGS = Words(), Substrings()
+
+WORDS, RULE_WORDS, SUBSTRINGS = Words(), RuleWords(), Substrings()
+_WITHOUT_DOTS = RuleWords(dots=False)
 
 
 class Finder:

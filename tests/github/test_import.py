@@ -62,7 +62,7 @@ def test_only_a_persons_label_is_a_verdict(hub, clone, report):
     summary = clone.json("import", "github")
     assert sorted_as(clone) == expected
     assert (summary["new"], summary["pull_requests"], summary["unmapped"]) == (12, 1, {"stale": 1})
-    assert "unreviewed: ignore" in summary["advice"][0]
+    assert "A pass names the few" in summary["advice"][0]
     assert len(hub.sent("GET issues/*/events")) < 10  # the feed answered for the rest
     clone.commit()
     assert clone.one("ready")["ready"]

@@ -11,7 +11,7 @@ from hillclimb.climb.handoff import Result
 from hillclimb.proposals.record import without_footer
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
-from hillclimb.types import Standing
+from hillclimb.types import Question, Standing
 
 _COLOURS = {"proposed": "green", "rejected": "red", "aborted": "red"}
 _FINDINGS = 3
@@ -29,6 +29,7 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
             state = f"{state if proposal.branch else 'would be proposed'} ({proposal.grade})"
         headline(result.loop, state, _COLOURS.get(result.outcome, "yellow"))
         say(f"  {result.reason}")
+        questions(result.asked)
         for finding in result.findings[: 0 if proposal else _FINDINGS]:
             if finding.summary not in result.reason:
                 say(f"  finding: {finding.summary}")
@@ -44,6 +45,14 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
         elif proposal:
             say()
             markdown(without_footer(proposal.record))
+
+
+def questions(asked: Sequence[Question]) -> None:
+    """Under each reason, the items that are asked about for it."""
+    for why in dict.fromkeys(question.why for question in asked):
+        say(f"  {one_line(why, 200)}")
+        for question in (question for question in asked if question.why == why):
+            say(f"    {one_line(question.id, 60)}: {one_line(question.text, 100)}")
 
 
 def standings(entries: Sequence[Standing], most: int | None = None, *, loop: str | None = None) -> None:
@@ -70,6 +79,7 @@ def standings(entries: Sequence[Standing], most: int | None = None, *, loop: str
 
 def _as_json(result: Result) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.to_builtins(result)
+    fields["questions"] = [question.id for question in result.asked]
     if result.proposal:
         del fields["proposal"]["record"]
     return fields

@@ -47,9 +47,9 @@ def over_cap(cap: str) -> Stop:
 
 def unchanged(last: Ended) -> Stop:
     if not last.residual:  # at zero there is nothing to hold back
-        return Stop(last.outcome, last.reason, "unchanged", last.standings)
+        return Stop(last.outcome, last.reason, "unchanged", last.standings, questions=last.asked)
     reason = f"No new evidence since the pass of {last.at[:10]}, whose outcome was {last.outcome}: {last.reason}"
-    return Stop("held", reason, "unchanged", last.standings)
+    return Stop("held", reason, "unchanged", last.standings, questions=last.asked)
 
 
 def paused(failures: int, *, shared: bool) -> Stop:

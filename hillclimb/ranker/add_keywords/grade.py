@@ -1,12 +1,11 @@
 """From a replay's counts to an outcome and a grade. Pure arithmetic, so that anyone can redo it.
 
-`proven` is a fixed-sequence test. A look that ends in `proven` keeps the whole 5% for the next one; a look that
-could have and did not uses it up. So however many looks are taken at the same cases, the chance that any false
-claim is proven stays at 5%. The budget returns once half of the held-out cases are new.
+A look that ends in `proven` keeps the whole 5% for the next one; a look that could have and did not uses it up. So
+however many looks are taken at the same cases, the chance that any false claim is proven stays at 5%. The budget
+returns once half of the held-out cases are new.
 """
 
 from collections.abc import Sequence
-from math import sqrt
 
 import msgspec
 
@@ -14,38 +13,42 @@ from hillclimb.config import RankerConfig
 from hillclimb.ledger.events import Looked
 from hillclimb.loop import Decision
 from hillclimb.proof.receipt import Receipt
-from hillclimb.proof.stats import ALPHA, at_least, at_most, by_luck, moves_to_prove
-from hillclimb.ranker.add_keywords.results import Replay, ReplayCriteria, Row
+from hillclimb.proof.stats import ALPHA, at_most, by_luck, moves_to_prove
+from hillclimb.ranker.add_keywords import held_out
+from hillclimb.ranker.add_keywords.held_out import Objection, name
+from hillclimb.ranker.add_keywords.results import Replay, ReplayCriteria
 from hillclimb.ranker.evidence import Tally
 from hillclimb.ranker.findings import no_contrast
+from hillclimb.ranker.review import please_judge
 from hillclimb.text import count
-
-_MORE_VERDICTS = "Record more verdicts with `hillclimb override`."
-
-_RESERVE = 0.4  # standard errors
 
 
 def decide(replay: Replay, criteria: ReplayCriteria) -> Decision:
     if objection := _objection(replay, criteria):
-        return objection
-    proven = stakes_budget(replay, criteria) and _bound_meets_floor(replay, criteria)
+        if not replay.questions:
+            return Decision(objection.outcome, f"{objection.why} {objection.fix}")
+        # What is missing is verdicts, unless the loop says that having none is a verdict.
+        is_refuted = criteria.unreviewed == "stays" and not replay.idea.mined
+        reason = f"{objection.why} {please_judge(replay.questions)}"
+        return Decision(objection.outcome if is_refuted else "inconclusive", reason, questions=replay.questions)
+    proven = stakes_budget(replay, criteria) and held_out.proves(replay.counts, criteria.floor)
     return Decision("proposed", f"{replay.finding}. {summary(replay)}", "proven" if proven else "replayed")
 
 
 def summary(replay: Replay) -> str:
-    items, misses = replay.items, count(replay.missed, "wrongly sorted item")
-    wrongly = f"moves {count(items.wrong, 'item')} wrongly" if items.wrong else "moves no item wrongly"
-    if unknown := replay.moved - items.moved:
-        wrongly += f" among those with a verdict. It also moves {count(unknown, 'item')} that nobody has judged"
-    return f"The change fixes {items.right:,} of {misses} and {wrongly}."
+    misses, wrong = count(replay.missed, "wrongly sorted item"), replay.misjudged
+    wrongly = f"moves {count(wrong, 'item')} wrongly" if wrong else "moves no item wrongly"
+    if replay.unjudged:
+        wrongly += f" among those with a verdict. It also moves {count(replay.unjudged, 'item')} that nobody has judged"
+    return f"The change fixes {replay.items.right:,} of {misses} and {wrongly}."
 
 
 def contradiction(then: Replay, now: Replay, criteria: ReplayCriteria) -> str | None:
     """Whether the cases that arrived between two replays of one change speak against it."""
-    right, wrong = now.items.right - then.items.right, now.items.wrong - then.items.wrong
-    if criteria.unreviewed == "stays":
-        # Only a verdict contradicts; an item that nobody has seen yet does not.
-        wrong -= now.unjudged - then.unjudged
+    if then.method == 1 and then.left_out and then.test != "small":
+        return f"its precision leaves out {count(then.left_out, 'item')} that it moves and nobody has judged"
+    # Only a verdict contradicts; an item that nobody has seen yet does not.
+    right, wrong = now.items.right - then.items.right, now.misjudged - then.misjudged
     if not now.items.right:
         return "no verdict supports it any more"
     if wrong > 0 and (
@@ -59,151 +62,94 @@ def contradiction(then: Replay, now: Replay, criteria: ReplayCriteria) -> str | 
 
 def stakes_budget(replay: Replay, criteria: ReplayCriteria) -> bool:
     """Whether this look could end in `proven`. That depends on how many cases moved, not on how many were right."""
-    return replay.test == "held-out" and criteria.may_prove and replay.tested.moved >= moves_to_prove(criteria.floor)
+    shortlist = replay.idea.shortlist
+    moves = max(replay.tested.moved, shortlist.moves if shortlist else 0)
+    return replay.test == "held-out" and criteria.may_prove and moves >= moves_to_prove(criteria.floor)
 
 
-def chance(replay: Replay) -> float:
-    """How often blind moves of the same sizes, between the same buckets, would do this well."""
-    rows, tested = [row for row in replay.rows if row.tested.moved], replay.tested
-    if not rows:
-        return 1.0
-    if len({(row.bucket, row.wanted, row.among) for row in rows}) == 1:
-        return by_luck(tested.right, tested.moved, rows[0].wanted, rows[0].among)
-    # A binomial at the mean rate has the heavier tail, so this errs toward "chance".
-    rate = sum(row.tested.moved * row.wanted / row.among for row in rows) / tested.moved
-    return at_least(tested.right, tested.moved, rate)
-
-
-def _bound_meets_floor(replay: Replay, criteria: ReplayCriteria) -> bool:
-    return at_least(replay.tested.right, replay.tested.moved, criteria.floor) <= ALPHA
-
-
-def _objection(replay: Replay, criteria: ReplayCriteria) -> Decision | None:
+def _objection(replay: Replay, criteria: ReplayCriteria) -> Objection | None:
     items = replay.items
     if not items.moved:
-        hint = (
-            ""
-            if replay.idea.first or replay.idea.is_patch
-            else " To move items that another rule already matches, add --first."
-        )
-        return Decision(
-            "rejected",
-            "The change moves none of the items that it can be tested on. "
-            f"See their text with `hillclimb bucket`.{hint}",
-        )
+        is_last = not (replay.idea.first or replay.idea.is_patch)
+        hint = " To move items that another rule already matches, add --first." * is_last
+        why = "The change moves none of the items that it can be tested on."
+        return Objection("rejected", why, f"See their text with `hillclimb bucket`.{hint}")
     if replay.peeks:
-        reason = f"The change gets {count(replay.peeks, 'item')} right only by reading an id or a copy of the verdict"
-        return Decision("rejected", f"{reason}, which will not work on new items. Have it use the item's text.")
-    if items.right <= items.wrong or at_most(items.right, items.moved, criteria.floor) < ALPHA:
+        why = f"The change gets {count(replay.peeks, 'item')} right only by reading an id or a copy of the verdict"
+        return Objection("rejected", f"{why}, which will not work on new items.", "Have it use the item's text.")
+    is_poor = items.right <= items.wrong or at_most(items.right, items.moved, criteria.floor) < ALPHA
+    if is_poor and not replay.idea.shortlist:
         return _too_broad(
             replay, f"The change moves {count(items.moved, 'item')}, only {items.right:,} of them correctly"
         )
-    objection = {"small": _on_small_data, "all": _on_all, "held-out": _on_held_out}[replay.test](replay, criteria)
+    if replay.test == "held-out":
+        objection = held_out.objection(replay.counts, criteria)
+    else:
+        objection = _on_small_data(replay) if replay.test == "small" else _on_all(replay, criteria)
     if objection and not items.wrong and all(row.wanted == row.among > 0 for row in replay.rows):
-        return Decision("inconclusive", f"{summary(replay)} {no_contrast(criteria.catch_all)}")
+        return Objection("inconclusive", summary(replay), no_contrast(criteria.catch_all))
     return objection
 
 
-def _on_small_data(replay: Replay, criteria: ReplayCriteria) -> Decision | None:
+def _on_small_data(replay: Replay) -> Objection | None:
     if replay.items.wrong:
         return _too_broad(replay, "With so few verdicts, a change must not move any item wrongly")
-    for row in replay.rows:
-        luck = by_luck(row.tested.right, row.tested.moved, row.wanted, row.among) * replay.idea.tried
-        if not row.vouched and not row.items.moved:
-            return Decision(
-                "inconclusive", f"{_name(row)} moves no item that the other keywords do not already move. Leave it out."
-            )
-        if not row.vouched and luck > ALPHA:
-            return Decision(
+    for row in (row for row in replay.rows if not row.vouched):
+        if not row.items.moved:
+            why = f"{name(row)} moves no item that the other keywords do not already move."
+            return Objection("inconclusive", why, "Leave it out.")
+        luck = by_luck(row.tested.right, row.tested.moved + row.elsewhere, row.wanted, row.among)
+        if luck * replay.idea.tried > ALPHA:
+            return Objection(
                 "inconclusive",
-                f"{_name(row)} moves {count(row.tested.right, 'distinct item')} correctly, which could be luck. "
+                f"{name(row)} moves {count(row.tested.right, 'distinct item')} correctly, which could be luck.",
                 "Record more verdicts, or give this phrase as your reason for one: "
                 "`hillclimb override ID BUCKET --because PHRASE`.",
             )
     return None
 
 
-def _on_all(replay: Replay, criteria: ReplayCriteria) -> Decision | None:
-    tested = replay.tested
-    if tested.right < criteria.floor * tested.moved:
+def _on_all(replay: Replay, criteria: ReplayCriteria) -> Objection | None:
+    tested, floor = replay.tested, criteria.floor
+    required = f"the required precision of {floor:.0%} (`min_precision`)"
+    if tested.right < floor * tested.moved:
+        moves = count(tested.moved, "sampled item" if replay.sample else "distinct item")
         return _too_broad(
-            replay,
-            f"The change is right on {tested.right:,} of the {count(tested.moved, 'distinct item')} that it moves, "
-            f"under the required precision of {criteria.floor:.0%} (`min_precision`)",
+            replay, f"The change is right on {tested.right:,} of the {moves} that it moves, under {required}"
         )
-    return _could_be_chance(replay)
+    for row in replay.rows if replay.method > 1 else ():
+        if row.keyword and at_most(row.tested.right, row.tested.moved, floor) < ALPHA:
+            why = f"{name(row)} is right on {row.tested.right:,} of {row.tested.moved:,}, clearly under {required}."
+            return Objection("rejected", why, "Try the other keywords without it.")
+    return held_out.too_small_a_sample(replay.counts) or held_out.could_be_chance(replay.counts, "distinct item")
 
 
-def _on_held_out(replay: Replay, criteria: ReplayCriteria) -> Decision | None:
-    tested, pooled = replay.tested, replay.tested + criteria.earlier
-    result = f"The best change moved {count(tested.moved, 'held-out item')}, {tested.right:,} of them correctly"
-    if at_most(tested.right, tested.moved, criteria.floor) < ALPHA:
-        return Decision(
-            "rejected",
-            f"{result}, clearly under the required precision of {criteria.floor:.0%} (`min_precision`). "
-            f"{_MORE_VERDICTS}",
-        )
-    if pooled.right < criteria.floor * pooled.moved:
-        also = f" ({pooled.right:,} of {pooled.moved:,}, counting merged changes too)" if criteria.earlier.moved else ""
-        return Decision(
-            "inconclusive",
-            f"{result}{also}, under the required precision of {criteria.floor:.0%} (`min_precision`). {_MORE_VERDICTS}",
-        )
-    return _could_be_chance(replay)
-
-
-def _could_be_chance(replay: Replay) -> Decision | None:
-    tested = replay.tested
-    if chance(replay) <= ALPHA or (not tested.wrong and all(row.vouched for row in replay.rows)):
-        return None
-    side = "held-out item" if replay.test == "held-out" else "distinct item"
-    return Decision(
-        "inconclusive",
-        f"The change moves {count(tested.moved, side)}, {tested.right:,} of them correctly, which could be luck. "
-        f"{_MORE_VERDICTS}",
-    )
-
-
-def _too_broad(replay: Replay, why: str) -> Decision:
+def _too_broad(replay: Replay, why: str) -> Objection:
     worst = max(replay.rows, key=lambda row: row.items.wrong)
     example = "".join(f", such as {item.id} ({item.title or item.excerpt})" for item in worst.wrong[:1])
-    fix = "Try a more specific phrase."
-    if replay.unjudged and any(item.human is None for row in replay.rows for item in row.wrong):
-        fix = (
-            f"Moving an item that has no verdict counts as wrong, and the change moves {replay.unjudged:,} of those. "
-            "Judge them with `hillclimb review`, set `unreviewed: ignore`, or try a more specific phrase."
-        )
-    moves = count(worst.items.wrong, "item")
-    return Decision("rejected", f"{why}. {_name(worst)} wrongly moves {moves}{example}. {fix}")
-
-
-def _name(row: Row) -> str:
-    return f"`{row.keyword.label}`" if row.keyword else f"The change to {row.bucket}"
+    why = f"{why}. {name(worst)} wrongly moves {count(worst.items.wrong, 'item')}{example}."
+    if counted := replay.unjudged - replay.left_out:
+        why += f" Moving an item that has no verdict counts as wrong, and the change moves {counted:,} of those."
+    return Objection("rejected", why, "Try a more specific phrase.")
 
 
 def criteria_for(
-    config: RankerConfig, replay: Replay, merged: Sequence[Receipt], looks: Sequence[Looked]
+    config: RankerConfig, replay: Replay | None, merged: Sequence[Receipt], looks: Sequence[Looked]
 ) -> ReplayCriteria:
     """What the results must meet, from the configuration, the merged receipts and the ledger."""
     spent = last_spending(looks)
-    fresh = max(replay.fresh, replay.held_out - spent.cases) if spent else replay.held_out
+    may_prove = not replay or not spent or 2 * max(replay.fresh, replay.held_out - spent.cases) >= replay.held_out
     return ReplayCriteria(
         floor=config.min_precision,
         catch_all=config.catch_all,
         unreviewed=config.unreviewed,
         earlier=earlier_moves(config, merged),
-        may_prove=2 * fresh >= replay.held_out,
+        may_prove=may_prove,
     )
 
 
 def earlier_moves(config: RankerConfig, merged: Sequence[Receipt]) -> Tally:
     return sum((_held_out_moves(receipt, config) for receipt in merged if receipt.loop == config.name), Tally())
-
-
-def spare_precision(earlier: Tally, floor: float) -> float:
-    """The right moves that merged changes made beyond the floor, less a reserve, since some were luck."""
-    above = earlier.right - floor * earlier.moved
-    return max(min(above, 1), above - _RESERVE * sqrt(earlier.moved * floor * (1 - floor)))
 
 
 def last_spending(looks: Sequence[Looked]) -> Looked | None:
@@ -216,4 +162,5 @@ def _held_out_moves(receipt: Receipt, config: RankerConfig) -> Tally:
     except msgspec.ValidationError:  # from when this name belonged to another kind of loop
         return Tally()
     # A change that met a lower floor would hold every later one back.
-    return replay.tested if replay.test == "held-out" and criteria.floor >= config.min_precision else Tally()
+    counts = replay.test == "held-out" and criteria.floor >= config.min_precision
+    return held_out.with_dropped(replay.counts, criteria.floor) if counts else Tally()

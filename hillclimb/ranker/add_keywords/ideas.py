@@ -15,7 +15,7 @@ from hillclimb.ranker.mining.cases import ExploringItems, Mined, Pick
 from hillclimb.ranker.reasons import vouched_phrase
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git.files import Tree
-from hillclimb.text.words import WORDS
+from hillclimb.text.words import RULE_WORDS
 from hillclimb.types import Keyword
 
 _MISROUTING_BUCKETS = 2  # tried in one pass, beside the catch-all
@@ -27,10 +27,10 @@ class Miner(Protocol):
     def __call__(self, exploring: ExploringItems, /) -> Mined: ...
 
 
-def search(split: SplitItems, mine: Miner) -> tuple[Idea | None, Mined]:
+def from_miner(split: SplitItems, mine: Miner) -> tuple[Idea | None, Mined]:
     """The first idea from the buckets with most misses, and what was refused in the worst of them."""
     catch_all = split.space.config.catch_all
-    misses = Counter(split.buckets[n] for n in split.explorable if split.truth[n] != split.buckets[n])
+    misses = Counter(split.buckets[n] for n in split.explorable if split.truth[n] not in (None, split.buckets[n]))
     others = [bucket for bucket, _ in misses.most_common() if bucket != catch_all][:_MISROUTING_BUCKETS]
     sources = sorted([catch_all, *others], key=lambda bucket: -misses[bucket])
     results = []
@@ -118,11 +118,13 @@ def vouching_holds(space: RankerWorkspace, idea: Idea) -> bool:
 
 def from_patch(space: RankerWorkspace, tree: Tree, change: Change) -> Idea:
     """A patch is opaque, except for the people's reasons that it spells out."""
-    added = WORDS.haystack("\n".join(_COMMENT.sub("", line[1:]) for _, line in change.edits(tree) if line[0] == "+"))
+    added = RULE_WORDS.haystack(
+        "\n".join(_COMMENT.sub("", line[1:]) for _, line in change.edits(tree) if line[0] == "+")
+    )
     items = [item for item in space.traces.items if item.because]
     keywords: dict[Keyword, None] = {}
     for item, (title, text) in zip(items, searched(space.ranker, items), strict=True):
         phrase = vouched_phrase(item.because or "", title, text, matching_of(space.ranker))
-        if phrase and item.human and WORDS.needle(phrase) in added:
+        if phrase and item.human and RULE_WORDS.needle(phrase) in added:
             keywords[Keyword(item.human, (phrase,))] = None
     return Idea(tuple(Pick(keyword, vouched=True) for keyword in keywords), is_patch=True)

@@ -1,15 +1,15 @@
 """AddKeywords: make, judge and check such a proposal."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.errors import AbortError, InputError, suggest
-from hillclimb.ledger.events import Looked
+from hillclimb.ledger.events import Explored, Looked
 from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, typed
 from hillclimb.proof import receipt as receipts
@@ -17,48 +17,43 @@ from hillclimb.proof.receipt import Receipt
 from hillclimb.proof.stats import ALPHA
 from hillclimb.proposals.record import Record
 from hillclimb.ranker import findings
-from hillclimb.ranker.add_keywords import grade, ideas, record
-from hillclimb.ranker.add_keywords.grade import criteria_for, earlier_moves, last_spending, spare_precision
-from hillclimb.ranker.add_keywords.ideas import search
+from hillclimb.ranker.add_keywords import grade, ideas, questions, record
+from hillclimb.ranker.add_keywords.counting import Counting, Moves
+from hillclimb.ranker.add_keywords.grade import criteria_for, last_spending
 from hillclimb.ranker.add_keywords.replay import replay
 from hillclimb.ranker.add_keywords.results import Idea, Replay, ReplayCriteria
+from hillclimb.ranker.add_keywords.search import search
 from hillclimb.ranker.add_keywords.split import SplitItems
-from hillclimb.ranker.formats.base import NotUnderstoodError, matching_of
+from hillclimb.ranker.formats.base import NotUnderstoodError
 from hillclimb.ranker.items.traces import canonical
-from hillclimb.types import ChangeFingerprint, Keyword, digest
+from hillclimb.types import ChangeFingerprint, Keyword, Question, digest
+from hillclimb.version import __version__
 
 if TYPE_CHECKING:
     from hillclimb.ranker.loop import RankerLoop
 
-_MEASURED = ("test", "held_out", "missed", "moved", "peeks", "rows", "buckets")
+_MEASURED = ("test", "held_out", "missed", "moved", "peeks", "rows", "buckets", "sample")
 _BY_HAND = "Edit it yourself, and test the edit with `git diff | hillclimb try --patch -`."
 
 
-def propose(loop: "RankerLoop", request: ProposeRequest) -> Proof | Stop:
-    """Mine keywords on the exploring side, and replay them on both."""
-    from hillclimb.ranker.mining.mine import mine  # NumPy is slow to import
-
-    history, barred = request.history, request.barred
-    split, earlier = _split(loop, history), earlier_moves(loop.config, receipts.merged(loop.base.tree))
-    miner = partial(
-        mine,
-        matching=matching_of(loop.space.ranker),
-        floor=loop.config.min_precision,
-        max_keywords=loop.config.max_keywords,
-        barred=[keyword for fingerprint in barred for keyword in (*fingerprint.keywords, *fingerprint.retired)],
-        spare=spare_precision(earlier, loop.config.min_precision),
-    )
+def propose(loop: "RankerLoop", request: ProposeRequest, audit_asks: Sequence[Question]) -> Proof | Stop:
+    """Mine keywords on the exploring side, let the held-out side choose among them, and replay the result."""
+    criteria = criteria_for(loop.config, None, receipts.merged(loop.base.tree), ())
     try:
-        idea, mined = search(split, miner)
+        split, idea, mined, _, asked = search(loop.space, request.history, request.barred, criteria)
+        asked = (*audit_asks, *asked)
         if idea is None:
-            return Stop(
-                "nothing-found",
-                findings.why_nothing(loop.space, mined, any_retired=any(it.retired for it in barred)),
-            )
-        return _measure(loop, split, ideas.to_change(loop.space, loop.base.tree, idea), idea, history)
+            any_retired = any(it.retired for it in request.barred)
+            reason = findings.why_nothing(loop.space, mined, asked[len(audit_asks) :], any_retired=any_retired)
+            return Stop("nothing-found", reason, questions=asked)
+        change = ideas.to_change(loop.space, loop.base.tree, idea)
     except NotUnderstoodError as error:
         cannot = f"hillclimb cannot edit {loop.config.path}: {str(error).rstrip('.')}"
-        return Stop("nothing-found", f"{findings.survey(loop.space).findings[0].summary}. {cannot}. {_BY_HAND}")
+        reason = f"{findings.survey(loop.space).findings[0].summary}. {cannot}. {_BY_HAND}"
+        return Stop("nothing-found", reason, questions=tuple(audit_asks))
+    results, _ = _measure(loop, split, change, idea, request.history)
+    passes = grade.decide(results, criteria).grade
+    return _proof(change, results if passes else replace(results, questions=asked))
 
 
 def prove_keywords(loop: "RankerLoop", keywords: Sequence[Keyword], history: History, *, first: bool) -> Proof | Stop:
@@ -72,12 +67,12 @@ def prove_keywords(loop: "RankerLoop", keywords: Sequence[Keyword], history: His
         change = ideas.to_change(loop.space, loop.base.tree, idea)
     except NotUnderstoodError as error:
         raise InputError(loop.config.path, f"hillclimb cannot write this edit: {error}", _BY_HAND) from None
-    return _measure(loop, _split(loop, history), change, idea, history)
+    return _prove(loop, change, idea, history)
 
 
 def prove_patch(loop: "RankerLoop", change: Change, history: History) -> Proof:
     idea = ideas.from_patch(loop.space, loop.base.tree, change)
-    return _measure(loop, _split(loop, history), change, idea, history)
+    return _prove(loop, change, idea, history)
 
 
 class AddKeywords:
@@ -89,7 +84,7 @@ class AddKeywords:
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
         then, criteria = self.results, typed(receipt.criteria, ReplayCriteria)
-        now = _replay(self.loop, SplitItems(self.space, then.explored_before), change, then.idea, "")
+        now, _ = _replay(self.loop, _split(self.loop, then.explored_before, then.idea), change, then.idea, "")
         return grade.contradiction(then, now, criteria)
 
     def prove_again(self, receipt: Receipt, change: Change | None, history: History, budget: Budget) -> Proof | None:
@@ -100,7 +95,7 @@ class AddKeywords:
             change = ideas.to_change(self.space, self.base.tree, idea)
         except NotUnderstoodError:
             return None
-        return _measure(self.loop, _split(self.loop, history), change, idea, history)
+        return _prove(self.loop, change, idea, history)
 
     def judge(self, change: Change, history: History) -> Judgement:
         name, results = self.config.name, self.results
@@ -109,6 +104,8 @@ class AddKeywords:
         decision = grade.decide(results, criteria)
         look = None
         if results.idea.mined:
+            # Testing the same list again gives the same answer. Testing it without its unlucky keywords would not.
+            shortlist = results.idea.shortlist if decision.grade or results.idea.from_leads else None
             alpha = ALPHA if grade.stakes_budget(results, criteria) and decision.grade != "proven" else 0
             look = Looked(
                 loop=name,
@@ -117,6 +114,7 @@ class AddKeywords:
                 cases=results.held_out,
                 newest=results.newest,
                 alpha=alpha,
+                dropped=tuple(it.keyword for it in shortlist.all_dropped) if shortlist else (),
             )
         fingerprint = (
             None
@@ -132,7 +130,7 @@ class AddKeywords:
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
         results, criteria = self.results, typed(receipt.criteria, ReplayCriteria)
         expected = criteria_for(self.config, results, receipts.merged(self.base.tree), ())
-        if msgspec.structs.replace(expected, may_prove=criteria.may_prove) != criteria:
+        if replace(expected, may_prove=criteria.may_prove) != criteria:
             return Decision(
                 "aborted",
                 "The receipt's requirements differ from those that the base's configuration and receipts set.",
@@ -140,10 +138,14 @@ class AddKeywords:
         return grade.decide(results, criteria)
 
     def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
-        then = self.results
-        now = _replay(self.loop, SplitItems(self.space, then.explored_before), change, then.idea, "")
+        then, loop = self.results, self.loop.by_method(self.results.method)
+        now, _ = _replay(loop, _split(loop, then.explored_before, then.idea), change, then.idea, "")
+        if receipt.hillclimb != __version__:  # which examples are quoted, and how, is wording
+            then, now = (
+                replace(it, rows=tuple(replace(row, right=(), wrong=()) for row in it.rows)) for it in (then, now)
+            )
         differing = [name for name in _MEASURED if getattr(then, name) != getattr(now, name)]
-        if not differing and not ideas.vouching_holds(self.space, then.idea):
+        if not differing and not ideas.vouching_holds(loop.space, then.idea):
             differing = ["people's reasons"]
         return (
             not differing,
@@ -153,17 +155,39 @@ class AddKeywords:
         )
 
 
-def _split(loop: "RankerLoop", history: History) -> SplitItems:
-    return SplitItems(loop.space, history.explored(loop.config.name))
+def _split(loop: "RankerLoop", explored: Explored, idea: Idea) -> SplitItems:
+    split = SplitItems(loop.space, explored)
+    return split.for_sample() if idea.from_leads else split
 
 
-def _measure(loop: "RankerLoop", split: SplitItems, change: Change, idea: Idea, history: History) -> Proof:
+def _prove(loop: "RankerLoop", change: Change, idea: Idea, history: History) -> Proof:
+    """Test a given change: with its unjudged moves counted as wrong, or if it fails so, on a sample of its moves."""
+    idea = replace(idea, sample_through=None)
+    split = _split(loop, history.explored(loop.config.name), idea)
+    results, moves = _measure(loop, split, change, idea, history)
+    criteria = criteria_for(loop.config, None, receipts.merged(loop.base.tree), ())
+    if results.peeks or not results.unjudged or grade.decide(results, criteria).grade:
+        return _proof(change, results)
+    through, drawn = Counting(split, results.test).draw(n for positions in moves.values() for n in positions)
+    if drawn or not through or (idea.mined and split.shortfall):
+        return _proof(change, replace(results, questions=questions.on_sample(split, moves, drawn)))
+    return _proof(change, _measure(loop, split, change, replace(idea, sample_through=through), history)[0])
+
+
+def _proof(change: Change, results: Replay) -> Proof:
+    return Proof(
+        change, "miner" if results.idea.mined else "person", msgspec.to_builtins(results), kind=AddKeywords.name
+    )
+
+
+def _measure(
+    loop: "RankerLoop", split: SplitItems, change: Change, idea: Idea, history: History
+) -> tuple[Replay, Moves]:
     spent = last_spending(history.of(Looked, loop.config.name))
-    results = _replay(loop, split, change, idea, spent.newest if spent else "")
-    return Proof(change, "miner" if idea.mined else "person", msgspec.to_builtins(results), kind=AddKeywords.name)
+    return _replay(loop, split, change, idea, spent.newest if spent else "")
 
 
-def _replay(loop: "RankerLoop", split: SplitItems, change: Change, idea: Idea, spent_on: str) -> Replay:
+def _replay(loop: "RankerLoop", split: SplitItems, change: Change, idea: Idea, spent_on: str) -> tuple[Replay, Moves]:
     source = change.files.get(loop.config.path)
     if source is None:
         raise AbortError(f"The change deletes the ranker, {loop.config.path}. Edit it instead.")

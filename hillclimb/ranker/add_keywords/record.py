@@ -2,7 +2,7 @@
 
 from hillclimb.proof import stats
 from hillclimb.proposals.record import Record
-from hillclimb.ranker.add_keywords import grade
+from hillclimb.ranker.add_keywords import grade, held_out
 from hillclimb.ranker.add_keywords.results import Replay, ReplayCriteria, Row
 from hillclimb.ranker.evidence import Example, Tally, quoted
 from hillclimb.ranker.mining.cases import Refusal
@@ -31,7 +31,7 @@ def write(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> Record:
         else " The new rule goes before all others." * replay.idea.first
     )
     sections = {
-        "What moved": _moves(replay, criteria),
+        "What moved": _moves(replay),
         "What is not fixed": _still_missed(replay),
         "Buckets": _buckets(replay),
         "Keywords left out": _refusals(replay),
@@ -53,6 +53,11 @@ def _meaning(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> str:
             "that a person gave as their reason. That does not show how it will do on new items."
         )
     result = f"right on {tested.right:,} of the {count(tested.moved, 'distinct item')} that it moves"
+    if replay.sample:
+        result = (
+            f"right on {tested.right:,} of a sample of {tested.moved:,}, which hillclimb drew at random from the "
+            f"{tested.moved + replay.sample.rest:,} distinct items that it moves, and people judged"
+        )
     if replay.test == "all":
         return (
             f"This is a person's idea. Run on every recorded item, it is {result}; the required precision is {floor}. "
@@ -63,12 +68,15 @@ def _meaning(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> str:
             "Each keyword is a phrase that a person gave as their reason. "
             "The change moves none of the items held out to test it, so the test says nothing for or against it."
         )
-    bound = stats.lower_bound(tested.right, tested.moved)
+    bound = stats.lower_bound(tested.right, tested.moved, held_out.error_rate(replay.counts))
     side = "the newest items, which" if replay.explored.through else "items picked by a hash of their id, which"
-    text = f"The change was tested on {side} played no part in choosing it. It is {result}. "
-    text += (
-        f"With 95% confidence its precision is at least {int(bound * 1000) / 10}%; the required precision is {floor}."
-    )
+    shortlist = replay.idea.shortlist
+    text = f"The change was tested on {side} played no part in finding its keywords. It is {result}. "
+    if shortlist and not shortlist.is_whole:
+        text += f"That test also chose which of {count(shortlist.length, 'keyword')} to keep. Allowing for this, with"
+    else:
+        text += "With"
+    text += f" 95% confidence its precision is at least {int(bound * 1000) / 10}%; the required precision is {floor}."
     if earned == "replayed" and criteria.earlier.moved:
         pooled = tested + criteria.earlier
         text += f" Counting this loop's merged changes too, {pooled.right:,} of {pooled.moved:,} are right."
@@ -82,7 +90,7 @@ def _next_grade(replay: Replay, criteria: ReplayCriteria) -> str:
     if replay.test == "small":
         return (
             f"To be graded `proven`, a change must correctly move {needed} items held out for testing. A third are "
-            f"held out, so that takes about {3 * replay.shortfall:,} more verdicts that move an item out of "
+            f"held out, so people must first move about {3 * replay.shortfall:,} more items out of "
             f"{code(criteria.catch_all)}."
         )
     if not criteria.may_prove:
@@ -91,24 +99,22 @@ def _next_grade(replay: Replay, criteria: ReplayCriteria) -> str:
             "short of that grade, and each such test makes a lucky pass likelier. Half of them must be new first, "
             f"which takes at most {3 * replay.held_out:,} more judged items."
         )
-    return (
-        "To be graded `proven`, it would have to move "
-        f"{count(_more_right_moves(replay.tested, criteria.floor), 'more held-out item')} correctly."
-    )
+    more = _more_right_moves(replay.tested, criteria.floor, held_out.error_rate(replay.counts))
+    return f"To be graded `proven`, it would have to move {count(more, 'more held-out item')} correctly."
 
 
-def _more_right_moves(tested: Tally, floor: float) -> int:
+def _more_right_moves(tested: Tally, floor: float, error_rate: float) -> int:
     more = 1
-    while stats.at_most(tested.wrong, tested.moved + more, 1 - floor) > stats.ALPHA:
+    while stats.at_most(tested.wrong, tested.moved + more, 1 - floor) > error_rate:
         more += 1 + more // 50
     return more
 
 
-def _moves(replay: Replay, criteria: ReplayCriteria) -> str:
-    held_out = replay.test == "held-out"
-    header = ["keyword", "to", "right", "wrong", *(["held out: right", "held out: wrong"] if held_out else [])]
+def _moves(replay: Replay) -> str:
+    side = "sample" if replay.sample else "held out" if replay.test == "held-out" else ""
+    header = ["keyword", "to", "right", "wrong", *([f"{side}: right", f"{side}: wrong"] if side else [])]
     rows = [
-        [_label(row), code(row.bucket), *_cells(row.items), *(_cells(row.tested) if held_out else [])]
+        [_label(row), code(row.bucket), *_cells(row.items), *(_cells(row.tested) if side else [])]
         for row in replay.rows
     ]
     examples = "\n".join(
@@ -122,7 +128,7 @@ def _moves(replay: Replay, criteria: ReplayCriteria) -> str:
     )
     parts = [table(header, rows), examples if len(rows) <= _SHORT else folded("Examples for each keyword", examples)]
     if replay.unjudged:
-        counted = "counted as wrong" if criteria.unreviewed == "stays" else "not counted above"
+        counted = "not counted above" if replay.left_out else "counted as wrong"
         parts.append(f"It moves {count(replay.unjudged, 'item')} that nobody has judged, {counted}.")
     if replay.uncounted:
         parts.append("\n".join(f"- to {code(bucket)}: {quoted(example)}" for bucket, example in replay.uncounted))
@@ -148,7 +154,10 @@ def _buckets(replay: Replay) -> str:
 
 
 def _refusals(replay: Replay) -> str:
-    lines = "\n".join(_refusal(refusal, replay) for refusal in replay.idea.refusals)
+    dropped = replay.idea.shortlist.all_dropped if replay.idea.shortlist else ()
+    kept = {row.keyword for row in replay.rows} | {it.keyword for it in dropped}
+    refusals = (*dropped, *(it for it in replay.idea.refusals if it.keyword not in kept))
+    lines = "\n".join(_refusal(refusal, replay) for refusal in refusals)
     return lines if len(replay.rows) <= _SHORT or not lines else folded("Each keyword, and why it was left out", lines)
 
 
@@ -156,9 +165,12 @@ def _refusal(refusal: Refusal, replay: Replay) -> str:
     line = f"- {code(refusal.keyword.label)} for {code(refusal.keyword.bucket)}"
     if refusal.why == "could-be-chance":
         return f"{line} moves {count(refusal.right, 'item')} correctly, which could be luck."
-    line += f" also matches items that belong elsewhere: {refusal.right:,} right, {refusal.wrong:,} wrong."
+    if refusal.why == "failed-test":
+        return f"{line} was right on only {refusal.right:,} of {count(refusal.right + refusal.wrong, 'held-out item')}."
     example = replay.refused.get(refusal.example or "")
-    return f"{line} It would have wrongly moved {quoted(example)}" if example else line
+    line += f" also matches items that belong elsewhere: {refusal.right:,} right, {refusal.wrong:,} wrong."
+    unjudged = "" if not example or example.human else ", which nobody has judged"
+    return f"{line} It would have wrongly moved {quoted(example)}{unjudged}" if example else line
 
 
 def _cells(tally: Tally) -> list[str]:

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from hillclimb.errors import InputError
 from hillclimb.ranker import findings
+from hillclimb.ranker.add_keywords.counting import Counting, Moves
 from hillclimb.ranker.add_keywords.results import Idea, Replay, Row, Test
 from hillclimb.ranker.add_keywords.split import SplitItems
-from hillclimb.ranker.evidence import Example, Tally, quote
+from hillclimb.ranker.evidence import Example, quote
 from hillclimb.ranker.formats.base import Ranker, keywords_of, matches, matching_of, searched
 from hillclimb.ranker.mining.cases import Pick
 from hillclimb.types import Item, Keyword
@@ -18,7 +19,7 @@ from hillclimb.types import Item, Keyword
 _EXAMPLES, _STILL_MISSED, _UNCOUNTED = 2, 5, 5
 
 
-def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> Replay:
+def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> tuple[Replay, Moves]:
     """`spent_on` is the date of the newest case that an earlier look used up."""
     items, before = split.items, split.buckets
     space, verdicts = split.space, split.space.replay(changed)
@@ -28,15 +29,13 @@ def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> 
     space.check_repeatable(changed, verdicts)
     if changed.runs_code and idea.is_patch:
         peeks = count_peeks(changed, [item for n, item in enumerate(items) if before[n] != after[n] == item.human])
-    test: Test = "small" if split.shortfall else "held-out" if idea.mined else "all"
-    held_out = split.distinct(split.held_out)
-    tested = set(held_out if test == "held-out" else split.distinct(split.counted))
-    cases = Counter((before[n], split.truth[n]) for n in tested)
+    test = _test_of(split, idea)
+    held_out, counting = split.distinct(split.held_out), Counting(split, test, idea.sample_through)
     moved = [n for n in split.counted if before[n] != after[n]]
-    rows = [
-        _row(split, bucket, pick, positions, tested, cases)
-        for (bucket, pick), positions in _attribute(split, idea.picks, moved, after).items()
-    ]
+    moves = _attribute(split, idea.picks, moved, after)
+    counts = counting.counts(moves, idea.shortlist)
+    counted = [counting.counted(pick, positions) for (_, pick), positions in moves.items()]
+    rows = [_with_examples(split, *it, counting.tested) for it in zip(counts.rows, counted, strict=True)]
     routes = {(before[n], after[n]) for n in moved}
     survey = findings.survey(split.space, favour=routes)
     sizes_before, sizes_after = Counter(before), Counter(after)
@@ -44,7 +43,9 @@ def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> 
     targets = {row.bucket for row in rows}
     still_missed.sort(key=lambda item: (item.human not in targets, not item.because))
     named = {refusal.example: refusal.keyword.phrases for refusal in reversed(idea.refusals)}
-    uncounted = [n for n, truth in enumerate(split.truth) if not truth and before[n] != after[n]]
+    known = {n for positions in counted for n in positions}
+    uncounted = [n for n in range(len(items)) if before[n] != after[n] and n not in known]
+    phrases = {n: pick.keyword.phrases for (_, pick), positions in moves.items() if pick for n in positions}
     return Replay(
         test=test,
         idea=idea,
@@ -65,8 +66,16 @@ def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> 
         refused={item.id: quote(item, named[item.id]) for item in items if item.id in named},
         added=_added(space.ranker, changed) if idea.is_patch else (),
         latest=max((item.at or "" for item in items), default=""),
-        uncounted=tuple((after[n], quote(items[n])) for n in uncounted[:: len(uncounted) // _UNCOUNTED + 1]),
-    )
+        uncounted=tuple(
+            (after[n], quote(items[n], phrases.get(n, ()))) for n in uncounted[:: len(uncounted) // _UNCOUNTED + 1]
+        ),
+        method=space.method,
+        sample=counts.sample,
+    ), moves
+
+
+def _test_of(split: SplitItems, idea: Idea) -> Test:
+    return "small" if split.shortfall and not idea.sample_through else "held-out" if idea.mined else "all"
 
 
 def _added(before: Ranker, after: Ranker) -> tuple[Keyword, ...]:
@@ -88,34 +97,16 @@ def _attribute(
     return rows
 
 
-def _row(
-    split: SplitItems,
-    bucket: str,
-    pick: Pick | None,
-    positions: list[int],
-    tested: set[int],
-    cases: Counter[tuple[str, str | None]],
-) -> Row:
-    right = [n for n in positions if split.truth[n] == bucket]
-    wrong = [n for n in positions if split.truth[n] != bucket]
-    sources = {split.buckets[n] for n in positions} or {split.space.config.catch_all}
-    phrases = pick.keyword.phrases if pick else ()
+def _with_examples(split: SplitItems, row: Row, positions: list[int], tested: set[int]) -> Row:
+    phrases = row.keyword.phrases if row.keyword else ()
+    # What a person judged says more than what nobody did.
+    ordered = sorted(positions, key=lambda n: (not split.items[n].human, n not in tested))
 
-    def examples(chosen: Iterable[int]) -> tuple[Example, ...]:
-        tested_first = sorted(chosen, key=lambda n: n not in tested)
-        return tuple(quote(split.items[n], phrases) for n in tested_first[:_EXAMPLES])
+    def examples(*, right: bool) -> tuple[Example, ...]:
+        chosen = [n for n in ordered if (split.truth[n] == row.bucket) == right]
+        return tuple(quote(split.items[n], phrases) for n in chosen[:_EXAMPLES])
 
-    return Row(
-        bucket=bucket,
-        keyword=pick.keyword if pick else None,
-        vouched=bool(pick and pick.vouched),
-        items=Tally(len(right), len(wrong)),
-        tested=Tally(len(tested.intersection(right)), len(tested.intersection(wrong))),
-        among=sum(number for (source, _), number in cases.items() if source in sources),
-        wanted=sum(cases[source, bucket] for source in sources),
-        right=examples(right),
-        wrong=examples(wrong),
-    )
+    return replace(row, right=examples(right=True), wrong=examples(right=False))
 
 
 def count_peeks(ranker: Ranker, items: Sequence[Item]) -> int:

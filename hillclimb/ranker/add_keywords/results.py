@@ -7,7 +7,8 @@ from msgspec import Meta, Struct
 from hillclimb.ledger.events import Explored
 from hillclimb.ranker.evidence import Count, Example, Tally
 from hillclimb.ranker.mining.cases import Pick, Refusal
-from hillclimb.types import Keyword
+from hillclimb.ranker.workspace import Method
+from hillclimb.types import Keyword, Question
 
 # held-out: on cases that the miner never saw. small: on all, there being too few to split. all: a person's idea.
 Test = Literal["held-out", "small", "all"]
@@ -25,10 +26,32 @@ class Row(Struct, frozen=True, kw_only=True):
     wanted: Count  # of those, the ones that belong in its bucket
     right: tuple[Example, ...]
     wrong: tuple[Example, ...]
+    elsewhere: Count = 0  # for a last bucket, `among` has the cases sorted elsewhere, and it matches this many
 
     def __post_init__(self) -> None:
-        if self.tested.right > self.wanted or self.tested.wrong > self.among - self.wanted:
+        if self.tested.right > self.wanted or self.tested.wrong + self.elsewhere > self.among - self.wanted:
             raise ValueError("a row counts more moves than there are cases")
+
+
+class Shortlist(Struct, frozen=True, kw_only=True):
+    """How the held-out side chose the keywords from the miner's list."""
+
+    length: Annotated[int, Meta(ge=1, le=10**4)]  # the keywords that were tested, in all lists and samples
+    is_whole: bool  # the change is the list as the miner offered it, with nothing cut or dropped
+    moves: Count  # tested cases that the whole list moves
+    dropped: tuple[Refusal, ...] = ()  # clearly under the floor, and passed over on the way to the last one kept
+    dropped_later: tuple[Refusal, ...] = ()
+
+    @property
+    def all_dropped(self) -> tuple[Refusal, ...]:
+        return (*self.dropped, *self.dropped_later)
+
+
+class Sample(Struct, frozen=True):
+    """The cases that a change moves and that were not drawn."""
+
+    rest: Count
+    rest_unjudged: Count
 
 
 class Idea(Struct, frozen=True):
@@ -41,6 +64,25 @@ class Idea(Struct, frozen=True):
     narrows: Keyword | None = None  # the one pick is an exception to this keyword, not a rule
     mined: bool = False
     is_patch: bool = False
+    shortlist: Shortlist | None = None
+    from_leads: bool = False  # found where most items have no verdict
+    sample_through: str | None = None  # only the cases with a hash up to this are tested
+
+
+class Counts(Struct, frozen=True):
+    """What a test of a change needs to know."""
+
+    rows: tuple[Row, ...]
+    shortlist: Shortlist | None
+    sample: Sample | None
+
+    @property
+    def items(self) -> Tally:
+        return sum((row.items for row in self.rows), Tally())
+
+    @property
+    def tested(self) -> Tally:
+        return sum((row.tested for row in self.rows), Tally())
 
 
 class Replay(Struct, frozen=True, kw_only=True):
@@ -63,15 +105,32 @@ class Replay(Struct, frozen=True, kw_only=True):
     refused: dict[str, Example]  # the examples that the refusals name
     added: tuple[Keyword, ...] = ()  # the keywords that a patch visibly adds
     latest: str = ""  # the date of the newest recorded item
-    uncounted: tuple[tuple[str, Example], ...] = ()  # a sample of the moves that `unreviewed: ignore` leaves out
+    uncounted: tuple[tuple[str, Example], ...] = ()  # some of the unjudged moves that the rows leave out
+    method: Method = 1
+    sample: Sample | None = None
+    questions: tuple[Question, ...] = ()
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(self.rows, self.idea.shortlist, self.sample)
 
     @property
     def items(self) -> Tally:
-        return sum((row.items for row in self.rows), Tally())
+        return self.counts.items
 
     @property
     def tested(self) -> Tally:
-        return sum((row.tested for row in self.rows), Tally())
+        return self.counts.tested
+
+    @property
+    def left_out(self) -> int:
+        """Unjudged moves that count neither as right nor as wrong."""
+        return self.moved - self.items.moved
+
+    @property
+    def misjudged(self) -> int:
+        """Moves that a person's verdict says are wrong."""
+        return self.items.wrong - (self.unjudged - self.left_out)
 
 
 class ReplayCriteria(Struct, frozen=True):

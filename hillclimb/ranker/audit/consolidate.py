@@ -10,7 +10,7 @@ from hillclimb.loop import Decision, Proof, ProposeRequest, Stop
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
 from hillclimb.ranker.audit.origins import identity
-from hillclimb.ranker.audit.removal import Removal
+from hillclimb.ranker.audit.removal import Measured, Removal
 from hillclimb.ranker.audit.watch import ENOUGH_ITEMS, groups, hits
 from hillclimb.ranker.evidence import Count
 from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError, Placed
@@ -32,7 +32,7 @@ class Dropped(Struct, frozen=True):
     by: Keyword | None = None  # the keyword that takes all that it would
 
 
-class Consolidation(Struct, frozen=True, kw_only=True, tag="consolidation", tag_field="kind"):
+class Consolidation(Measured, frozen=True, kw_only=True, tag="consolidation", tag_field="kind"):
     dropped: tuple[Dropped, ...]
     keywords: Count  # before the change
     items: Count
@@ -114,6 +114,7 @@ def _measure(space: RankerWorkspace, may_drop: Callable[[Dropped], bool]) -> Con
         items=len(items),
         distinct=distinct,
         moved=sum(old.bucket != new.bucket for old, new in zip(space.verdicts, after, strict=True)),
+        method=space.method,
     )
 
 

@@ -19,7 +19,7 @@ from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git import history
 from hillclimb.services.git.files import Tree, is_data
 from hillclimb.services.git.history import Arrival
-from hillclimb.text.words import WORDS
+from hillclimb.text.words import RULE_WORDS
 from hillclimb.types import Claim, Grade, Keyword
 
 _ALIKE = 0.75
@@ -146,6 +146,6 @@ def _likeness(it: Placed, origin: Origin) -> float:
 
 def _wording(keyword: Keyword) -> str:
     def plain(phrase: str) -> str:
-        return (WORDS.needle(phrase).strip() or phrase) + "*" * phrase.endswith("*")
+        return (RULE_WORDS.needle(phrase).strip() or phrase) + "*" * phrase.endswith("*")
 
     return " + ".join(sorted(map(plain, keyword.phrases)))

@@ -12,12 +12,19 @@ from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Proof, typed
 from hillclimb.proof.receipt import Receipt
 from hillclimb.ranker.formats.base import NotUnderstoodError
+from hillclimb.ranker.workspace import Method
 from hillclimb.types import ChangeFingerprint
+from hillclimb.version import __version__
 
 if TYPE_CHECKING:
     from hillclimb.ranker.loop import RankerLoop
 
-R = TypeVar("R", bound=Struct)
+
+class Measured(Struct, frozen=True, kw_only=True):
+    method: Method = 1
+
+
+R = TypeVar("R", bound=Measured)
 
 
 class AuditCriteria(Struct, frozen=True):
@@ -50,9 +57,12 @@ class Removal(ABC, Generic[R]):
 
     def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
         then = self.results
-        if (now := self.measure_again()) is None:
+        if (now := type(self)(self.loop.by_method(then.method), then).measure_again()) is None:
             return False, "the recorded items do not support this change"
-        if differing := [field for field in then.__struct_fields__ if getattr(then, field) != getattr(now, field)]:
+        # How examples are quoted is wording, which another version may do otherwise.
+        quotes = () if receipt.hillclimb == __version__ else ("mistakes", "losses")
+        fields = (field for field in then.__struct_fields__ if field not in quotes)
+        if differing := [field for field in fields if getattr(then, field) != getattr(now, field)]:
             return False, f"the replay differs from the receipt in: {', '.join(differing)}"
         return True, "the replay gives the same results"
 

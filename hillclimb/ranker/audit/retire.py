@@ -3,9 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
-
-from msgspec import Meta, Struct
+from typing import TYPE_CHECKING
 
 from hillclimb.change import Change
 from hillclimb.errors import AbortError
@@ -15,7 +13,8 @@ from hillclimb.proposals.record import Record
 from hillclimb.ranker.audit import cusum
 from hillclimb.ranker.audit.narrow import Narrowing, choose_exception, measure_narrowing, narrowing_holds, tested
 from hillclimb.ranker.audit.origins import Origin, identity, is_narrowing
-from hillclimb.ranker.audit.removal import AuditCriteria, Removal
+from hillclimb.ranker.audit.removal import AuditCriteria, Measured, Removal
+from hillclimb.ranker.audit.unjudged import Check, Verdicts
 from hillclimb.ranker.audit.watch import Watch, describe_decline
 from hillclimb.ranker.evidence import Count, Example, Tally, quote, quoted
 from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError
@@ -27,12 +26,10 @@ from hillclimb.types import GRADES, ChangeFingerprint, Grade, Keyword
 if TYPE_CHECKING:
     from hillclimb.ranker.loop import RankerLoop
 
-Verdicts = Annotated[str, Meta(pattern=r"^[+-]*\Z")]  # right or wrong, one for each distinct case, oldest first
-
 _EXAMPLES = 3
 
 
-class Retirement(Struct, frozen=True, kw_only=True, tag="retirement", tag_field="kind"):
+class Retirement(Measured, frozen=True, kw_only=True, tag="retirement", tag_field="kind"):
     keyword: Keyword
     line: Count
     origin: Origin | None
@@ -46,6 +43,7 @@ class Retirement(Struct, frozen=True, kw_only=True, tag="retirement", tag_field=
     lost: dict[str, Count]  # and the ones that were in the right one, by where they go
     losses: tuple[Example, ...]
     latest: str  # the date of the newest recorded item
+    check: Check | None = None
 
 
 def propose(loop: "RankerLoop", request: ProposeRequest) -> Proof | Stop:
@@ -75,7 +73,7 @@ def propose(loop: "RankerLoop", request: ProposeRequest) -> Proof | Stop:
             f"{refuted} its removal cannot be graded {loop.config.require} yet: judge more of its matches with "
             "`hillclimb review`."
         )
-    return Stop("nothing-found", " ".join(obstacles) or loop.audit.all_clear())
+    return Stop("nothing-found", " ".join(obstacles) or loop.audit.all_clear(), questions=loop.audit.questions())
 
 
 class RetireKeyword(Removal[Retirement]):
@@ -169,12 +167,15 @@ def _measure(space: RankerWorkspace, watch: Watch, narrowing: Narrowing | None) 
         lost=dict(Counter(new for _, new in lost)),
         losses=tuple(quote(item, keyword.phrases) for item, _ in lost[-_EXAMPLES:]),
         latest=max((item.at or "" for item in items), default=""),
+        method=space.method,
+        check=watch.check,
     )
 
 
 def _decide(results: Retirement, floor: float) -> Decision:
     name, narrowing = f"`{results.keyword.label}`", results.narrowing
-    if not (alarm := cusum.alarm(results.verdicts, floor)):
+    is_upheld = results.check.holds(floor) if results.check else results.method == 1 or not results.unjudged
+    if not (alarm := cusum.alarm(results.verdicts, floor)) or not is_upheld:
         return Decision(
             "rejected",
             f"People's verdicts do not show that {name} is under the required precision of {floor:.0%}.",
@@ -244,13 +245,23 @@ def _since(results: Retirement, alarm: cusum.Alarm) -> str:
 
     earlier, lately = cusum.tally(results.verdicts[: alarm.onset]), cusum.tally(results.verdicts[alarm.onset :])
     rows = [*([row("before the decline", earlier)] if earlier.moved else []), row("lately", lately)]
-    parts = [table(["judged matches (repeats count once)", "right", "wrong"], rows), _examples(results.mistakes)]
+    parts = [table(["judged matches (copies count once)", "right", "wrong"], rows), _examples(results.mistakes)]
     if results.unjudged:
         parts.append(
-            f"It also sorted {count(results.unjudged, 'item')} that nobody has judged. If people record only mistakes, "
-            "it may be better than it looks: first judge the random sample that `hillclimb audit` lists."
+            f"It also sorted {count(results.unjudged, 'item')} that nobody has judged. {_upheld(results.check)}"
         )
     return "\n\n".join(parts)
+
+
+def _upheld(check: Check | None) -> str:
+    if check is None:
+        return "If people record only mistakes, it may be better than it looks."
+    if not check.is_sample:
+        return "The test fails it even with all of those counted as right."
+    tally = cusum.tally(check.verdicts)
+    return (
+        f"Of {tally.moved:,} recent matches that hillclimb drew at random, people judged {tally.wrong:,} to be wrong."
+    )
 
 
 def _back(results: Retirement) -> str:

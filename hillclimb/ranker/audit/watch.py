@@ -1,7 +1,7 @@
 """How each keyword has held up: the items that it sorted, and what people made of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -13,15 +13,18 @@ from hillclimb.proof.split import stable_hash
 from hillclimb.proof.stats import ALPHA, at_least
 from hillclimb.ranker.audit import cusum, origins
 from hillclimb.ranker.audit.origins import Merges, Origin, trace
+from hillclimb.ranker.audit.unjudged import Check, uphold
 from hillclimb.ranker.formats.base import NotUnderstoodError, Placed, keywords_of
 from hillclimb.ranker.items.traces import canonical
+from hillclimb.ranker.review import ask, please_judge
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
 from hillclimb.text.words import WORDS
-from hillclimb.types import Finding, Item, Standing
+from hillclimb.types import Finding, Item, Question, Standing
 
 ENOUGH_ITEMS = 300  # none in this many puts a keyword's share under 1%, with 95% confidence
+_ONLY_MISTAKES = "people record mistakes more often than right matches, so a random sample must decide."
 
 
 class Watch(Struct, frozen=True, kw_only=True):
@@ -36,7 +39,9 @@ class Watch(Struct, frozen=True, kw_only=True):
     unjudged: list[Item]
     seen: int  # items, whether it closed them or not
     quiet: int  # how many of the newest of those it did not close
-    alarm: cusum.Alarm | None
+    alarm: cusum.Alarm | None  # None unless it holds whatever people left unjudged
+    drawn: list[Item]  # the unjudged items of a sample that would settle an alarm which does not
+    check: Check | None  # what upheld the alarm, where some matches have no verdict
 
 
 class KeywordAudit:
@@ -52,6 +57,11 @@ class KeywordAudit:
         """The one with most recent mistakes first."""
         return sorted((it for it in self.watches if it.alarm), key=lambda it: -regression(it, self._floor).count)
 
+    def questions(self) -> tuple[Question, ...]:
+        """The sample for the first keyword that its judged matches alone would refute."""
+        it = next((it for it in self.watches if it.drawn), None)
+        return tuple(ask(item, it.placed.keyword, is_sample=True) for item in it.drawn) if it else ()
+
     def standings(self) -> list[Standing]:
         return standings(self.watches, self._space.config)
 
@@ -62,6 +72,9 @@ class KeywordAudit:
         """The reason for a pass that finds no keyword to take out."""
         if not self.watches:
             return f"hillclimb sees no keyword in {self._space.config.path}. Add some with `hillclimb pass`."
+        if questions := self.questions():
+            keyword = next(it for it in self.watches if it.drawn).placed.keyword
+            return f"`{keyword.label}` has had several mistakes, but {_ONLY_MISTAKES} {please_judge(questions)}"
         states = Counter(it.state.replace("probation", "on probation") for it in self.standings())
         counts = ", ".join(f"{number:,} {state}" for state, number in sorted(states.items()))
         return (
@@ -111,9 +124,16 @@ def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
     }
     watches = []
     for position, (it, origin, start) in enumerate(zip(placed, origins, starts, strict=True)):
-        age, cases = ages[start], _cases(items, closed[position], ages[start])
+        age = ages[start]
+        cases = _cases(space, [n for n in closed[position] if items[n].human], age)
         counted = [n for n in closed[position] if n in age]
         verdicts = "".join(cusum.RIGHT if items[n].human == space.verdicts[n].bucket else cusum.WRONG for n in cases)
+        alarm, check, drawn = cusum.alarm(verdicts, floor := space.config.min_precision), None, list[Item]()
+        if alarm and space.method > 1 and not all(items[n].human for n in counted):
+            every = _cases(space, closed[position], age)
+            onset = age[cases[alarm.onset]]
+            bucket = space.verdicts[every[0]].bucket
+            check, drawn = uphold([items[n] for n in every], sum(age[n] < onset for n in every), bucket, floor)
         watches.append(
             Watch(
                 position=position,
@@ -125,7 +145,9 @@ def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
                 unjudged=[items[n] for n in counted if not items[n].human],
                 seen=len(age),
                 quiet=len(age) - (age[counted[-1]] + 1 if counted else 0),
-                alarm=cusum.alarm(verdicts, space.config.min_precision),
+                alarm=alarm if not check or check.holds(floor) else None,
+                drawn=drawn,
+                check=check,
             )
         )
     return watches
@@ -143,14 +165,13 @@ def _start(it: Placed, origin: Origin | None, merges: Merges) -> str | None:
     return None
 
 
-def _cases(items: Sequence[Item], closed: Sequence[int], counting: Collection[int]) -> list[int]:
-    """The judged items that count, less those that repeat an earlier one with the same verdict."""
-    judged = [n for n in closed if items[n].human]
-    if not any(n in counting for n in judged):
+def _cases(space: RankerWorkspace, closed: Sequence[int], counting: Collection[int]) -> list[int]:
+    """Those that count, less the copies: an earlier item of that day has nearly the same words and the same verdict."""
+    if not any(n in counting for n in closed):
         return []
-    first: dict[tuple[int, str | None], int] = {}
-    for n, group in zip(judged, groups([items[n] for n in judged]), strict=True):
-        first.setdefault((group, items[n].human), n)
+    items, first = [space.traces.items[n] for n in closed], dict[Hashable, int]()
+    for n, item, group in zip(closed, items, groups(items), strict=True):
+        first.setdefault((group, space.day(item), item.human), n)
     return [n for n in first.values() if n in counting]
 
 
@@ -201,6 +222,11 @@ def _state(watch: Watch, floor: float) -> tuple[Literal["probation", "confirmed"
         )
     if watch.alarm:
         return "refuted", f"It was {describe_decline(watch.verdicts, watch.alarm, floor)}."
+    if watch.drawn:
+        return (
+            "probation",
+            f"Wrong on {count(tally.wrong, 'judged match', 'judged matches')}{since}, but {_ONLY_MISTAKES}",
+        )
     if watch.quiet >= max(ENOUGH_ITEMS, watch.seen // 3):
         return "dormant", f"It sorted none of the last {watch.quiet:,} items{since}."
     if not tally.moved:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import ClassVar, NamedTuple, Protocol
 
-from hillclimb.text.words import SUBSTRINGS, WORDS, Matching
+from hillclimb.text.words import RULE_WORDS, SUBSTRINGS, Matching
 from hillclimb.types import Item, Keyword, Verdict
 
 
@@ -39,8 +39,11 @@ class Ranker(Protocol):
 class KeywordEditor(Protocol):
     """Reads and edits the keywords of one version of a ranker. An edit returns the whole new file."""
 
-    matching: ClassVar[Matching]  # how a keyword added to it would match
     can_narrow: ClassVar[bool]
+
+    @property
+    def matching(self) -> Matching:
+        """How a keyword added to it would match."""
 
     def searched(self, items: Sequence[Item]) -> list[tuple[str, str]]:
         """For each item, the title and text that a new last rule would search. May raise NotUnderstoodError."""
@@ -75,7 +78,7 @@ def keywords_of(ranker: Ranker) -> list[Placed]:
 
 
 def matching_of(ranker: Ranker) -> Matching:
-    return ranker.editor.matching if ranker.editor else WORDS
+    return ranker.editor.matching if ranker.editor else RULE_WORDS
 
 
 def searched(ranker: Ranker, items: Sequence[Item]) -> list[tuple[str, str]]:
@@ -91,7 +94,9 @@ def searched(ranker: Ranker, items: Sequence[Item]) -> list[tuple[str, str]]:
 
 
 def matches(keyword: Keyword, title: str, text: str, matching: Matching) -> bool:
-    haystack = matching.haystack({"title": title, "text": text, None: f"{title}\n{text}"}[keyword.field])
+    haystack = matching.only_for(keyword.phrases).haystack(
+        {"title": title, "text": text, None: f"{title}\n{text}"}[keyword.field]
+    )
     if matching is SUBSTRINGS:  # the function may have lower-cased either side
         return all(phrase.lower() in haystack.lower() for phrase in keyword.phrases)
     return all(matching.needle(phrase) in haystack for phrase in keyword.phrases)

@@ -198,10 +198,10 @@ def _on_readiness(intake: Intake, before: Traces) -> Iterator[str]:
             f"A pass needs {count(config.ready.overrides, 'item')} that a person sorted differently from the loop, "
             f"and has {len(overrides):,}. Label more and import again, or run `hillclimb override`."
         )
-    if config.unreviewed == "stays" and (unjudged := len(judged) - sum(judged.values())):
+    if unjudged := len(judged) - sum(judged.values()):
         yield (
-            f"{unjudged:,} of {count(len(judged), 'item')} {'has' if unjudged == 1 else 'have'} no verdict, and a rule "
-            f"that moves one counts as wrong. If they are just a backlog, set `unreviewed: ignore` {where}."
+            f"{unjudged:,} of {count(len(judged), 'item')} {'has' if unjudged == 1 else 'have'} no verdict. "
+            "A pass names the few that it needs you to judge."
         )
 
 

@@ -16,6 +16,8 @@ class Case(Struct, frozen=True, gc=False):
     want: str | None  # None when it should stay where it is
     because: str | None = None
     at: str | None = None
+    is_judged: bool = True
+    recurs: bool = False  # a like item came on another day
 
 
 class ExploringItems(Struct, frozen=True):
@@ -23,6 +25,9 @@ class ExploringItems(Struct, frozen=True):
 
     cases: tuple[Case, ...]
     is_everything: bool  # the data was too small to split, so no held-out test will follow
+    unjudged_stay: bool = True  # no verdict means that a case is where it belongs
+    has_contrast: bool = False  # some cases are sorted into other buckets, and a keyword should not match them
+    verdicts: tuple[str, ...] = ()  # on every exploring item, wherever it is now, oldest first
 
 
 class Pick(Struct, frozen=True):
@@ -34,13 +39,34 @@ class Refusal(Struct, frozen=True):
     """A keyword that was tempting, and why it was not taken."""
 
     keyword: Keyword
-    why: Literal["too-broad", "could-be-chance"]
+    why: Literal["too-broad", "could-be-chance", "failed-test"]
     right: int
     wrong: int
     example: str | None = None  # the id of a case that it would have moved wrongly
 
 
 class Mined(Struct, frozen=True):
-    picks: tuple[Pick, ...]  # in the order of their rules, with each rule's keywords together
+    picks: tuple[Pick, ...]  # surest first
     refusals: tuple[Refusal, ...]
     tried: int  # how many candidates the test against chance must allow for
+    drifts: bool = False  # the items change over time
+
+
+class Lead(Struct, frozen=True):
+    """A keyword that the few verdicts point to, and the unjudged cases that would tell more."""
+
+    keyword: Keyword
+    unjudged: tuple[str, ...]
+
+
+class Leads(Struct, frozen=True):
+    ready: tuple[Pick, ...] = ()  # worth a test on a sample, surest first
+    pending: tuple[Lead, ...] = ()  # most promising first
+
+
+class Barred(Struct, frozen=True):
+    """What earlier proposals and tests rule out."""
+
+    keywords: tuple[Keyword, ...] = ()  # and any that moves mostly the same cases
+    failed: tuple[Keyword, ...] = ()  # and any with nearly the same matches; a narrower one may do better
+    halves: tuple[tuple[Keyword, ...], ...] = ()  # of each of these sets, no more than half

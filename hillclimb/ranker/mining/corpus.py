@@ -8,25 +8,19 @@ from operator import and_, or_
 from typing import Literal, NamedTuple
 
 from hillclimb.proof.stats import by_luck
+from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.cases import Case
 from hillclimb.text.words import Finder, Matching, Substrings
 from hillclimb.types import Keyword
 
 Field = Literal["title", "text"] | None
 
-_MIN_CASES = 5
-_MIN_SHARE = 0.005
-_LONG_LINE = 40  # characters
 
 _WORDS = r"[^\W\d_]{1,20}(?: [^\W\d_]{1,20})?"
 _BOLD = r"(?:\*\*|</?(?:b|strong)>)?"
 _ANSWER = re.compile(rf"{_BOLD}{_WORDS}{_BOLD}:{_BOLD} +{_BOLD}{_WORDS}{_BOLD}")
 _BOX = re.compile(r"^\s*[-*] \[[ xX]\]")
 _CHOICE = re.compile(_WORDS)
-
-MIN_RIGHT = 3
-_MIN_JOINED_LETTERS = 5
-_MAX_FORM_SHARE = 1 / 3
 
 
 class Candidate(NamedTuple):
@@ -44,7 +38,7 @@ class Corpus:
         self.matching = matching
         self.is_literal = isinstance(matching, Substrings)  # no stems, fields or conjunctions
         self.everything = (1 << len(cases)) - 1
-        self._haystacks: dict[Field, list[str]] = {}
+        self._haystacks: dict[tuple[Field, Matching], list[str]] = {}
 
     @cached_property
     def wanting(self) -> dict[str, int]:
@@ -61,6 +55,9 @@ class Corpus:
             bits[number >> 3] |= 1 << (number & 7)
         return int.from_bytes(bits, "little")
 
+    def numbers_in(self, cases: int) -> list[int]:
+        return [found.start() for found in re.finditer("1", f"{cases:b}"[::-1])]
+
     def search_for(self, phrases: Iterable[str]) -> Callable[[Iterable[str]], dict[str, list[int]]]:
         """A function that gives, for each phrase, the numbers of the haystacks that have it, in order."""
         needles = {phrase: self.matching.needle(phrase) for phrase in phrases}
@@ -75,9 +72,12 @@ class Corpus:
 
         return search
 
+    def cases_with(self, phrases: Sequence[str], field: Field) -> dict[str, list[int]]:
+        return self.search_for(phrases)(self.haystacks(field, phrases))
+
     def match(self, keywords: Sequence[Keyword]) -> list[Candidate]:
         found = {
-            field: self.search_for(p for k in keywords if k.field == field for p in k.phrases)(self.haystacks(field))
+            field: self.cases_with([p for k in keywords if k.field == field for p in k.phrases], field)
             for field in {keyword.field for keyword in keywords}
         }
         return [
@@ -98,18 +98,19 @@ class Corpus:
     def share(self, bucket: str) -> float:
         return self.wanting[bucket].bit_count() / len(self.cases)
 
-    def haystacks(self, field: Field) -> list[str]:
-        if field not in self._haystacks:
+    def haystacks(self, field: Field, phrases: Iterable[str] = ()) -> list[str]:
+        key = field, matching = field, self.matching.only_for(phrases)
+        if key not in self._haystacks:
             texts = (getattr(case, field) if field else self._whole(case) for case in self.cases)
-            self._haystacks[field] = list(map(self.matching.haystack, texts))
-        return self._haystacks[field]
+            self._haystacks[key] = list(map(matching.haystack, texts))
+        return self._haystacks[key]
 
     @staticmethod
     def _whole(case: Case) -> str:
         return f"{case.title}\n{case.text}" if case.title else case.text
 
 
-def thinned(cases: Sequence[Case], *, max_cases: int, max_characters: int) -> Sequence[Case]:
+def thinned(cases: Sequence[Case], max_cases: int, max_characters: int) -> Sequence[Case]:
     """The cases, or an evenly spread sample of them that is about within both limits."""
     characters = sum(len(case.title) + len(case.text) for case in cases)
     size = max(1, min(max_cases, len(cases) * max_characters // max(characters, 1)))
@@ -139,10 +140,12 @@ def forms_of(cases: Sequence[Case]) -> Forms:
             for line in set(_lines_of(case.text)):
                 repeats[line].append(number)
     forms = Forms({}, {})
-    many = max(_MIN_CASES, _MIN_SHARE * len(cases))
+    many = max(tuning.MIN_FORM_CASES, tuning.MIN_FORM_SHARE * len(cases))
     # A form is reworded now and then, and people do not write the same long line by accident.
     repeated = (
-        line for line, numbers in repeats.items() if len(numbers) >= (many / 2 if len(line) > _LONG_LINE else many)
+        line
+        for line, numbers in repeats.items()
+        if len(numbers) >= (many / 2 if len(line) > tuning.LONG_LINE else many)
     )
     for line in sorted(repeated):
         if not _CHOICE.fullmatch(line):
@@ -186,7 +189,7 @@ def terms_of(corpus: Corpus, phrases: Sequence[str], *, min_cases: int) -> list[
                 continue
             known = terms.get(numbers := tuple(found))
             if not known or (known.field == field and _extends(phrase, known.phrase, cases_of)):
-                is_printed = not field and printed.get(phrase, 0) > _MAX_FORM_SHARE * len(numbers)
+                is_printed = not field and printed.get(phrase, 0) > tuning.MAX_PRINTED_SHARE * len(numbers)
                 terms[numbers] = Term(phrase, field, numbers, is_printed)
     return list(terms.values())
 
@@ -195,5 +198,5 @@ def _extends(phrase: str, known: str, cases_of: dict[str, list[int]]) -> bool:
     """Whether it adds to the known phrase only words that match the same cases, and are too long to be filler."""
     words = phrase.split(" ")
     return f" {known} " in f" {phrase} " and all(
-        len(word) >= _MIN_JOINED_LETTERS and cases_of.get(word) == cases_of[phrase] for word in words
+        len(word) >= tuning.MIN_JOINED_LETTERS and cases_of.get(word) == cases_of[phrase] for word in words
     )

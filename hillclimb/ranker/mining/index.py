@@ -7,13 +7,12 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
+from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.corpus import Corpus, Term
 
 Ints = NDArray[np.intp]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-
-_MAX_SHORT_TEXT = 200  # characters
 
 
 class Table:
@@ -62,20 +61,21 @@ class TermIndex:
         self.buckets = list(corpus.wanting)
         numbers: dict[str | None, int] = {bucket: n for n, bucket in enumerate([*self.buckets, None])}
         self.wants = np.array([numbers[case.want] for case in corpus.cases])  # past the last bucket: it stays
-        self.shares = np.bincount(self.wants, minlength=len(numbers)) / self.size
-        self.thirds = np.arange(self.size) * 3 // self.size  # of time, from 0 for the oldest
+        self.is_judged = np.array([case.is_judged for case in corpus.cases])
+        self.shares = self.shares_among(self.is_judged)
         self.in_title = np.array([term.field is not None for term in terms])
         self.is_printed = np.array([term.is_printed for term in terms])
-        self.is_wordy = median(len(case.text) for case in corpus.cases) > _MAX_SHORT_TEXT
+        self.is_wordy = median(len(case.text) for case in corpus.cases) > tuning.MAX_SHORT_TEXT
         self.cases_of = Table.of([term.numbers for term in terms])
         self.terms_of = self.cases_of.transposed(self.size)
-
-        lengths = np.log(self.terms_of.lengths + 1)
-        self.lengths = lengths - lengths.mean()  # of each case, against the usual
 
         self._bits = np.zeros((len(terms), self.size // 64 + 1), np.uint64)
         cases = self.cases_of.columns
         np.add.at(self._bits.ravel(), self.cases_of.rows * self._bits.shape[1] + cases // 64, _bit(cases))
+
+    def shares_among(self, cases: Mask) -> Floats:
+        """For each bucket, and last for staying, its share of those cases."""
+        return np.asarray(np.bincount(self.wants[cases], minlength=len(self.buckets) + 1) / max(1, cases.sum()))
 
     def counts(self, cases: Mask) -> Ints:
         """For each term, how many of those cases have it."""

@@ -2,83 +2,93 @@
 
 from collections.abc import Sequence
 
-from hillclimb.proof.stats import ALPHA, at_most
-from hillclimb.ranker.mining.cases import ExploringItems, Mined
-from hillclimb.ranker.mining.corpus import MIN_RIGHT, Corpus, terms_of, thinned
-from hillclimb.ranker.mining.phrases import vocabulary
-from hillclimb.ranker.mining.selection import (
-    Selection,
-    broad_words,
-    reasons_of,
-    refusals_of,
-    respelled,
-    take_vouched,
-    unproven_phrases,
-)
-from hillclimb.ranker.mining.small_data import beats_chance, count_tried, credited, flawless, take_certain
-from hillclimb.text.words import Matching
-from hillclimb.types import Keyword
+from msgspec.structs import replace
 
-_CASES_PER_USE = 700  # a phrase rarer than this is seldom worth a keyword, and most phrases are
-_HIGHEST_FLOOR = 0.99  # no record promises more, so a higher floor is aimed at as if it were this
+from hillclimb.ranker.mining import tuning
+from hillclimb.ranker.mining.cases import Barred, Case, ExploringItems, Mined, Pick
+from hillclimb.ranker.mining.corpus import Corpus, terms_of, thinned
+from hillclimb.ranker.mining.phrases import vocabulary
+from hillclimb.ranker.mining.refusals import broad_words, refusals_of, unproven_phrases
+from hillclimb.ranker.mining.selection import Selection, reasons_of, take_vouched
+from hillclimb.ranker.mining.small_data import beats_chance, count_tried, flawless, take_certain
+from hillclimb.text.words import Matching
 
 
 def mine(
-    exploring: ExploringItems,
-    matching: Matching,
-    *,
-    floor: float,
-    max_keywords: int,
-    barred: Sequence[Keyword] = (),
-    spare: float = 0.0,
+    exploring: ExploringItems, matching: Matching, *, floor: float, max_keywords: int, barred: Barred, spare: float = 0
 ) -> Mined:
-    """Keywords for new last rules, of at most `max_keywords` phrases in all, and none much like a `barred` one.
+    """Keywords for new last rules, which hold with every unjudged case counted as wrong.
 
-    `spare` is how far the loop's merged changes were above the floor on held-out cases, in right moves.
+    Where a test will follow, there are more than `max_keywords`, for it to choose from. `spare` is how far the loop's
+    merged changes were above the floor on held-out cases, in right moves.
     """
-    corpus = Corpus(exploring.cases, matching)
+    skips_unjudged = exploring.is_everything and not exploring.unjudged_stay
+    skipped = [case for case in exploring.cases if skips_unjudged and not case.is_judged]
+    counted = (
+        case if case.is_judged else replace(case, is_judged=True)
+        for case in exploring.cases
+        if case.is_judged or not skipped
+    )
+    corpus = Corpus(list(counted), matching)
     if not corpus.wanting:
         return Mined((), (), tried=1)
-    selection = Selection(corpus, max_keywords, barred)
-    return _mine_everything(selection) if exploring.is_everything else _mine_for_test(selection, floor, spare)
+    if exploring.is_everything:
+        mined = _mine_everything(Selection(corpus, max_keywords, barred), skipped)
+    else:
+        mined = _mine_for_test(
+            Selection(corpus, tuning.LIST_LENGTH * max_keywords, barred), exploring.verdicts, max_keywords, floor, spare
+        )
+    # A refusal says what a keyword would have moved, and no keyword moves the contrast.
+    return replace(mined, refusals=()) if exploring.has_contrast else mined
 
 
-def _mine_everything(selection: Selection) -> Mined:
+def _mine_everything(selection: Selection, unjudged: Sequence[Case]) -> Mined:
+    """Only a person's reason may match one of the `unjudged` cases."""
     corpus = selection.corpus
     reasons = reasons_of(corpus)
     take_vouched(selection, reasons, min_precision=1)
 
     terms = terms_of(corpus, vocabulary(corpus.cases, min_uses=2, literal=corpus.is_literal), min_cases=2)
     tried, candidates = count_tried(corpus, terms), flawless(corpus, terms)
-    take_certain(selection, candidates, tried)
+    certain = [candidate for candidate in candidates if beats_chance(corpus, candidate, corpus.everything, tried)]
+    elsewhere = Corpus(unjudged, corpus.matching).match([candidate.keyword for candidate in certain])
+    take_certain(selection, [it for it, other in zip(certain, elsewhere, strict=True) if not other.hits], tried)
 
-    unproven = [candidate for candidate in candidates if not beats_chance(corpus, candidate, corpus.everything, tried)]
+    unproven = [candidate for candidate in candidates if candidate not in certain]
     refusals = refusals_of(corpus, reasons, broad_words(corpus, terms, 1), unproven_phrases(selection, unproven), 1)
-    return Mined(tuple(credited(selection, tried)), refusals, tried)
+    return Mined(tuple(pick for pick, _ in selection.taken), refusals, tried)
 
 
-def _mine_for_test(selection: Selection, floor: float, spare: float) -> Mined:
-    from hillclimb.ranker.mining.plan import promising  # imports NumPy, which small data can do without
+def _mine_for_test(
+    selection: Selection, verdicts: Sequence[str], max_keywords: int, floor: float, spare: float
+) -> Mined:
+    # These import NumPy, which small data can do without.
+    from hillclimb.ranker.mining.candidates import Candidates
+    from hillclimb.ranker.mining.drift import is_drifting
+    from hillclimb.ranker.mining.index import TermIndex
+    from hillclimb.ranker.mining.order import surest_first
 
     corpus = selection.corpus
     reasons = reasons_of(corpus)
     take_vouched(selection, reasons, min_precision=floor)
+    picks = [pick for pick, _ in selection.taken]
 
-    # The search reads a sample of large data; what it finds is counted again on all of it.
-    cases = thinned(corpus.cases, max_cases=20_000, max_characters=4_000_000)
+    # The search reads a sample of large data; the test counts all of it.
+    cases = thinned(corpus.cases, *tuning.MAX_SAMPLE)
     sample = corpus if cases is corpus.cases else Corpus(cases, corpus.matching)
-    sources = thinned([case for case in cases if case.want is not None], max_cases=8_000, max_characters=1_500_000)
-    least = min(max(MIN_RIGHT, len(sources) // _CASES_PER_USE), 2 * MIN_RIGHT)
+    sources = thinned([case for case in cases if case.want is not None], *tuning.MAX_SOURCES)
+    least = min(max(tuning.MIN_RIGHT, len(sources) // tuning.CASES_PER_USE), 2 * tuning.MIN_RIGHT)
     terms = terms_of(sample, vocabulary(sources, min_uses=least, literal=corpus.is_literal), min_cases=least)
-    scale = len(corpus.cases) / len(cases)
-    found = promising(selection.continued_on(sample), terms, min(floor, _HIGHEST_FLOOR), spare=spare, scale=scale)
+    drifts = False
+    if terms:
+        candidates = Candidates(TermIndex(sample, terms), tuning.MIN_RIGHT)
+        room, drifts = max_keywords - len(picks), is_drifting(candidates.index, verdicts)
+        listed = surest_first(
+            candidates, selection.continued_on(sample), room=room, floor=floor, spare=spare, drifts=drifts
+        )
+        picks += [Pick(candidate.keyword) for candidate in listed if len(candidate.keyword.phrases) <= max_keywords]
     broad = broad_words(sample, terms, floor)
     if sample is not corpus:
-        recounted = corpus.match([candidate.keyword for candidate in (*found, *broad)])
-        found, broad = recounted[: len(found)], recounted[len(found) :]
-
-    for candidate in found:
-        if selection.admits(candidate) and at_most(*corpus.score(candidate, selection.open), floor) >= ALPHA:
-            selection.take(respelled(corpus, candidate))
-    picks = tuple(pick for pick, _ in selection.in_rule_order())
-    return Mined(picks, refusals_of(corpus, reasons, broad, (), floor), tried=max(1, len(terms) * len(corpus.wanting)))
+        broad = corpus.match([candidate.keyword for candidate in broad])
+    refusals = refusals_of(corpus, reasons, broad, (), floor)
+    return Mined(tuple(picks), refusals, tried=max(1, len(terms) * len(corpus.wanting)), drifts=drifts)

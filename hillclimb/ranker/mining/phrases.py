@@ -6,27 +6,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
+from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.cases import Case
-from hillclimb.text.words import is_unspaced
-
-_MAX_WORDS = 3
-_MAX_STEMMED_WORDS = 2
-_MIN_STEM = 3
-_MIN_FRAGMENT = 5  # a shorter stem is hard to read unless it is a word
-_MAX_ENDING = 4
-_MAX_BRANCH_SHARE = 0.85  # a stray `suppose` is no reason to cut `support` short
-_MAX_PHRASES = 20_000
+from hillclimb.text.words import SYMBOL, is_unspaced
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_LINK = re.compile(r"\b(https?(?=://)|www(?=\.))[!-~]+", re.IGNORECASE | re.ASCII)
+LINK = re.compile(r"\b(https?(?=://)|www(?=\.))[!-~]+", re.IGNORECASE | re.ASCII)
 _MARKUP = re.compile(r"</?[a-zA-Z][^<>\n]{0,200}>|\]\([^()\s]{1,200}\)|&[a-z]{2,6};")
 _ID = re.compile(r"\b[a-zA-Z]*(?:-?\d|_)\w*", re.ASCII)  # also numbers, dates and versions
 _GAP = re.compile(r"[\n'’-](?:[ \n'’-]+|\Z)| [ \n'’-]+|\n")  # a lone apostrophe or hyphen is inside a word
 
 END = "\n"  # of a clause, which no run crosses
 
-_MAX_PIECES = 7
-_MAX_EXTENDED = 0.9
 # A run of katakana is one borrowed word. Some Thai and Lao vowels are written before their consonant, and Khmer and
 # Burmese stack a second consonant under the first.
 _PIECE = re.compile(r"[\u30a1-\u30fa\u30fc]+|[\u0e40-\u0e44\u0ec0-\u0ec4\u17d2\u1039]?.")
@@ -39,7 +30,7 @@ def vocabulary(cases: Sequence[Case], *, min_uses: int, literal: bool) -> list[s
     spaced: list[str] = []
     unspaced: list[str] = []
     for case in cases:
-        for clause in set(clauses_of(case)):
+        for clause in {*clauses_of(case), *_symbol_words(f"{case.title} {case.text}")}:
             if clause.isascii() or not any(map(is_unspaced, clause)):
                 spaced += (clause if literal else clause.lower()).split(" ")
                 spaced.append(END)
@@ -52,7 +43,14 @@ def vocabulary(cases: Sequence[Case], *, min_uses: int, literal: bool) -> list[s
         counts.update(_stems(counts))
     common = [phrase for phrase, count in counts.items() if count >= min_uses and _is_readable(phrase)]
     common.sort(key=lambda phrase: (-counts[phrase], phrase))
-    return sorted(common[:_MAX_PHRASES], key=_plainness)
+    return sorted(common[: tuning.MAX_PHRASES], key=_plainness)
+
+
+def _symbol_words(text: str) -> list[str]:
+    """Such as `C++` and `C#`, which punctuation would cut down to a letter."""
+    return (
+        [text[found.start() - 1 : found.end()] for found in SYMBOL.finditer(text)] if "#" in text or "+" in text else []
+    )
 
 
 def _plainness(phrase: str) -> tuple[bool, int, int]:
@@ -69,8 +67,8 @@ def _is_readable(phrase: str) -> bool:
 def _runs(words: list[str], min_uses: int) -> Counter[str]:
     """Counts runs of words. Rare ones are kept only up to two words, since their stems may be common."""
     runs: Counter[str] = Counter()
-    for length in range(1, _MAX_WORDS + 1):
-        least = 1 if length <= _MAX_STEMMED_WORDS else min_uses
+    for length in range(1, tuning.MAX_WORDS + 1):
+        least = 1 if length <= tuning.MAX_STEMMED_WORDS else min_uses
         runs.update({" ".join(run): count for run, count in runs_of(words, length, least).items()})
     return runs
 
@@ -92,16 +90,18 @@ def _stems_of(words: Mapping[str, int]) -> dict[str, list[str]]:
     families = defaultdict(list)
     for word in words:
         if word.isalpha() and not is_unspaced(word[-1]):
-            for length in range(max(_MIN_STEM, len(word) - _MAX_ENDING), len(word) + 1):
+            for length in range(max(tuning.MIN_STEM, len(word) - tuning.MAX_ENDING), len(word) + 1):
                 families[word[:length]].append(word)
     stems_of = defaultdict(list)
     for stem, family in families.items():
-        if len(family) == 1 or (stem not in words and len(stem) < _MIN_FRAGMENT):
+        if len(family) == 1 or (stem not in words and len(stem) < tuning.MIN_FRAGMENT):
             continue
         branches: Counter[str] = Counter()
         for word in family:
             branches[word[: len(stem) + 1]] += words[word]
-        if len(branches) > 1 and (stem in words or max(branches.values()) <= _MAX_BRANCH_SHARE * branches.total()):
+        if len(branches) > 1 and (
+            stem in words or max(branches.values()) <= tuning.MAX_BRANCH_SHARE * branches.total()
+        ):
             for word in family:
                 stems_of[word].append(stem)
     return stems_of
@@ -122,7 +122,7 @@ _BREAKS = _Breaks()
 def clauses_of(case: Case) -> list[str]:
     """Its runs of words that no punctuation, number, link or markup interrupts."""
     text = _MARKUP.sub("\n", _COMMENT.sub("\n", f"{case.title}\n{case.text}"))
-    text = _ID.sub("\n", _LINK.sub("\n\\1\n", text))
+    text = _ID.sub("\n", LINK.sub("\n\\1\n", text))
     return [clause for clause in _GAP.split(f"\n{text.translate(_BREAKS)}\n") if clause]
 
 
@@ -145,14 +145,14 @@ def phrases_in(pieces: list[str], min_uses: int) -> Counter[str]:
     Counts the runs of pieces. One that nearly always goes on in the same way is half a word, and is left out.
     """
     runs: dict[tuple[str, ...], int] = {}
-    for length in range(1, _MAX_PIECES + 1):
+    for length in range(1, tuning.MAX_PIECES + 1):
         runs |= runs_of(pieces, length, min_uses)
     halves = {
         part
         for run, count in runs.items()
         if len(run) > 1
         for part, seam in ((run[1:], run[:2]), (run[:-1], run[-2:]))
-        if count >= _MAX_EXTENDED * runs[part] and _is_one_script(seam[0][-1], seam[1][0])
+        if count >= tuning.MAX_EXTENDED * runs[part] and _is_one_script(seam[0][-1], seam[1][0])
     }
     phrases: Counter[str] = Counter()
     for run, count in runs.items():

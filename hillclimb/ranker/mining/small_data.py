@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 
 from hillclimb.proof.stats import ALPHA, by_luck
-from hillclimb.ranker.mining.cases import Pick
 from hillclimb.ranker.mining.corpus import Candidate, Corpus, Term
 from hillclimb.ranker.mining.selection import Selection
+from hillclimb.ranker.mining.spelling import as_offered
 
 
 def count_tried(corpus: Corpus, terms: Sequence[Term]) -> int:
@@ -37,11 +37,12 @@ def flawless(corpus: Corpus, terms: Sequence[Term]) -> list[Candidate]:
     """The terms whose cases all belong in one bucket."""
     wants = [case.want for case in corpus.cases]
     buckets = ((term, wants[term.numbers[0]]) for term in terms if not term.is_printed)
-    return [
-        term.leading_to(bucket, corpus)
+    offered = (
+        as_offered(corpus, term.leading_to(bucket, corpus))
         for term, bucket in buckets
         if bucket is not None and all(wants[number] == bucket for number in term.numbers)
-    ]
+    )
+    return list(filter(None, offered))
 
 
 def beats_chance(corpus: Corpus, candidate: Candidate, among: int, tried: int) -> bool:
@@ -55,12 +56,3 @@ def take_certain(selection: Selection, candidates: Sequence[Candidate], tried: i
         c for c in candidates if selection.admits(c) and beats_chance(corpus, c, selection.open, tried)
     ]:
         selection.take(max(candidates, key=lambda candidate: (candidate.hits & selection.open).bit_count()))
-
-
-def credited(selection: Selection, tried: int) -> Iterator[Pick]:
-    """The picks that still stand once grouped into rules, which changes who gets the credit for a shared case."""
-    left = selection.corpus.everything
-    for pick, candidate in selection.in_rule_order():
-        if pick.vouched or beats_chance(selection.corpus, candidate, left, tried):
-            left &= ~candidate.hits
-            yield pick

@@ -12,7 +12,7 @@ from hillclimb.ranker.formats.yaml_rules.edit import add_rules
 from hillclimb.ranker.formats.yaml_rules.parse import Entry, Field, parse_rules
 from hillclimb.services.git.files import Files, Tree
 from hillclimb.text.decoding import decode, encode_like
-from hillclimb.text.words import WORDS, Finder, Matching
+from hillclimb.text.words import RULE_WORDS, Finder, Matching
 from hillclimb.types import Item, Keyword, Verdict
 
 
@@ -41,16 +41,15 @@ class RulesRanker:
 
     runs_code: ClassVar[bool] = False
     can_narrow: ClassVar[bool] = True
-    matching: ClassVar[Matching] = WORDS
 
-    def __init__(self, path: str, source: bytes, catch_all: str) -> None:
+    def __init__(self, path: str, source: bytes, catch_all: str, matching: Matching = RULE_WORDS) -> None:
         self._path, self._source, self._text = path, source, decode(path, source)
         self.rules = parse_rules(path, self._text)
         self._unmatched = Verdict(catch_all)
         self._has_fields = any(rule.field for rule in self.rules)
-        self._finder = Finder(
-            WORDS.needle(phrase) for rule in self.rules for entry in (*rule.any, *rule.unless) for phrase in entry
-        )
+        phrases = [phrase for rule in self.rules for entry in (*rule.any, *rule.unless) for phrase in entry]
+        self.matching, self._haystack = matching, matching.only_for(phrases).haystack
+        self._finder = Finder(map(matching.needle, phrases))
         # Most items hold the same few sets of phrases.
         self._matching_ways = lru_cache(maxsize=50_000)(self._ways_for)
         self._ways: list[_Way] = []
@@ -116,10 +115,10 @@ class RulesRanker:
         ]
 
     def _numbers(self, entry: Entry) -> frozenset[int]:
-        return frozenset(self._finder.numbers[WORDS.needle(phrase)] for phrase in entry)
+        return frozenset(self._finder.numbers[self.matching.needle(phrase)] for phrase in entry)
 
     def _find(self, title: str, text: str) -> _Found:
         if not self._has_fields:
-            return frozenset(), frozenset(self._finder.find(WORDS.haystack(f"{title}\n{text}")))
+            return frozenset(), frozenset(self._finder.find(self._haystack(f"{title}\n{text}")))
         # No phrase spans lines, so what both fields hold together is the union of what each holds.
-        return frozenset(self._finder.find(WORDS.haystack(title))), frozenset(self._finder.find(WORDS.haystack(text)))
+        return frozenset(self._finder.find(self._haystack(title))), frozenset(self._finder.find(self._haystack(text)))

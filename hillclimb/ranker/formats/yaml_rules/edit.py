@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 
 import yaml
@@ -28,14 +29,18 @@ def add_rules(path: str, text: str, keywords: Sequence[Keyword], comment: str, *
     return read_back(path, edited, [*new, *old] if first else [*old, *new])
 
 
+@lru_cache(maxsize=1)  # a change is written twice, first to learn its id, and PyYAML is slow
+def _scanned(text: str) -> tuple[list[yaml.Token], yaml.Node | None]:
+    return list(yaml.scan(as_yaml(text), Loader=yaml.SafeLoader)), compose(text)
+
+
 class _Splicer:
     """Inserts rules in the file's own layout. Places come from tokens, since an alias has the place of its anchor."""
 
     def __init__(self, path: str, text: str, comment: str) -> None:
         self.text = text
         self.newline = newline_of(text)
-        self.tokens: list[yaml.Token] = list(yaml.scan(as_yaml(text), Loader=yaml.SafeLoader))
-        self.root = compose(text)
+        self.tokens, self.root = _scanned(text)
         # Other programs may read a .json file, and JSON has no comments.
         self.is_json = path.lower().endswith(".json") and text.lstrip().startswith("{")
         self.comment = [] if self.is_json else [re.sub("[\ufffe\uffff]", "\ufffd", f"# {one_line(comment)}".rstrip())]

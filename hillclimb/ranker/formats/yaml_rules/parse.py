@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from hillclimb.errors import InputError
 from hillclimb.ranker.formats.base import NotUnderstoodError
-from hillclimb.text.words import WORDS
+from hillclimb.text.words import RULE_WORDS
 from hillclimb.text.yaml import YamlFile, is_null
 
 Field = Literal["title", "text"]
@@ -99,7 +99,7 @@ def _phrase(file: YamlFile, node: yaml.Node) -> str:
     phrase = file.text(node, "a phrase")
     if isinstance(node, yaml.ScalarNode) and node.style in ("|", ">"):
         phrase = phrase.rstrip("\n")
-    if not WORDS.needle(phrase):
+    if not RULE_WORDS.needle(phrase):
         problem = f"the phrase {phrase!r} has no letter or digit, so it can never match"
         raise file.error(node, problem, "Write a word or remove it; quote a phrase that begins with #, & or !.")
     return phrase

@@ -1,0 +1,103 @@
+"""One pass's search for keywords: first those that the verdicts already support, then those that need more."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from hillclimb.ledger.history import History
+from hillclimb.ranker.add_keywords import ideas, questions
+from hillclimb.ranker.add_keywords.barred import barred_keywords
+from hillclimb.ranker.add_keywords.counting import SAMPLE, Counting
+from hillclimb.ranker.add_keywords.results import Idea, ReplayCriteria
+from hillclimb.ranker.add_keywords.shortlist import Listed
+from hillclimb.ranker.add_keywords.split import SplitItems
+from hillclimb.ranker.evidence import Tally
+from hillclimb.ranker.formats.base import matching_of
+from hillclimb.ranker.mining.cases import Barred, Mined
+from hillclimb.ranker.mining.mine import mine
+from hillclimb.ranker.workspace import RankerWorkspace
+from hillclimb.types import ChangeFingerprint, Question
+
+
+class Found(NamedTuple):
+    split: SplitItems
+    idea: Idea | None  # it may have failed its test, which is then on record
+    mined: Mined
+    has_failed: bool = False
+    questions: tuple[Question, ...] = ()
+
+    @property
+    def tested(self) -> int:
+        """How many keywords were shown to the held-out side."""
+        return self.idea.shortlist.length if self.idea and self.idea.shortlist else 0
+
+
+def search(
+    space: RankerWorkspace, history: History, refused: Sequence[ChangeFingerprint], criteria: ReplayCriteria
+) -> Found:
+    """May raise NotUnderstoodError."""
+    config = space.config
+
+    def barred(split: SplitItems, *, for_leads: bool = False) -> Barred:
+        return barred_keywords(
+            config.name, refused, history, held_out=len(split.distinct(split.held_out)), for_leads=for_leads
+        )
+
+    def attempt(split: SplitItems, criteria: ReplayCriteria, tested: int) -> Found:
+        earlier = criteria.earlier
+        miner = partial(
+            mine,
+            matching=matching_of(space.ranker),
+            floor=criteria.floor,
+            max_keywords=config.max_keywords,
+            barred=barred(split),
+            spare=max(0, earlier.right - criteria.floor * earlier.moved),
+        )
+        idea, mined = ideas.from_miner(split, miner)
+        if idea and not (split.shortfall or idea.narrows):
+            # Where items change over time, what merged changes had to spare may be gone.
+            needed = replace(criteria, earlier=Tally()) if mined.drifts else criteria
+            idea, passes = Listed(split, idea).cut(needed, tested_before=tested)
+            return Found(split, idea, mined, has_failed=not passes)
+        return Found(split, idea, mined, has_failed=not idea)
+
+    split = SplitItems(space, history.explored(config.name))
+    if not (failed := attempt(split, criteria, 0)).has_failed:
+        return failed
+    # Its few cases would weigh too little beside those of merged changes, so it must meet the floor alone.
+    alone = replace(criteria, earlier=Tally())
+    if (later := split.later()) and not (found := attempt(later, alone, failed.tested)).has_failed:
+        return found
+    if all(split.items[n].human for n in split.counted if split.buckets[n] == config.catch_all):
+        return failed
+    split = split.for_sample()
+    return _with_more_verdicts(split, failed, barred(split, for_leads=True), questions.trust(space, history), criteria)
+
+
+def _with_more_verdicts(
+    split: SplitItems, failed: Found, barred: Barred, trust: float, criteria: ReplayCriteria
+) -> Found:
+    from hillclimb.ranker.mining.leads import find_leads  # NumPy is slow to import
+
+    space = split.space
+    leads = find_leads(
+        split.exploring(),
+        matching_of(space.ranker),
+        floor=criteria.floor,
+        max_keywords=space.config.max_keywords,
+        barred=barred,
+        trust=trust,
+    )
+    if leads.ready and not split.shortfall:
+        listed = Listed(split, Idea(leads.ready, mined=True, from_leads=True))
+        moved = [n for positions in listed.moves.values() for n in positions]
+        through, drawn = Counting(split, "held-out").draw(moved, SAMPLE)
+        if drawn:
+            return failed._replace(questions=questions.on_sample(split, listed.moves, drawn))
+        idea, passes = listed.cut(criteria, through, tested_before=failed.tested)
+        if passes:
+            return Found(split, idea, failed.mined)
+        failed = Found(split, idea, failed.mined, has_failed=True)
+    return failed._replace(questions=questions.on_leads(split, leads.pending))

@@ -1,0 +1,41 @@
+"""Spell a keyword so that a reviewer sees what it really matches."""
+
+import re
+
+from msgspec.structs import replace
+
+from hillclimb.ranker.mining.corpus import Candidate, Corpus
+from hillclimb.ranker.mining.phrases import LINK
+
+_CASES_READ = 30
+_ADDRESS = re.compile(r"(?<![\w.+-])(?:[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?:[\w-]+\.)+[a-z]{2,}/[!-~]+)", re.IGNORECASE)
+_LINK_STARTS = {"http": "http://", "https": "https://", "http*": "http*", "www": "www."}
+
+
+def as_offered(corpus: Corpus, candidate: Candidate) -> Candidate | None:
+    """None if a phrase is mostly found inside links or addresses, where it is not the word that it seems to be.
+
+    The start of a link, and the ending of a domain or a file, are offered as such: `http://`, `.com`, `.py`.
+    """
+    cases = [corpus.cases[n] for n in corpus.numbers_in(candidate.hits)[-_CASES_READ:]]
+    field = candidate.keyword.field
+    texts = [getattr(case, field) if field else f"{case.title}\n{case.text}" for case in cases]
+    phrases = [_spelled(corpus, phrase, texts) for phrase in candidate.keyword.phrases]
+    if None in phrases:
+        return None
+    return Candidate(replace(candidate.keyword, phrases=tuple(filter(None, phrases))), candidate.hits)
+
+
+def _spelled(corpus: Corpus, phrase: str, texts: list[str]) -> str | None:
+    if phrase in _LINK_STARTS:
+        return phrase if corpus.is_literal else _LINK_STARTS[phrase]
+    if len(phrase) <= 4 and phrase.isalpha():
+        ending = re.compile(rf"\w\.{phrase}\b", re.IGNORECASE)
+        if 2 * sum(bool(ending.search(text)) for text in texts) > len(texts):
+            return f".{phrase}"
+    matching = corpus.matching.only_for([phrase])
+    linked = (text for text in texts if "/" in text or "@" in text or "www." in text)
+    hidden = sum(
+        matching.needle(phrase) not in matching.haystack(_ADDRESS.sub("\n", LINK.sub("\n", text))) for text in linked
+    )
+    return None if 2 * hidden > len(texts) else phrase
