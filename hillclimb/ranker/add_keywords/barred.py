@@ -36,7 +36,10 @@ def barred_keywords(
     # Once there are half as many again, the cases that a keyword failed on are among those that the miner sees.
     failed = [it for look in history.of(Looked, loop) if 0 < held_out < 1.5 * look.cases for it in look.dropped]
     retired = [it for change in refused if change not in declined for it in change.retired]
-    if not for_leads:  # the miner cannot see where it failed, so a narrower one would be a blind guess
-        keywords, failed = keywords + failed, []
     gone = set(map(identity, retired))
-    return Barred(tuple(it for it in keywords if identity(it) not in gone), (*failed, *retired), tuple(halves))
+    return Barred(
+        tuple(it for it in keywords if identity(it) not in gone),
+        (*failed, *retired),
+        tuple(halves),
+        () if for_leads else tuple(failed),
+    )

@@ -70,3 +70,4 @@ class Barred(Struct, frozen=True):
     keywords: tuple[Keyword, ...] = ()  # and any that moves mostly the same cases
     failed: tuple[Keyword, ...] = ()  # and any with nearly the same matches; a narrower one may do better
     halves: tuple[tuple[Keyword, ...], ...] = ()  # of each of these sets, no more than half
+    unseen: tuple[Keyword, ...] = ()  # failed where the miner cannot see, so a small part of one is a blind guess

@@ -19,6 +19,7 @@ class Selection:
         self.taken: tuple[tuple[Pick, Candidate], ...] = ()
         self._refused = self._moves_of(barred.keywords)
         self._failed = corpus.match(barred.failed)
+        self._unseen = [(self._moves_of((it.keyword,)), it.hits.bit_count()) for it in corpus.match(barred.unseen)]
         self._halves = [(self._moves_of(keywords), len(keywords) // 2) for keywords in barred.halves]
 
     def continued_on(self, sample: Corpus) -> "Selection":
@@ -30,6 +31,9 @@ class Selection:
 
     def is_barred(self, candidate: Candidate) -> bool:
         if any(_is_alike(candidate, other) for other in self._failed):
+            return True
+        size = candidate.hits.bit_count()
+        if any(size < tuning.SMALL_PART * whole and self._repeats(candidate, moves) for moves, whole in self._unseen):
             return True
         return self._repeats(candidate, self._refused) or any(
             self._repeats(candidate, moves) and sum(self._repeats(taken, moves) for _, taken in self.taken) >= most

@@ -9,6 +9,7 @@ MIN_PRECISION = 0.55  # before earlier keywords take some of its wrong cases
 MAX_ERRORS = 2.0  # and after, as a multiple of the errors that the floor allows
 MAX_FLUKES = 3  # how many of all the terms may be expected to do as well by luck
 ALIKE = 0.8  # the share of their matches that two keywords have in common, when one's failure rules out the other
+SMALL_PART = 0.25  # of a dropped keyword's matches
 
 # Pairs of phrases
 PAIR_ANCHORS = 20
