@@ -4,7 +4,8 @@
 
 Each trial is a seeded stream of verdicts, audited after every match by the audit's own test. The first few trials
 of each kind also go through a real repository and `hillclimb audit`, which must propose on that very match and not
-on the one before. The exit status is 1 if a target is missed.
+on the one before. In the last scenarios, people record every mistake and one right match in ten; the audit runs after
+every tenth match, and its questions are answered. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -18,9 +19,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from hillclimb.cli import main as cli
 from hillclimb.ranker.audit import cusum
+from hillclimb.ranker.audit.unjudged import uphold
+from hillclimb.types import Item
 
 FLOOR, GOOD, BAD = 0.9, 0.95, 0.6
 CONFIG = "loops:\n  tickets:\n    traces: items.json\n    ranker: rules.yaml\n    ready: {runs: 1, overrides: 1}\n"
@@ -38,6 +42,10 @@ SCENARIOS = (
     Scenario("new, at 0.6", 0, BAD, 40, (0.9, 1)),
     Scenario("100 good matches, then 0.6", 100, BAD, 40, (0.9, 1)),
     Scenario("stays at 0.95", 0, GOOD, 3650, (0, 0.05)),
+)
+FEW_RECORDED = (
+    Scenario("at 0.95, one right match in ten recorded", 0, GOOD, 500, (0, 0.05)),
+    Scenario("at 0.6, one right match in ten recorded", 0, BAD, 40, (0.9, 1)),
 )
 
 
@@ -98,6 +106,35 @@ def measure(scenario: Scenario, trials: int, in_repositories: int, seed: int) ->
     }
 
 
+def is_refuted_with_few_recorded(rng: random.Random, precision: float, matches: int) -> bool:
+    truth = ["billing" if rng.random() < precision else "open" for _ in range(matches)]
+    items = [
+        Item(f"{rng.random()}", "", "", {"number": n}, human=human if human == "open" or rng.random() < 0.1 else None)
+        for n, human in enumerate(truth)
+    ]
+    for end in range(10, matches + 1, 10):
+        while True:
+            judged = [n for n in range(end) if items[n].human]
+            verdicts = "".join(cusum.RIGHT if items[n].human == "billing" else cusum.WRONG for n in judged)
+            if not (alarm := cusum.alarm(verdicts, FLOOR)):
+                break
+            check, asked = uphold(items[:end], judged[alarm.onset], "billing", FLOOR)
+            if check.holds(FLOOR):
+                return True
+            if not asked:
+                break
+            for item in asked:
+                items[item.fields["number"]] = replace(item, human=truth[item.fields["number"]])
+    return False
+
+
+def measure_few_recorded(scenario: Scenario, trials: int, seed: int) -> dict:
+    rng = random.Random(f"{seed} {scenario.name}")
+    share = sum(is_refuted_with_few_recorded(rng, scenario.precision, scenario.matches) for _ in range(trials)) / trials
+    ok = scenario.target[0] <= share <= scenario.target[1]
+    return {"scenario": scenario.name, "trials": trials, "retired": share, "within": scenario.matches, "ok": ok}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--trials", type=int, default=4000)
@@ -105,6 +142,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     results = [measure(scenario, args.trials, args.in_repositories, args.seed) for scenario in SCENARIOS]
+    results += [measure_few_recorded(scenario, args.trials // 4, args.seed) for scenario in FEW_RECORDED]
     print("\n".join(map(json.dumps, results)))
     raise SystemExit(not all(result["ok"] for result in results))
 

@@ -130,7 +130,7 @@ def test_a_failed_look_uses_up_proven_until_fresh_cases_arrive(make):
     refunds = tickets(800, good | {"refund": ("billing", 1)}) + tickets(400, good, seed=1, start=800)
     for item in refunds[800::3]:
         item |= {"text": f"refund {item['text'].replace('invoice', '').replace('crash', '')}", "human": "billing"}
-    for item in refunds[800::42]:
+    for item in refunds[800::45]:
         item["human"] = "open"  # enough to meet the floor, and too many to prove it
     for item in refunds[:800:4]:
         item |= {"text": f"refund {item['text'].replace('invoice', '').replace('crash', '')}", "human": "billing"}

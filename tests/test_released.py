@@ -24,6 +24,7 @@ PROPOSALS = {
     "mined for a function": ("function", "f14c228a7f4b", "waiting", "gain", "replayed"),
     "mined for a function in Latin-1": ("latin-1", "dafe4fec0486", "waiting", "gain", "replayed"),
     "mined and held out": ("held-out", "a1d7f11baac9", "waiting", "gain", "proven"),
+    "mined with unjudged moves left out": ("unjudged", "c639613179d5", "waiting", "gain", "proven"),
     "mined exception": ("exception", "0b9feff670c1", "waiting", "gain", "replayed"),
     "mined for a pull request": ("pull-requests", "95df2535e0fd", "declined", "gain", "replayed"),
     "tried keyword": ("tried", "a1d7f11baac9", "merged", "gain", "replayed"),
@@ -359,3 +360,11 @@ def test_a_saved_interview_reaches_the_proposer_and_is_not_held_again(restore, t
     env = {"PROMPTS": str(prompts), "ANSWERS": "", "REPLY": json.dumps({"edits": [], "note": ""})}
     assert restore("interview").one("pass", env=env)["spent"]["model_calls"] == 1
     assert "I removed the folder with no look at its readers." in prompts.read_text(encoding="utf-8")
+
+
+def test_a_waiting_proposal_whose_precision_left_out_unjudged_moves_is_withdrawn(restore):
+    project = restore("unjudged")
+    project.commit({"traces/later.json": [{"id": "new", "text": "hello", "bucket": "open"}]})
+    result = project.one("pass")
+    assert "its precision leaves out 111 items that it moves and nobody has judged" in result["reason"]
+    assert not any("c639613179d5" in branch for branch in project.branches())

@@ -11,7 +11,6 @@ from hillclimb.text import count
 from hillclimb.types import Outcome
 
 _CLEARLY = 0.1  # a keyword at the floor looks this bad this seldom
-_MARGIN = 0.5  # standard errors above the floor, since the longest start that passes has had some luck
 
 
 class Objection(NamedTuple):
@@ -32,19 +31,27 @@ def objection(counts: Counts, criteria: ReplayCriteria) -> Objection | None:
         return Objection("rejected", f"{result}, clearly under {required}.")
     if items.right <= items.wrong or at_most(items.right, items.moved, floor) < ALPHA:
         return Objection("rejected", f"The change moves {count(items.moved, 'item')}, only {items.right:,} correctly.")
-    pooled, margin = with_dropped(counts, floor) + criteria.earlier, 0.0
+    pooled, needs_margin = with_dropped(counts, floor) + criteria.earlier, False
     if counts.shortlist:
         if bad := next((row for row in counts.rows if is_clearly_under(row.tested, floor)), None):
             record = f"{bad.tested.right:,} of {count(bad.tested.moved, 'held-out item')}"
             return Objection("inconclusive", f"{name(bad)} is right on only {record}, and the rest did not pass alone.")
         # A person's reasons were not chosen by luck.
-        is_vouched = not tested.wrong and all(row.vouched for row in counts.rows)
-        margin = 0 if is_vouched else _MARGIN * sqrt(pooled.moved * floor * (1 - floor))
-    if pooled.right < floor * pooled.moved + margin:
+        needs_margin = bool(tested.wrong) or not all(row.vouched for row in counts.rows)
+    if pooled.right < floor * pooled.moved or (needs_margin and spare(pooled, floor) < 0):
         also = f" ({pooled.right:,} of {pooled.moved:,}, counting merged changes too)" if criteria.earlier.moved else ""
         how = "under" if pooled.right < floor * pooled.moved else "too close to"
         return Objection("inconclusive", f"{result}{also}, {how} {required}.")
     return too_small_a_sample(counts) or could_be_chance(counts, "held-out item")
+
+
+def spare(tally: Tally, floor: float) -> float:
+    """Right moves beyond the floor and a margin, since the longest start that passes has had some luck.
+
+    The margin is one standard error or, if that is less, a quarter of the errors that the floor allows.
+    """
+    errors = (1 - floor) * tally.moved
+    return tally.right - floor * tally.moved - min(sqrt(floor * errors), errors / 4)
 
 
 def with_dropped(counts: Counts, floor: float) -> Tally:

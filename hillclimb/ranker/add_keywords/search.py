@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hillclimb.ledger.history import History
-from hillclimb.ranker.add_keywords import ideas, questions
+from hillclimb.ranker.add_keywords import held_out, ideas, questions
 from hillclimb.ranker.add_keywords.barred import barred_keywords
 from hillclimb.ranker.add_keywords.counting import SAMPLE, Counting
 from hillclimb.ranker.add_keywords.results import Idea, ReplayCriteria
@@ -46,14 +46,13 @@ def search(
         )
 
     def attempt(split: SplitItems, criteria: ReplayCriteria, tested: int) -> Found:
-        earlier = criteria.earlier
         miner = partial(
             mine,
             matching=matching_of(space.ranker),
             floor=criteria.floor,
             max_keywords=config.max_keywords,
             barred=barred(split),
-            spare=max(0, earlier.right - criteria.floor * earlier.moved),
+            spare=max(0, held_out.spare(criteria.earlier, criteria.floor)),
         )
         idea, mined = ideas.from_miner(split, miner)
         if idea and not (split.shortfall or idea.narrows):

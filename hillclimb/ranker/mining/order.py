@@ -90,12 +90,14 @@ def surest_first(
     eligible = lasting(candidates) if drifts else np.ones(len(candidates.buckets), bool)
     stands_alone = eligible & (start.right >= least * start.moved)
 
+    weight = tuning.WORDY_RIDGE_WEIGHT if candidates.index.is_wordy else tuning.RIDGE_WEIGHT
+
     def listed(cost: float, among: Mask) -> tuple[list[Choice], list[Choice]]:
         left = Open(candidates, selection)
 
         def weigh() -> tuple[Floats, Floats, Mask]:
             allowed = among & (left.right >= tuning.MIN_RIGHT) & (left.right >= least * left.moved)
-            return left.estimate(tuning.RIDGE_WEIGHT), left.moved, allowed
+            return left.estimate(weight), left.moved, allowed
 
         choices = list(left.best(weigh, cost * floor, tuning.MAX_FLUKES))
         cut = sum(size <= room for size in accumulate(len(it.candidate.keyword.phrases) for it in choices))

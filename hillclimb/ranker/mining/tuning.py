@@ -21,8 +21,9 @@ MAX_SHORT_TEXT = 200  # characters; longer texts hold too many pairs
 # The order of the list
 LIST_LENGTH = 2  # times `max_keywords`, so that others can step in for those that the test drops
 # The estimated precision that a keyword must exceed, as shares of the floor. They are tried in turn.
-WRONG_MOVE_COSTS = 0.5, 0.65, 0.8, 0.9
-RIDGE_WEIGHT = 12  # in cases: what a keyword's ridge score counts for, beside its own record
+WRONG_MOVE_COSTS = 0.5, 0.65, 0.8, 0.9, 0.95
+RIDGE_WEIGHT = 8  # in cases: what a keyword's ridge score counts for, beside its own record
+WORDY_RIDGE_WEIGHT = 22  # long texts hold more phrases that are precise by accident
 SHARE_WEIGHT = 1  # the same for its bucket's share, where there is no ridge score
 NAME_DISCOUNT = 0.6  # off either weight, for a keyword with a word of its bucket's name
 BLEMISH = 1.2  # a keyword that reads badly must be worth this much more than a plain one
