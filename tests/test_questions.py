@@ -4,6 +4,12 @@ import json
 
 import pytest
 
+from hillclimb.base import Base
+from hillclimb.ledger.events import Ended
+from hillclimb.ledger.history import History
+from hillclimb.proposals import dashboard
+from hillclimb.services.git.repo import Repo
+from hillclimb.types import Keyword, Question
 from tests.support import ticket_files, tickets
 
 IGNORE = "    unreviewed: ignore\n"
@@ -136,3 +142,12 @@ def test_a_sample_refutes_a_bad_keyword_whose_mistakes_mostly_went_unrecorded(ma
     assert 10 <= person.answers <= 20
     assert proposal["claim"] == "harm"
     assert person.project.json("verify", proposal["id"], "--rerun")["ok"]
+
+
+def test_the_dashboard_shows_questions_before_all_else_and_as_text(make):
+    project = make(ticket_files([]))
+    config = Base(Repo.discover(project.root), project.git("rev-parse", "HEAD")).config
+    asked = Question("T-1", "refund @someone <b>", Keyword("billing", ("refund",)))
+    event = Ended(loop="tickets", command="pass", outcome="nothing-found", reason="Too few verdicts.", asked=(asked,))
+    body = dashboard.render(config, History([event]), [])
+    assert body.index("- `T-1` `refund @") < body.index("Too few verdicts.")

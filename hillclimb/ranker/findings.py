@@ -83,6 +83,9 @@ def why_nothing(space: RankerWorkspace, mined: Mined, questions: Sequence[Questi
     if any(question.is_sample for question in questions):
         why = "The best keywords also move items that nobody has judged, so a random sample of those must test them."
         return f"{parts[0]} {why} {please_judge(questions)}"
+    if questions and sum(not item.human for item in in_catch_all) > max(30, len(in_catch_all) // 2):
+        why = "Most have no verdict, so it is not yet clear which keywords are right."
+        return f"{parts[0]} {why} {please_judge(questions)}"
     silence = config.catch_all if config.unreviewed == "stays" else None
     belonging = {item.human or silence for item in in_catch_all} - {None}
     if len(belonging) == 1 and config.catch_all not in belonging and not questions:
