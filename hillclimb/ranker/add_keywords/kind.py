@@ -40,11 +40,11 @@ def propose(loop: "RankerLoop", request: ProposeRequest, audit_asks: Sequence[Qu
     """Mine keywords on the exploring side, let the held-out side choose among them, and replay the result."""
     criteria = criteria_for(loop.config, None, receipts.merged(loop.base.tree), ())
     try:
-        split, idea, mined, _, asked = search(loop.space, request.history, request.barred, criteria)
-        asked = (*audit_asks, *asked)
+        split, idea, mined, _, search_asks = search(loop.space, request.history, request.barred, criteria)
+        asked = (*audit_asks, *search_asks)
         if idea is None:
             any_retired = any(it.retired for it in request.barred)
-            reason = findings.why_nothing(loop.space, mined, asked[len(audit_asks) :], any_retired=any_retired)
+            reason = findings.why_nothing(loop.space, mined, search_asks, any_retired=any_retired)
             return Stop("nothing-found", reason, questions=asked)
         change = ideas.to_change(loop.space, loop.base.tree, idea)
     except NotUnderstoodError as error:

@@ -62,7 +62,7 @@ class TermIndex:
         numbers: dict[str | None, int] = {bucket: n for n, bucket in enumerate([*self.buckets, None])}
         self.wants = np.array([numbers[case.want] for case in corpus.cases])  # past the last bucket: it stays
         self.is_judged = np.array([case.is_judged for case in corpus.cases])
-        self.shares = self.shares_among(self.is_judged)
+        self.shares = np.bincount(self.wants[self.is_judged], minlength=len(numbers)) / max(1, self.is_judged.sum())
         self.in_title = np.array([term.field is not None for term in terms])
         self.is_printed = np.array([term.is_printed for term in terms])
         self.is_wordy = median(len(case.text) for case in corpus.cases) > tuning.MAX_SHORT_TEXT
@@ -72,10 +72,6 @@ class TermIndex:
         self._bits = np.zeros((len(terms), self.size // 64 + 1), np.uint64)
         cases = self.cases_of.columns
         np.add.at(self._bits.ravel(), self.cases_of.rows * self._bits.shape[1] + cases // 64, _bit(cases))
-
-    def shares_among(self, cases: Mask) -> Floats:
-        """For each bucket, and last for staying, its share of those cases."""
-        return np.asarray(np.bincount(self.wants[cases], minlength=len(self.buckets) + 1) / max(1, cases.sum()))
 
     def counts(self, cases: Mask) -> Ints:
         """For each term, how many of those cases have it."""

@@ -19,7 +19,7 @@ class Selection:
         self.taken: tuple[tuple[Pick, Candidate], ...] = ()
         self._refused = self._moves_of(barred.keywords)
         self._failed = corpus.match(barred.failed)
-        self._unseen = [(self._moves_of((it.keyword,)), it.hits.bit_count()) for it in corpus.match(barred.unseen)]
+        self._unseen = corpus.match(barred.unseen)
         self._halves = [(self._moves_of(keywords), len(keywords) // 2) for keywords in barred.halves]
 
     def continued_on(self, sample: Corpus) -> "Selection":
@@ -32,8 +32,7 @@ class Selection:
     def is_barred(self, candidate: Candidate) -> bool:
         if any(_is_alike(candidate, other) for other in self._failed):
             return True
-        size = candidate.hits.bit_count()
-        if any(size < tuning.SMALL_PART * whole and self._repeats(candidate, moves) for moves, whole in self._unseen):
+        if any(self._is_small_part(candidate, other) for other in self._unseen):
             return True
         return self._repeats(candidate, self._refused) or any(
             self._repeats(candidate, moves) and sum(self._repeats(taken, moves) for _, taken in self.taken) >= most
@@ -56,9 +55,13 @@ class Selection:
             moves[keyword.bucket] |= hits
         return moves
 
+    def _is_small_part(self, candidate: Candidate, whole: Candidate) -> bool:
+        is_small = candidate.hits.bit_count() < tuning.SMALL_PART * whole.hits.bit_count()
+        return is_small and self._repeats(candidate, {whole.keyword.bucket: whole.hits})
+
     def _repeats(self, candidate: Candidate, moves: dict[str, int]) -> bool:
         """Whether most of its moves, or of those still left to it, are among these."""
-        made = moves[candidate.keyword.bucket]
+        made = moves.get(candidate.keyword.bucket, 0)
         return bool(made) and any(
             2 * (moved & made).bit_count() > moved.bit_count() for moved in (candidate.hits, candidate.hits & self.open)
         )
