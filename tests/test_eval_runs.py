@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from hillclimb.agent.eval import runner
+from hillclimb.agent.eval import output
 from hillclimb.config import Eval
 from hillclimb.services import process
 from hillclimb.services.process import Finished
@@ -90,7 +90,7 @@ def test_bad_tasks_are_named(make, tasks, message):
     ],
 )
 def test_anything_but_a_score_is_a_broken_run(status, stdout, score):
-    ran = runner.read_result(Finished(status, stdout, b""), Eval(tasks="t", run="r"))
+    ran = output.read_result(Finished(status, stdout, b""), Eval(tasks="t", run="r"))
     assert (ran.score and ran.score.score, bool(ran.fault)) == (score, score is None)
 
 
@@ -98,7 +98,7 @@ def test_anything_but_a_score_is_a_broken_run(status, stdout, score):
 def test_a_broken_run_is_quoted_without_its_secrets(monkeypatch, status):
     monkeypatch.setenv("SERVICE", "plain-looking")
     said = b"refused plain-looking for jo@example.com"
-    fault = runner.read_result(Finished(status, said, said), Eval(tasks="t", run="r", env=("SERVICE",))).fault
+    fault = output.read_result(Finished(status, said, said), Eval(tasks="t", run="r", env=("SERVICE",))).fault
     assert "refused $SERVICE for" in fault
     assert "example.com" not in fault
 

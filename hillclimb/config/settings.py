@@ -77,6 +77,7 @@ class Eval(Settings, frozen=True, kw_only=True):
     run: str | None = None  # without it, the built-in eval
     result: Literal["json", "exit-status"] = "json"
     frozen: tuple[Path, ...] = ()
+    untracked: tuple[Path, ...] = ()
     env: tuple[str, ...] = ()
     max_runs: Count = 400
     timeout: Seconds = 600
@@ -84,6 +85,7 @@ class Eval(Settings, frozen=True, kw_only=True):
     min_gain: Annotated[float, Meta(ge=0, lt=1)] = 0.01
     max_loss: Annotated[float, Meta(gt=0, lt=1)] = 0.05
     cost_per_run: Annotated[float, Meta(ge=0)] | None = None
+    max_cost_ratio: Annotated[float, Meta(gt=0)] | None = None
 
     @property
     def files(self) -> tuple[str, ...]:

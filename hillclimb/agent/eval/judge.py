@@ -1,10 +1,7 @@
 """The judge: the tasks, the frozen files and the settings that turn a run into a score."""
 
-import hashlib
 import re
-from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 from hillclimb import config
 from hillclimb.agent.eval import tasks as task_files
@@ -14,14 +11,10 @@ from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.config import AgentConfig, Eval, ModelConfig
-from hillclimb.errors import AbortError, InputError
+from hillclimb.errors import InputError
 from hillclimb.proof import receipt
-from hillclimb.services.git.files import WorkTree
 from hillclimb.text import globs
 from hillclimb.types import Spend, digest
-
-_SMALL_FILE = 2**20
-_DROPPINGS = re.compile(r"(^|/)(__pycache__|\.pytest_cache)/")
 
 
 class Judge:
@@ -107,32 +100,3 @@ class Judge:
             fix = "Add a `model:` section for the built-in eval, or give the eval a command as `run`."
             raise InputError(self.settings.place(), "the eval has no `run`, and there is no model", fix)
         return self.base.config.model
-
-
-class FileSnapshot:
-    """The state of some files in a folder, against which to check that folder or a copy of it."""
-
-    def __init__(self, folder: Path, patterns: Sequence[str]) -> None:
-        self._patterns = patterns
-        self._state = self._read(folder)
-
-    def check(self, folder: Path, when: str) -> None:
-        if changed := sorted({path for path, _ in self._state.items() ^ self._read(folder).items()}):
-            raise AbortError(
-                f"The judge's files must not change, but {', '.join(changed[:3])} changed {when}. No result counts. "
-                "Have the eval write its output elsewhere, or take those files out of `frozen`."
-            )
-
-    def _read(self, folder: Path) -> dict[str, object]:
-        paths = WorkTree(folder).glob(self._patterns)
-        return {path: _fingerprint(folder / path) for path in paths if not _DROPPINGS.search(path)}
-
-
-def _fingerprint(file: Path) -> object:
-    """The time catches a file that was changed and put back; copies keep it."""
-    try:
-        stat = file.stat()
-        content = hashlib.sha256(file.read_bytes()).digest() if stat.st_size <= _SMALL_FILE else None
-    except OSError:
-        return None
-    return stat.st_mode, stat.st_size, stat.st_mtime_ns, content

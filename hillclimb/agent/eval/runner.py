@@ -1,7 +1,6 @@
 """Run trials, with the judge checked before and after. A command runs in a throwaway copy of its version."""
 
 import logging
-import os
 import shutil
 import tempfile
 import threading
@@ -12,25 +11,20 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import msgspec
-from msgspec import Struct
 
-from hillclimb.agent.eval.judge import FileSnapshot, Judge
+from hillclimb.agent.eval.judge import Judge
+from hillclimb.agent.eval.output import read_result
+from hillclimb.agent.eval.snapshot import FileSnapshot
 from hillclimb.agent.results import TrialResult
 from hillclimb.budget import Budget
 from hillclimb.change import Change
-from hillclimb.config import Eval
 from hillclimb.proof.paired.scores import Pair, Score, Slot
 from hillclimb.services import process
 from hillclimb.services.cache import Cache
-from hillclimb.services.process import Finished
-from hillclimb.text.escape import one_line
-from hillclimb.text.redaction import redact
 from hillclimb.types import Spend, digest
 
 log = logging.getLogger("hillclimb.progress")
 UNCHANGED = Change({})
-
-_SHORTEST_SECRET = 8
 
 
 class Version(NamedTuple):
@@ -160,43 +154,3 @@ class EvalRunner:
             ["/bin/sh", "-c", settings.run], stdin=task, env=env, timeout=settings.timeout, cwd=folder
         )
         return read_result(finished, settings)
-
-
-class _Line(Struct):
-    score: float | None = None
-    checks: dict[str, bool] | None = None
-
-
-def read_result(finished: Finished, settings: Eval) -> TrialResult:
-    if finished.status is None:
-        return TrialResult(fault=f"it ran past the timeout of {settings.timeout:g} s")
-    if settings.result == "exit-status" and finished.status in (0, 1):
-        return TrialResult(Score(1.0 - finished.status))
-    if finished.status:
-        said = _quoted(finished.stderr, settings) or "no message"
-        return TrialResult(fault=f"it exited with status {finished.status} ({said})")
-    try:
-        line = msgspec.json.decode(_last_line(finished.stdout), type=_Line)
-    except (ValueError, RecursionError):
-        line = _Line()
-    score = sum(line.checks.values()) / len(line.checks) if line.score is None and line.checks else line.score
-    if score is None or not 0 <= score <= 1:
-        wanted = '{"score": 0 to 1} or {"checks": {"NAME": true}}'
-        said = _quoted(finished.stdout, settings)
-        return TrialResult(
-            fault=f"its last line was `{said}`, not {wanted}" if said else f"it printed nothing, not {wanted}"
-        )
-    return TrialResult(Score(score, line.checks or {}))
-
-
-def _last_line(output: bytes) -> bytes:
-    return output.rstrip().rpartition(b"\n")[2]
-
-
-def _quoted(output: bytes, settings: Eval) -> str:
-    """The last line, fit for the ledger and the pull request. The eval was given keys, and may print one."""
-    line = _last_line(output)[:10_000].decode(errors="replace")
-    for name in settings.env:
-        if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET:
-            line = line.replace(value, f"${name}")
-    return one_line(redact(line), 160)
