@@ -23,6 +23,7 @@ def compact(run: Run, removed: Counter[str]) -> Run:
         steps=tuple(compact_step(step, removed) for step in run.steps),
         task=redact_value(run.task, removed),
         trial=redact_value(run.trial, removed),
+        judged_by=redact_value(run.judged_by, removed),
         status=redact_value(run.status, removed),
         session=redact_value(run.session, removed),
         expected=expected,

@@ -72,6 +72,7 @@ def apply(feedback: Iterable[tuple[str, Feedback]], runs: list[run.Run]) -> tupl
             run,
             outcome=said.outcome or run.outcome,
             score=None if overruled else run.score,
+            judged_by="person" if said.outcome else run.judged_by,
             complaints=tuple(dict.fromkeys(filter(None, (*run.complaints, said.because)))),
             task=said.task or run.task,
         )

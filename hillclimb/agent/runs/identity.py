@@ -58,10 +58,12 @@ def updated(stored: Run, run: Run) -> Run | None:
     whole, *others = merged([replace(run, **facts), replace(stored, **facts)])
     if others:
         return None
+    first, second = (run, stored) if has_grown else (stored, run)
     return replace(
         whole,
         task=stored.task or run.task,
-        outcome=(run.outcome or stored.outcome) if has_grown else (stored.outcome or run.outcome),
+        outcome=first.outcome or second.outcome,
+        judged_by=_judge_of(first, second),
         score=run.score if has_grown else stored.score,
         harness=stored.harness or run.harness,
         harness_files=stored.harness_files if stored.harness else run.harness_files,
@@ -176,10 +178,17 @@ def _with_facts_of(run: Run, other: Run) -> Run:
         run,
         task=run.task or other.task,
         outcome=run.outcome or other.outcome,
+        judged_by=_judge_of(run, other),
         complaints=tuple(dict.fromkeys((*other.complaints, *run.complaints))),
         harness=run.harness or other.harness,
         harness_files=run.harness_files or other.harness_files,
     )
+
+
+def _judge_of(run: Run, other: Run) -> str | None:
+    """Who gave the outcome that stands: the run's, or else the other copy's."""
+    outcome = run.outcome or other.outcome
+    return next((it.judged_by for it in (run, other) if it.judged_by and it.outcome == outcome), None)
 
 
 def _joined(parts: list[Run]) -> Run:

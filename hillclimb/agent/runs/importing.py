@@ -38,8 +38,8 @@ def plan_import(
         run = known.updated(compact(original, removed))
         if run.harness is None:
             run = replace(run, harness=harness, harness_files=harness_files)
-        if outcome and outcome != run.outcome:
-            run = replace(run, outcome=outcome, score=None)
+        if outcome:
+            run = replace(run, outcome=outcome, score=run.score if outcome == run.outcome else None, judged_by="person")
         # An id is outside text, so only its hash reaches the path.
         run = replace(run, task=task or run.task, path=trace_path(space.config, f"run-{digest(run.id)[:16]}"))
         before = space.files.read(run.path)

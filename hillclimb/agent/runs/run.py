@@ -37,6 +37,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     trial: str | None = None  # which attempt at the task
     outcome: Outcome | None = None
     score: float | None = None
+    judged_by: str | None = None  # who gave the outcome, such as a person or the tests
     status: str | None = None  # how it ended, in its producer's words, which is no verdict on the work
     tool_calls: int = 0
     tool_errors: int | None = None
@@ -47,6 +48,13 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     session: str | None = None  # the id under which its producer can resume it
     harness: str | None = None  # the hash of the harness that it ran under
     harness_files: dict[str, str] = {}  # and the git blob of each file
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether its outcome is known to be more than the agent's own word. Other tools' scores come from scorers."""
+        if self.judged_by:
+            return self.judged_by.lower() != "agent"
+        return self.score is not None and self.format != "hillclimb"
 
     @property
     def request(self) -> str:

@@ -52,7 +52,8 @@ def _run(record: dict[str, Any]) -> Run:
     if not isinstance(given.get("steps"), list):
         raise FieldError("the run has no list of `steps`", _FIX)
     steps = tuple(_step(step, f"step {number}") for number, step in enumerate(given["steps"], 1))
-    given |= {key: (fields.name(record, key) or "").strip() or None for key in ("task", "trial", "session")}
+    names = ("task", "trial", "session", "judged_by")
+    given |= {key: (fields.name(record, key) or "").strip() or None for key in names}
     given |= {"id": (fields.name(record, "id") or "").strip(), "at": fields.moment(record, "at", Dates()), "steps": ()}
     given["outcome"] = word(given.get("outcome"))
     if given["outcome"] not in (None, "pass", "fail"):
