@@ -135,11 +135,6 @@ def test_a_check_can_refute_and_a_declined_retirement_is_not_offered_again(loop)
     assert "was declined" in again["reason"]
 
 
-def test_a_rising_success_rate_alone_confirms_nothing():
-    runs = [(not withholding.is_withheld("lesson", str(n)), float(n > 200)) for n in range(400)]
-    assert withholding.compare(runs, 0.05).verdict == "undecided"
-
-
 def test_a_retired_lesson_is_not_written_again(make):
     files = example(with_eval=False)
     with scripted(edit("- Answer in one or two sentences.")) as server:

@@ -5,13 +5,11 @@ from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
-from msgspec import Struct
-
-from hillclimb.agent.eval.wording import interval, points
 from hillclimb.agent.findings.checks import check_results
-from hillclimb.agent.lessons import origins, withholding
+from hillclimb.agent.lessons import first_method, origins, withholding
 from hillclimb.agent.lessons.origins import Lesson
-from hillclimb.agent.lessons.withholding import Comparison, Verdict
+from hillclimb.agent.lessons.withholding import METHOD, Comparison, Method, Observation, Verdict, Withholding
+from hillclimb.agent.lessons.wording import describe
 from hillclimb.agent.runs.run import Run
 from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
@@ -20,7 +18,6 @@ from hillclimb.proof import receipt as receipts
 from hillclimb.proof.stats import ALPHA
 from hillclimb.services.git.files import Tree
 from hillclimb.services.git.history import Arrival, arrivals
-from hillclimb.text import count
 from hillclimb.types import Standing
 
 _OUTCOME = "the outcome"
@@ -33,20 +30,9 @@ _STATES: dict[Verdict, Literal["probation", "confirmed", "refuted", "dormant"]] 
 }
 
 
-class Withholding(Struct, frozen=True):
-    """One lesson's two arms."""
-
-    deciding: str  # the outcome or check that came to a decision first, or else the main one
-    comparisons: dict[str, Comparison]
-
-    @property
-    def result(self) -> Comparison:
-        return self.comparisons[self.deciding]
-
-
 class LessonAudit:
-    def __init__(self, base: Base, space: AgentWorkspace) -> None:
-        self.base, self.space, self.config = base, space, space.config
+    def __init__(self, base: Base, space: AgentWorkspace, method: Method = METHOD) -> None:
+        self.base, self.space, self.config, self.method = base, space, space.config, method
         self._later: dict[str, list[Run] | None] = {}
 
     @cached_property
@@ -83,8 +69,12 @@ class LessonAudit:
 
     def _standing(self, lesson: Lesson, ablated: Standing | None) -> Standing:
         trial = self.trials.get(lesson.id)
-        if trial and (trial.result.verdict != "undecided" or not ablated):
-            state, worth, detail = _STATES[trial.result.verdict], trial.result.worth, describe(trial)
+        # `dormant` invites a removal, so it never overrides what an eval has shown.
+        is_shown = ablated is not None and ablated.state in ("confirmed", "refuted")
+        gives_way = ("undecided", "nothing") if is_shown else ("undecided",) if ablated else ()
+        if trial and trial.result.verdict not in gives_way:
+            state, detail = _STATES[trial.result.verdict], describe(trial)
+            worth = None if trial.result.is_skewed else trial.result.worth
         elif ablated:
             state, worth, detail = ablated.state, ablated.worth, f"At the last `ablate`: {ablated.detail}"
         else:
@@ -107,22 +97,25 @@ class LessonAudit:
 
     def _trial(self, lesson: Lesson) -> Withholding:
         runs = self._runs_after(lesson.receipt.id) or []
-        had_it = [not withholding.is_withheld(lesson.id, run.id) for run in runs]
+        seen = [_observe(lesson, run) for run in runs]
         checks = self._checks if runs else {}
         has_outcomes = any(_score(run) is not None for run in runs) or not checks
         share = _CHECKS_SHARE if has_outcomes else 1
         comparisons = {
-            f"the check {name}": withholding.compare(
-                zip(had_it, (passed[run.id] for run in runs), strict=True), ALPHA * share / len(checks)
+            f"the check {name}": self._compare(
+                [Observation(it.had_it, passed[run.id], leaked=it.leaked) for run, it in zip(runs, seen, strict=True)],
+                ALPHA * share / len(checks),
+                is_check=True,
             )
             for name, passed in checks.items()
         }
         if has_outcomes:
             alpha = ALPHA * (1 - share) if checks else ALPHA
-            comparisons = {
-                _OUTCOME: withholding.compare(zip(had_it, map(_score, runs), strict=True), alpha),
-                **comparisons,
-            }
+            outcome = self._compare(seen, alpha, may_be_dormant=not first_method.may_have_decided(lesson.receipt))
+            improves_a_check = any(it.verdict == "helps" and it.last <= outcome.last for it in comparisons.values())
+            if outcome.verdict == "nothing" and improves_a_check:
+                outcome = self._compare(seen, alpha, may_be_dormant=False)
+            comparisons = {_OUTCOME: outcome, **comparisons}
         main = next(iter(comparisons))
         # Beside outcomes, a check can refute a lesson but not confirm it.
         telling = ("harms",) if has_outcomes else ("harms", "helps")
@@ -132,6 +125,15 @@ class LessonAudit:
             if it.verdict in telling or (name == main and it.verdict != "undecided")
         ]
         return Withholding(min(decided, key=lambda name: comparisons[name].last, default=main), comparisons)
+
+    def _compare(
+        self, runs: Sequence[Observation], alpha: float, *, is_check: bool = False, may_be_dormant: bool = True
+    ) -> Comparison:
+        if self.method == 1:
+            return first_method.compare(runs, alpha)
+        from hillclimb.agent.lessons import betting  # NumPy is slow to import
+
+        return betting.compare(runs, alpha, is_check=is_check, may_be_dormant=may_be_dormant)
 
     @cached_property
     def _checks(self) -> dict[str, dict[str, float]]:
@@ -171,14 +173,15 @@ class LessonAudit:
         return arrivals(self.base.repo, self.base.commit, [receipts.FOLDER])
 
 
-def describe(trial: Withholding) -> str:
-    result = trial.result
-    if not result.means or not result.worth:
-        return "Too few runs since the merge. Give each run its lessons from `hillclimb lessons --run ID`."
-    (had, lacked), worth = result.means, result.worth
-    both = f"{had:.0%} in {count(result.runs[0], 'run')} with it, {lacked:.0%} in {result.runs[1]:,} without"
-    gap = f"{points(worth.mean)} points; 90% interval {interval(worth)}"
-    return f"It was withheld from runs at random. Measured by {trial.deciding}: {both} ({gap})."
+def _observe(lesson: Lesson, run: Run) -> Observation:
+    had_it = not withholding.is_withheld(lesson.id, run.id)
+    return Observation(had_it, _score(run), not run.is_judged, not had_it and _shows(run, lesson.entry.text))
+
+
+def _shows(run: Run, text: str) -> bool:
+    """However its lines are wrapped."""
+    longest = max(text.split(), key=len, default="")  # a quick test that spares most steps the slow one
+    return any(longest in step.text and text in " ".join(step.text.split()) for step in run.steps)
 
 
 def _score(run: Run) -> float | None:

@@ -6,9 +6,11 @@ import msgspec
 from msgspec import Struct
 
 from hillclimb.agent.eval.wording import points
-from hillclimb.agent.lessons.audit import LessonAudit, Withholding, describe
+from hillclimb.agent.lessons.audit import LessonAudit
 from hillclimb.agent.lessons.entries import without
 from hillclimb.agent.lessons.origins import Lesson
+from hillclimb.agent.lessons.withholding import Method, Withholding
+from hillclimb.agent.lessons.wording import caveats, faults, finding
 from hillclimb.agent.results import Results, edit_type
 from hillclimb.budget import Budget
 from hillclimb.change import Change
@@ -16,6 +18,7 @@ from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, typed
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
+from hillclimb.text import name_some
 from hillclimb.text.decoding import encode_like
 from hillclimb.text.escape import code, one_line, prose, table
 from hillclimb.types import digest
@@ -24,13 +27,14 @@ if TYPE_CHECKING:
     from hillclimb.agent.loop import AgentLoop
 
 
-class Refutation(Struct, frozen=True):
+class Refutation(Struct, frozen=True, omit_defaults=True):
     """The receipt's criteria. Whoever judges works it out from the committed runs."""
 
     lesson: str
     origin: str
     origin_title: str
     trial: Withholding
+    method: Method = 1
 
 
 def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
@@ -45,7 +49,10 @@ def _why_none(loop: "AgentLoop") -> str:
     if loop.audit.with_verdict("harms"):
         return "The removal of each refuted lesson was declined."
     if loop.audit.trials:
-        return "The runs since each merge do not show that any lesson does harm."
+        trials = loop.audit.trials
+        doubtful = [it.entry.place for it in loop.audit.with_verdict("undecided") if any(faults(trials[it.id]))]
+        doubt = f" But the record may hide it for {name_some(doubtful)}; `hillclimb status` says why."
+        return f"The runs since each merge do not show that any lesson does harm.{doubt if doubtful else ''}"
     other_way = " Measure the rest of the harness with `hillclimb ablate`." if loop.config.eval else ""
     return (
         "Nothing to audit: an audit tests only lessons that an unproven proposal added to the `lessons:` "
@@ -62,26 +69,21 @@ class RetireLesson:
         self.audit, self.lesson_id = loop.audit, results.withheld
 
     def contradiction(self, receipt: Receipt, change: Change) -> str | None:
-        return None if self._refuted() else "the runs no longer refute the lesson"
+        return None if self._refuted(self.audit) else "the runs no longer refute the lesson"
 
     def prove_again(self, receipt: Receipt, change: Change | None, history: History, budget: Budget) -> Proof | None:
-        lesson = self._refuted()
+        lesson = self._refuted(self.audit)
         return _proof(self.audit, lesson) if lesson else None
 
     def judge(self, change: Change, history: History) -> Judgement:
-        lesson = self._refuted()
-        if lesson is None or change != _removal(self.audit, lesson):
-            return Judgement(Decision("rejected", "The committed runs do not refute what this change removes."), "", {})
-        decision = Decision("proposed", self.audit.harm_of(lesson), "replayed", "harm")
-        text, origin = lesson.entry.text, lesson.receipt
-        refutation = Refutation(text, origin.id, origin.title, self.audit.trials[lesson.id])
-        return Judgement(decision, f"Retire the lesson: {one_line(text, 50)}", msgspec.to_builtins(refutation))
+        return self._judge(change, self.audit)
 
     def record(self, receipt: Receipt) -> Record:
         return _record(typed(receipt.criteria, Refutation))
 
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
-        again = self.judge(change, History(()))
+        method = typed(receipt.criteria, Refutation).method
+        again = self._judge(change, LessonAudit(self.audit.base, self.audit.space, method))
         if again.decision.grade and digest(again.criteria) != digest(receipt.criteria):
             return Decision("aborted", "The base's runs give different figures from the receipt's.")
         return again.decision
@@ -91,8 +93,17 @@ class RetireLesson:
             self.recheck(receipt, change).grade
         ), "the base's runs with and without the lesson were counted again"
 
-    def _refuted(self) -> Lesson | None:
-        return next((lesson for lesson in self.audit.with_verdict("harms") if lesson.id == self.lesson_id), None)
+    def _judge(self, change: Change, audit: LessonAudit) -> Judgement:
+        lesson = self._refuted(audit)
+        if lesson is None or change != _removal(audit, lesson):
+            return Judgement(Decision("rejected", "The committed runs do not refute what this change removes."), "", {})
+        decision = Decision("proposed", audit.harm_of(lesson), "replayed", "harm")
+        text, origin = lesson.entry.text, lesson.receipt
+        refutation = Refutation(text, origin.id, origin.title, audit.trials[lesson.id], audit.method)
+        return Judgement(decision, f"Retire the lesson: {one_line(text, 50)}", msgspec.to_builtins(refutation))
+
+    def _refuted(self, audit: LessonAudit) -> Lesson | None:
+        return next((lesson for lesson in audit.with_verdict("harms") if lesson.id == self.lesson_id), None)
 
 
 def _record(refutation: Refutation) -> Record:
@@ -104,22 +115,24 @@ def _record(refutation: Refutation) -> Record:
             points(it.worth.mean),
         ]
         for name, it in refutation.trial.comparisons.items()
-        if it.means and it.worth
+        if it.means and it.worth and not it.is_skewed
     ]
     source = f"It was added, unproven, by proposal {code(refutation.origin)}: {prose(refutation.origin_title)}."
     origin = f"{code(refutation.lesson, 400)}\n\n{source}"
+    sections = {
+        "Before you rely on this": "\n\n".join(map(prose, caveats(refutation.trial))),
+        "The lesson": origin,
+        "Runs with and without it": table(["", "with it", "without it", "points"], rows) if rows else "",
+    }
     return Record(
-        summary=f"Runs did worse with this lesson than without it. {prose(describe(refutation.trial))}",
+        summary=f"Runs did worse with this lesson than without it. {prose(finding(refutation.trial))}",
         meaning=(
             "Runs were given the lesson at random, so nothing else that changed since the merge can explain the gap. "
-            "A harmless lesson fails this test at most once in 20. The test stopped as soon as the result was clear, "
-            "which tends to overstate the harm."
+            "A lesson that changes nothing fails this test at most once in 20. The test stopped as soon as the result "
+            "was clear, which tends to overstate the harm."
         ),
         next_grade="The grade `proven` needs an eval with held-out tasks.",
-        sections={
-            "The lesson": origin,
-            "Runs with and without it": table(["", "with it", "without it", "points"], rows),
-        },
+        sections={title: body for title, body in sections.items() if body},
     )
 
 

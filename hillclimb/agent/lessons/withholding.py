@@ -1,65 +1,79 @@
-"""Compare runs that had a lesson with runs from which it was withheld at random.
+"""The coin that gives a run a lesson or not, and what a comparison of the two arms holds."""
 
-A gambler bets, run by run, that having the lesson goes with doing better (or worse) than the recent average. Since a
-coin chose the arm, the bet is fair whenever the lesson does nothing, however the success rate drifts. So the chance
-that the gambler ever multiplies the stake by 1/alpha is at most alpha, however often anyone looks.
-"""
-
-from collections.abc import Iterable
+from collections.abc import Sequence
 from math import sqrt
 from statistics import fmean, variance
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from hillclimb.proof.paired.scores import Z_90
 from hillclimb.types import Worth, digest
 
-MOST_RUNS = 1000
-_BETS = {0.15: 0.2, 0.4: 0.6, 0.7: 0.2}  # each size with its share of the stake; 0.4 suits an effect of 20 points
-_MEMORY = 50  # runs in the recent average
+SMALLEST_EFFECT = 0.05  # what `nothing` rules out, either way
+
+# A receipt is checked by the method that made it. 1 is in `first_method`, and 2 in `betting`.
+Method = Literal[1, 2]
+METHOD: Method = 2
 
 Verdict = Literal["helps", "harms", "nothing", "undecided"]
+# Which count differs beyond chance, where the other does not bear it out.
+Gap = Literal["fewer passes", "fewer failures", "more failures"]
 
 
-class Comparison(Struct, frozen=True):
+class Observation(NamedTuple):
+    """One recorded run."""
+
+    had_it: bool
+    score: float | None
+    own_word: bool = False  # nothing says that anyone but the agent gave the score
+    leaked: bool = False  # the lesson was withheld, and is in the trace all the same
+
+
+class Comparison(Struct, frozen=True, omit_defaults=True):
+    """Each pair is with the lesson, then without it. Defaults are omitted because older receipts lack those fields."""
+
     verdict: Verdict
     last: int  # the place of the run that decided it
-    runs: tuple[int, int]  # with and without
+    runs: tuple[int, int]  # those with a score
     means: tuple[float, float] | None
     worth: Worth | None
+    missing: tuple[int, int] = (0, 0)  # recorded runs with no score
+    own_word: int = 0
+    uneven: bool = False  # the arms differ beyond chance in how many scores they have, or lack
+    only: Literal["passes", "failures"] | None = None  # all that the scores hold
+    gap: Gap | None = None
+    leaked: int = 0
+
+    @property
+    def is_skewed(self) -> bool:
+        """Whether what was recorded, and not the lesson, may account for `worth`."""
+        return self.uneven or self.only is not None or self.gap is not None
+
+
+class Withholding(Struct, frozen=True):
+    """One lesson's two arms."""
+
+    deciding: str  # the outcome or check that came to a decision first, or else the main one
+    comparisons: dict[str, Comparison]
+
+    @property
+    def result(self) -> Comparison:
+        return self.comparisons[self.deciding]
 
 
 def is_withheld(lesson_id: str, run_id: str) -> bool:
     return digest("withhold", lesson_id, run_id) < "8"  # the first hex digit is a fair coin
 
 
-def compare(runs: Iterable[tuple[bool, float | None]], alpha: float) -> Comparison:
-    """`runs` are, oldest first, whether each had the lesson and its score. Those after the decision are not read."""
-    wealth = {(side, bet): share for side in (1, -1) for bet, share in _BETS.items()}
-    scores: tuple[list[float], list[float]] = [], []
-    average, seen, place = 0.5, 0, -1
-    for place, (had_it, score) in enumerate(runs):
-        if score is None:
-            continue
-        scores[not had_it].append(score)
-        swing, seen = (score - average) * (1 if had_it else -1), seen + 1
-        average += (score - average) / min(seen + 4, _MEMORY)
-        wealth = {(side, bet): amount * (1 + side * bet * swing) for (side, bet), amount in wealth.items()}
-        if sum(wealth[1, bet] for bet in _BETS) >= 1 / alpha:
-            return _summary("helps", place, *scores)
-        if sum(wealth[-1, bet] for bet in _BETS) >= 1 / alpha:
-            return _summary("harms", place, *scores)
-        if seen == MOST_RUNS:
-            return _summary("nothing", place, *scores)
-    return _summary("undecided", place, *scores)
-
-
-def _summary(verdict: Verdict, last: int, had: list[float], lacked: list[float]) -> Comparison:
-    if min(len(had), len(lacked)) < 2:
-        return Comparison(verdict, last, (len(had), len(lacked)), None, None)
+def summary(verdict: Verdict, runs: Sequence[Observation]) -> Comparison:
+    """The arms' sizes and means. `runs` end with the one that decided."""
+    had, lacked = ([it.score for it in runs if it.had_it == arm and it.score is not None] for arm in (True, False))
+    last, sizes = len(runs) - 1, (len(had), len(lacked))
+    if min(sizes) < 2:
+        return Comparison(verdict, last, sizes, None, None)
     # A pass and a fail are added to each arm, or a few equal scores would give an interval of no width.
     reach = Z_90 * sqrt(sum(variance([*arm, 0, 1]) / (len(arm) + 2) for arm in (had, lacked)))
     gap = fmean(had) - fmean(lacked)
     worth = Worth(gap, max(-1, gap - reach), min(1, gap + reach))
-    return Comparison(verdict, last, (len(had), len(lacked)), (fmean(had), fmean(lacked)), worth)
+    return Comparison(verdict, last, sizes, (fmean(had), fmean(lacked)), worth)
