@@ -104,7 +104,8 @@ def test_a_lesson_that_makes_runs_break_off_is_retired_and_the_record_says_on_wh
     record(loop, 200, lambda name, had_it, luck: run(name, (luck < 0.2 or None) if had_it else luck < 0.7))
     proposal = loop.propose("audit")
     text = loop.file_of(proposal, "record.md")
-    assert all(words in text for words in ("with no outcome", "Fewer runs with it ended in a recorded pass", OWN_WORD))
+    assert all(words in text for words in ("No outcome was", "Fewer runs with it ended in a recorded pass", OWN_WORD))
+    assert "with `hillclimb feedback`" in text
     assert loop.json("verify", "--rerun")["ok"]
 
 
@@ -113,8 +114,8 @@ def test_failures_that_are_never_recorded_are_reported_and_give_no_worth(loop):
     result = loop.one("audit")
     (lesson,) = result["standings"]
     assert (lesson["state"], lesson["worth"]) == ("probation", None)
-    assert "more results than the coin explains" in lesson["detail"]
-    assert "the record may hide it for LESSONS.md:4" in result["reason"]
+    assert "differ beyond chance in how many have an outcome" in lesson["detail"]
+    assert result["reason"].endswith("could hide harm at LESSONS.md:4.")
 
 
 def test_failures_alone_refute_and_the_audit_says_whose_word_they_are(loop):

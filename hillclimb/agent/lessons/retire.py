@@ -18,7 +18,6 @@ from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, typed
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
-from hillclimb.text import name_some
 from hillclimb.text.decoding import encode_like
 from hillclimb.text.escape import code, one_line, prose, table
 from hillclimb.types import digest
@@ -51,7 +50,7 @@ def _why_none(loop: "AgentLoop") -> str:
     if loop.audit.trials:
         trials = loop.audit.trials
         doubtful = [it.entry.place for it in loop.audit.with_verdict("undecided") if any(faults(trials[it.id]))]
-        doubt = f" But the record may hide it for {name_some(doubtful)}; `hillclimb status` says why."
+        doubt = f" But faults in how runs are recorded could hide harm at {', '.join(doubtful)}."
         return f"The runs since each merge do not show that any lesson does harm.{doubt if doubtful else ''}"
     other_way = " Measure the rest of the harness with `hillclimb ablate`." if loop.config.eval else ""
     return (
@@ -120,7 +119,7 @@ def _record(refutation: Refutation) -> Record:
     source = f"It was added, unproven, by proposal {code(refutation.origin)}: {prose(refutation.origin_title)}."
     origin = f"{code(refutation.lesson, 400)}\n\n{source}"
     sections = {
-        "Before you rely on this": "\n\n".join(map(prose, caveats(refutation.trial))),
+        "Before you rely on this": "\n\n".join(caveats(refutation.trial)),
         "The lesson": origin,
         "Runs with and without it": table(["", "with it", "without it", "points"], rows) if rows else "",
     }

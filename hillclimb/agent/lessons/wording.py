@@ -16,8 +16,7 @@ def describe(trial: Withholding) -> str:
 def finding(trial: Withholding) -> str:
     result = trial.result
     if result.is_skewed:
-        with_it, without = (_tally(result, arm) for arm in (0, 1))
-        measured = f"{with_it} with it; {without} without"
+        measured = f"{_tally(result, 0)} with it, {_tally(result, 1)} without"
     elif result.means and result.worth:
         (had, lacked), worth = result.means, result.worth
         both = f"{had:.0%} in {count(result.runs[0], 'run')} with it, {lacked:.0%} in {result.runs[1]:,} without"
@@ -39,17 +38,18 @@ def finding(trial: Withholding) -> str:
 
 
 def caveats(trial: Withholding) -> Iterator[str]:
-    """What a reader must know before relying on the finding."""
+    """What a reader must know before relying on the finding. It holds no outside text, so needs no escaping."""
     result = trial.result
-    yield from faults(trial)
-    if any(result.missing) and any(result.runs) and not result.is_skewed:
+    if any(result.missing) and any(result.runs):
         with_it, without = result.missing
-        yield f"Left out for lack of an outcome: {count(with_it, 'run')} with it, {without:,} without."
+        yield f"No outcome was recorded for {count(with_it, 'run')} with it and {without:,} without."
+    yield from faults(trial)
     if result.own_word:
         which = "The outcomes" if result.own_word == sum(result.runs) else f"{result.own_word:,} of the outcomes"
         yield (
             f"{which} are the agent's own word, as far as the traces say, so a lesson that changes what it claims "
-            "would look the same. Judge runs with `hillclimb feedback`, or name their judge in `judged_by`."
+            "would look the same. Judge runs with `hillclimb feedback`, or, if something else already does, say so in "
+            'each trace, as in `"judged_by": "tests"`.'
         )
 
 
@@ -64,8 +64,9 @@ def faults(trial: Withholding) -> Iterator[str]:
         )
     elif result.uneven:
         yield (
-            "One side has more results than the coin explains, so the success rates cannot be compared: the lesson "
-            "may make runs crash, time out or go unrecorded. Record every run, and one that breaks off as a failure."
+            "Runs with and without it differ beyond chance in how many have an outcome, so their success rates cannot "
+            "be compared: the lesson may make runs crash, time out or go unrecorded. Record every run, and mark one "
+            "that breaks off as failed."
         )
     if result.gap:
         yield _meaning_of_gap(result)
@@ -91,11 +92,9 @@ def _meaning_of_gap(result: Comparison) -> str:
 
 
 def _tally(result: Comparison, arm: int) -> str:
-    runs, missing = result.runs[arm], result.missing[arm]
+    runs = result.runs[arm]
     if result.only == "failures":
-        scored = count(runs, "failure")
-    elif result.only == "passes":
-        scored = count(runs, "pass", "passes")
-    else:
-        scored = f"{result.means[arm]:.0%} in {count(runs, 'run')}" if result.means else count(runs, "result")
-    return f"{scored} and {count(missing, 'run')} with no outcome" if missing else scored
+        return count(runs, "failure")
+    if result.only == "passes":
+        return count(runs, "pass", "passes")
+    return f"{result.means[arm]:.0%} in {count(runs, 'run')}" if result.means else count(runs, "result")
