@@ -81,7 +81,7 @@ def row(results: list[tuple[Comparison, int]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=400, help="for each row; the longest table has half as many")
-    parser.add_argument("--first-seed", type=int, default=50_000, help="tune the bets on lower seeds")
+    parser.add_argument("--first-seed", type=int, default=60_000, help="tune the bets on lower seeds")
     args = parser.parse_args()
     for length, records in TABLES.items():
         trials = max(1, args.trials // 2) if length == max(TABLES) else args.trials

@@ -171,3 +171,12 @@ def test_dormant_removes_nothing_and_is_not_given_against_other_evidence(loop):
     path = f"proposals/{lesson['proposal']}/receipt.json"
     loop.commit({CONFIG: SETTINGS, path: json.loads(loop.read(path)) | {"hillclimb": "0.2.0"}})
     assert standings(loop)["Skip"]["state"] == "probation"
+
+
+def test_a_lesson_that_costs_20_points_is_refuted_within_400_runs():
+    assert verdicts(-0.2, simulation.WHOLE, 400, trials=300).count("harms") >= 270
+
+
+def test_a_field_of_the_writers_own_named_judged_is_ignored(loop):
+    loop.commit({"traces/own.json": {**run("own", False), "judged": True}})
+    assert {it["id"]: it["judged_by"] for it in loop.lines("runs", "--json")} == {"first": None, "own": None}

@@ -37,7 +37,8 @@ def compare(
 ) -> Comparison:
     """`runs` are oldest first. Those after the decision do not count."""
     with np.errstate(over="ignore", under="ignore"):
-        arms = _Arms(runs)
+        # A check has no count to fall back on, so its rate needs more support.
+        arms = _Arms(runs, Z_90 if is_check else 1)
         reached: dict[Verdict, Flags] = {"harms": arms.harms(1 / alpha, is_check), "helps": arms.helps(1 / alpha)}
         if may_be_dormant and not is_check:  # a lesson may matter in ways that no check asks about
             reached["nothing"] = arms.does_nothing(1 / alpha)
@@ -63,7 +64,7 @@ def compare(
 class _Arms:
     """The evidence as it stood after each run. No value depends on a later run."""
 
-    def __init__(self, runs: Sequence[Observation]) -> None:
+    def __init__(self, runs: Sequence[Observation], support: float) -> None:
         self.side = np.array([1.0 if it.had_it else -1.0 for it in runs])
         self.scored = np.array([float(it.score is not None) for it in runs])
         self.leaked = np.array([float(it.leaked) for it in runs])
@@ -77,8 +78,8 @@ class _Arms:
         sizes = (*_both_ways(self.side * self.scored, 1.0), *_both_ways(self.side * (1 - self.scored), 0.3))
         self.uneven = np.max(sizes, axis=0) >= _NOTABLE
         # These decide nothing. They only keep the success rate from deciding where the counts do not bear it out.
-        self.lacks_passes = _leans(-self.side * self.passes)
-        self.both_worse = self.lacks_passes & _leans(self.side * self.failures)
+        self.lacks_passes = _leans(-self.side * self.passes, support)
+        self.both_worse = self.lacks_passes & _leans(self.side * self.failures, support)
 
     def helps(self, goal: float) -> Flags:
         """Both counts must show it, since hiding failures moves one and recording more passes moves the other."""
@@ -87,7 +88,7 @@ class _Arms:
 
     def harms(self, goal: float, is_check: bool) -> Flags:
         """By the success rate, which is quick, together with a count, which needs no whole record."""
-        reveals_failures = _leans(self.side * self.scored)
+        reveals_failures = _leans(self.side * self.scored, Z_90)
         by_rate = np.where(self.both_worse & ~reveals_failures, _wealth(-self.surprise, self.spread), 0)
         if is_check:
             # Where only failed runs are kept, a helpful lesson leaves fewer runs, and so fewer that pass a check.
@@ -143,9 +144,9 @@ def _both_ways(swings: Series, spread: Series | float) -> tuple[Series, Series]:
     return _wealth(swings, spread), _wealth(-swings, spread)
 
 
-def _leans(swings: Series) -> Flags:
-    """Whether their sum is further above zero than chance puts it once in 20."""
-    return np.cumsum(swings) > Z_90 * np.sqrt(np.cumsum(swings * swings))
+def _leans(swings: Series, errors: float) -> Flags:
+    """Whether their sum is that many standard errors above zero."""
+    return np.cumsum(swings) > errors * np.sqrt(np.cumsum(swings * swings))
 
 
 def _ever(flags: Flags) -> Flags:

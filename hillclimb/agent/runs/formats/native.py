@@ -89,6 +89,7 @@ def _given(record: dict[str, Any], known: tuple[str, ...], name: str) -> dict[st
     """The fields that have a value. One of the writer's own is ignored, but a misspelt one would lose data."""
     for key in record.keys() - {*known, "hillclimb"}:
         near = get_close_matches(key.strip().lower(), known, n=1, cutoff=0.8)
-        if near and near[0] not in record:
+        # Traces from before there was a `judged_by` may have a field of their own that looks like it.
+        if near and near[0] not in record and near[0] != "judged_by":
             raise FieldError(f"{name} has the field {fields.listed([key])}", suggest(near[0], known))
     return {key: value for key, value in record.items() if value is not None and (value != "" or key == "input")}
