@@ -11,6 +11,7 @@ from hillclimb.base import Base
 from hillclimb.config import LoopConfig
 from hillclimb.errors import AbortError, InputError
 from hillclimb.services.git.files import Tree
+from hillclimb.services.git.patch import apply_options, touched
 from hillclimb.services.git.repo import GitError, Repo
 from hillclimb.services.git.write import EXECUTABLE, REGULAR, private_index
 from hillclimb.text.decoding import as_text
@@ -66,21 +67,20 @@ def check_paths(base: Base, loop: LoopConfig, paths: Iterable[str]) -> None:
             raise AbortError(f"The change touches {path}, which is a link or a submodule. Edit the file itself.")
 
 
-def from_patch(base: Base, loop: LoopConfig, patch: bytes, name: str) -> Change:
+def from_patch(base: Base, loop: LoopConfig, patch: bytes, name: str, *, made_here: bool = False) -> Change:
     """Apply a patch to the base, in private. One that leaves the harness raises AbortError."""
     if not patch.strip():
         raise InputError(name, "the patch is empty", "Edit the harness first. For staged edits use `git diff HEAD`.")
     with private_index(base.repo, keep_objects=False) as index:
         try:
-            # Reversed, the listing names the sources of renames and copies too.
-            listed = b"".join(index.git("apply", "--numstat", "-z", *way, stdin=patch) for way in ((), ("-R",)))
-            paths = {os.fsdecode(entry.split(b"\t", 2)[-1]) for entry in listed.split(b"\0") if entry}
+            options = apply_options(base.tree, patch, made_here=made_here)
+            paths = touched(base.repo, patch, options)
             check_paths(base, loop, sorted(paths))
             index.add({path: base.tree.entries[path] for path in paths if path in base.tree.entries})
             before = index.tree()
-            index.git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
+            index.git("apply", "--cached", "--whitespace=nowarn", *options, stdin=patch)
         except GitError as error:
-            fix = "Make it with `git diff` against the committed files."
+            fix = "Make it against the committed files, with `git diff HEAD --no-ext-diff --no-textconv --no-color`."
             raise InputError(name, f"the patch does not apply to {base.commit[:12]} ({error.detail})", fix) from None
         fields = os.fsdecode(index.git("diff-tree", "-r", "-z", "--no-renames", before, index.tree())).split("\0")
         files: dict[str, bytes | None] = {}

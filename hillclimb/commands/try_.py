@@ -34,7 +34,12 @@ def of_keywords(session: Session, loop_name: str | None, keywords: Sequence[Keyw
 
 
 def of_patches(
-    session: Session, loop_name: str | None, patches: dict[str, bytes], sharding: Sharding | None
+    session: Session,
+    loop_name: str | None,
+    patches: dict[str, bytes],
+    sharding: Sharding | None,
+    *,
+    made_here: bool = True,
 ) -> Experiment:
     loop = open_loop(session.base, loop_name)
     if not isinstance(loop, AgentLoop) and (sharding or len(patches) > 1):
@@ -45,7 +50,10 @@ def of_patches(
         )
 
     def prove(history: History, budget: Budget) -> Proof | Stop:
-        changes = {name: from_patch(loop.base, loop.config, patch, name) for name, patch in patches.items()}
+        changes = {
+            name: from_patch(loop.base, loop.config, patch, name, made_here=made_here)
+            for name, patch in patches.items()
+        }
         change, *others = changes.values()
         if not isinstance(loop, AgentLoop):
             return loop.prove(change, history, budget)
@@ -71,7 +79,7 @@ def of_ref(
         session.warnings.append(f"{name_some(left_out)} outside the harness, and so left out of the proof.")
     if not patch:
         return Experiment(loop, lambda *_: Stop("nothing-found", f"{ref} changes no file of the harness."))
-    return of_patches(session, loop_name, {ref: patch}, sharding)
+    return of_patches(session, loop_name, {ref: patch}, sharding, made_here=False)
 
 
 def run(session: Session, idea: Experiment, *, propose: bool) -> Result:

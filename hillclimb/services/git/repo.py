@@ -19,6 +19,7 @@ _SETTINGS = (
     # The user's hooks and index extensions must not run on, or leak out of, our private indexes.
     *(f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0"),
     "log.showSignature=false",  # it adds lines to what `git log` prints, whatever the format
+    "diff.suppressBlankEmpty=false",  # even `diff-tree` obeys it, and no option turns it off
 )
 _GIT = ("git", *(part for setting in _SETTINGS for part in ("-c", setting)))
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
@@ -130,6 +131,11 @@ class Repo:
         paths = [folder or "." for folder in folders]
         status = self.run("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored", "--", *paths)
         return [os.fsdecode(entry[3:]) for entry in status.split(b"\0") if entry]
+
+    def untracked_folders(self) -> list[str]:
+        """The outermost folders on disk that hold files and none that git tracks, ignored or not."""
+        listed = os.fsdecode(self.run("ls-files", "-z", "--others", "--directory", "--no-empty-directory"))
+        return [path.removesuffix("/") for path in listed.split("\0") if path.endswith("/")]
 
 
 def _runner(folder: Path) -> Any:

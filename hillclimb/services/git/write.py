@@ -19,7 +19,7 @@ _IDENTITY = {
 if TYPE_CHECKING:
     from hillclimb.services.git.files import Tree
 
-REGULAR, EXECUTABLE = "100644", "100755"
+REGULAR, EXECUTABLE, SUBMODULE = "100644", "100755", "160000"
 Contents = Mapping[str, bytes | None]  # None deletes the file
 
 
@@ -32,8 +32,8 @@ class PrivateIndex:
     def __init__(self, repo: Repo, env: dict[str, str]) -> None:
         self._repo, self._env = repo, env
 
-    def git(self, *args: str, stdin: bytes = b"") -> bytes:
-        return self._repo.run(*args, stdin=stdin, env=self._env)
+    def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        return self._repo.run(*args, stdin=stdin, env={**self._env, **(env or {})})
 
     def add(self, entries: Mapping[str, TreeEntry]) -> None:
         if not entries:
@@ -87,4 +87,4 @@ def diff(tree: "Tree", contents: Contents) -> bytes:
         before = index.tree()
         index.write(contents, tree.entries)
         options = ("-r", "-p", "--binary", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv", "-U3")
-        return index.git("diff-tree", *options, before, index.tree())
+        return index.git("diff-tree", *options, "--indent-heuristic", before, index.tree())
