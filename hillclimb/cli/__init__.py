@@ -2,9 +2,7 @@
 
 import gc
 import io
-import signal
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from types import ModuleType
@@ -12,6 +10,7 @@ from typing import Any
 
 import click
 
+from hillclimb.cli import signals
 from hillclimb.cli.output import note, progress
 from hillclimb.errors import AbortError, InputError
 from hillclimb.version import __version__
@@ -43,22 +42,18 @@ class _Program(click.Group):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         # Traces become millions of objects with no cycles, and searching them for some takes a fifth of a pass.
         gc.set_threshold(1_000_000, 20, 100)
-        if threading.current_thread() is threading.main_thread():
-            # Ends like Ctrl-C, so that evals are stopped and the spend is logged.
-            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
-        try:
-            with progress.shown():
+        with signals.as_interrupts(), progress.shown():
+            try:
                 return super().invoke(ctx)
-        except InputError as error:
-            note(f"error: {error}")
-            ctx.exit(2)
-        except KeyboardInterrupt:
-            note("Interrupted. Finished eval runs are kept, and the same command goes on from them.")
-            ctx.exit(130)
-        except AbortError as error:
-            note(f"aborted: {error}")
-            ctx.exit(1)
+            except InputError as error:
+                note(f"error: {error}")
+                ctx.exit(2)
+            except KeyboardInterrupt:
+                signals.last_words("Interrupted. Finished eval runs are kept, and the same command goes on from them.")
+                ctx.exit(130)
+            except AbortError as error:
+                note(f"aborted: {error}")
+                ctx.exit(1)
 
 
 def _commands() -> Iterator[click.Command]:
