@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import yaml
 from msgspec import inspect as types
 
-from hillclimb.config.settings import PATH, AgentConfig, Config, LoopConfig, RankerConfig, Settings
+from hillclimb.config.settings import OFF_LIMITS, PATH, AgentConfig, Config, LoopConfig, RankerConfig, Settings
 from hillclimb.errors import InputError, suggest
 from hillclimb.text import globs
 from hillclimb.text.decoding import decode
@@ -42,6 +42,7 @@ def parse(data: bytes) -> Config:
         if isinstance(loop, AgentConfig) and loop.eval and not loop.eval.run and not config.model:
             raise InputError(loop.eval.place(), "`eval` has no `run`", "Add it, or a `model:` for the built-in eval.")
         _check_overlap(config, loop)
+        _check_untracked(config, loop)
     return config
 
 
@@ -73,6 +74,25 @@ def _check_overlap(config: Config, loop: LoopConfig) -> None:
                     f"the harness of `{loop.name}` ({pattern}) overlaps {forbidden}, which no patch may touch",
                     "Move the harness, or change the pattern so that it leaves that out.",
                 )
+
+
+def _check_untracked(config: Config, loop: LoopConfig) -> None:
+    if not (isinstance(loop, AgentConfig) and loop.eval and loop.eval.untracked):
+        return
+    place = loop.eval.place("untracked")
+    if not loop.eval.run:
+        raise InputError(place, "the built-in eval has no folder for `untracked`", "Remove it, or add `run`.")
+    kept_out = {
+        "the harness": loop.harness,
+        "the traces": [pattern for each in config.loops.values() for pattern in each.traces],
+        "the tasks": [globs.literal(loop.eval.tasks)],
+        "the files of git or hillclimb": OFF_LIMITS,
+    }
+    for path in loop.eval.untracked:
+        for what, patterns in kept_out.items():
+            if clash := next((it for it in patterns if globs.overlap(globs.literal(path.lower()), it.lower())), None):
+                fix = "Name only what the eval needs, such as `.venv`, and keep it apart from those."
+                raise InputError(place, f"{path} in `untracked` overlaps {what} ({clash})", fix)
 
 
 def section(file: YamlFile, node: yaml.Node, kind: type[S], what: str, **given: Any) -> S:

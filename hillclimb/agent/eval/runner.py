@@ -1,30 +1,29 @@
-"""Run trials, with the judge checked before and after. A command runs in a throwaway copy of its version."""
+"""Run trials, with the judge checked before and after. A command runs in a clean copy of its version."""
 
 import logging
-import shutil
-import tempfile
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import msgspec
 
+from hillclimb.agent.eval.folders import Folders
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.output import read_result
 from hillclimb.agent.eval.snapshot import FileSnapshot
 from hillclimb.agent.results import TrialResult
 from hillclimb.budget import Budget
 from hillclimb.change import Change
-from hillclimb.proof.paired.scores import Pair, Score, Slot
+from hillclimb.proof.paired.scores import Pair, Slot
 from hillclimb.services import process
 from hillclimb.services.cache import Cache
 from hillclimb.types import Spend, digest
 
 log = logging.getLogger("hillclimb.progress")
 UNCHANGED = Change({})
+_OUTPUT_KEPT = 8 * 2**20  # bytes, from the end of stdout and of stderr
 
 
 class Version(NamedTuple):
@@ -41,14 +40,6 @@ class Trial(NamedTuple):
         return f"{self.version.name} {self.slot.round} {self.slot.task}"
 
 
-class _Template(NamedTuple):
-    """A version's checkout, of which each run gets a copy."""
-
-    folder: Path
-    as_built: FileSnapshot  # the judge and the harness
-    judge: FileSnapshot  # a run may write to its own copy of the harness
-
-
 def both_sides(before: Version, after: Version, slots: Sequence[Slot]) -> list[Trial]:
     """Interleaved, and each side first half of the time, so that drift in the world favours neither."""
     return [Trial(side, slot) for slot in slots for side in (before, after)[:: 1 if digest(slot) < "8" else -1]]
@@ -62,7 +53,7 @@ def pair_of(slot: Slot, before: TrialResult, after: TrialResult) -> Pair:
     old, new = before.score, after.score
     if old and new and old.checks and new.checks and new.score == sum(new.checks.values()) / len(new.checks):
         share = sum(new.checks.get(name, False) for name in old.checks) / len(old.checks)
-        new = Score(min(new.score, share), new.checks)
+        new = msgspec.structs.replace(new, score=min(new.score, share))
     return Pair(slot.task, slot.round, old, new)
 
 
@@ -73,18 +64,20 @@ class EvalRunner:
         self.judge, self._budget, self._doing = judge, budget, doing
         self.cache = Cache(judge.base.repo, "trials", (scope, judge.world), TrialResult)
         self.faults: list[str] = []
-        self._templates: dict[str, _Template] = {}
+        self._folders: Folders | None = None
         self._prompts: dict[str, str] = {}
         self._builtin = judge.builtin(budget) if judge.is_builtin else None
         self._stack, self._stopping = ExitStack(), threading.Event()
 
     def __enter__(self) -> Self:
         self._own_checkout = FileSnapshot(self.judge.base.repo.root, self.judge.protected)
-        self._pool = self._stack.enter_context(ThreadPoolExecutor(self.judge.settings.jobs))
+        self._pool, self._folders = ThreadPoolExecutor(self.judge.settings.jobs), None
+        self._stopping.clear()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        with self._stack:  # the folders go last, when nothing can write to them any more
+            self._stop()
 
     def pairs(self, before: Version, after: Version, slots: Sequence[Slot]) -> list[Pair]:
         self.run(both_sides(before, after, slots))
@@ -100,24 +93,23 @@ class EvalRunner:
                 done, most = self._budget.spent.eval_runs, self._budget.allowed.eval_runs
                 log.info("%s: run %d of at most %d", self._doing, done, most)
         except BaseException:
-            self._stopping.set()
-            process.stop_all()
-            self._pool.shutdown(cancel_futures=True)
+            self._stop()
             raise
         finished = [self.cache.entries[trial.key] for trial in trials]
         self.faults += [ran.fault for ran in finished if ran.fault]
         return finished
 
+    def _stop(self) -> None:
+        self._stopping.set()
+        process.stop_all()
+        self._pool.shutdown(cancel_futures=True)
+
     def _prepare(self, version: Version) -> None:
-        judge = self.judge
-        if version.name in self._templates or version.name in self._prompts:
-            return
-        if self._builtin:
-            self._prompts[version.name] = judge.system_prompt(version.change)
-        else:
-            folder = self._stack.enter_context(judge.base.tree.checkout(judge.omitted, version.change.files))
-            as_built = FileSnapshot(folder, (*judge.protected, *judge.loop.harness))
-            self._templates[version.name] = _Template(folder, as_built, FileSnapshot(folder, judge.protected))
+        if not self._builtin:
+            self._folders = self._folders or self._stack.enter_context(Folders(self.judge))
+            self._folders.prepare(*version)
+        elif version.name not in self._prompts:
+            self._prompts[version.name] = self.judge.system_prompt(version.change)
 
     def _run_and_keep(self, trial: Trial) -> None:
         if self._stopping.is_set():
@@ -127,7 +119,7 @@ class EvalRunner:
                 self._budget.pay(Spend(eval_runs=1))
                 ran = self._builtin.run(self._prompts[trial.version.name], self.judge.cases[trial.slot.task])
             else:
-                ran = self._run_in_copy(trial)
+                ran = self._run_command(trial)
             self._own_checkout.check(self.judge.base.repo.root, "in your checkout during the proof")
         except BaseException:
             self._stopping.set()  # at once, not when the main thread gets to this trial
@@ -135,22 +127,22 @@ class EvalRunner:
         if not self._stopping.is_set():  # a run that we cut short is not a broken one
             self.cache.put(trial.key, ran)
 
-    def _run_in_copy(self, trial: Trial) -> TrialResult:
-        template = self._templates[trial.version.name]
-        with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as scratch:
-            folder = shutil.copytree(template.folder, Path(scratch, "checkout"), symlinks=True)
-            template.as_built.check(folder, "between runs")
-            self._budget.pay(Spend(eval_runs=1))
-            ran = self._run_command(trial.slot, folder)
-            template.judge.check(folder, f"during a run of task {trial.slot.task}")
-        return ran
-
-    def _run_command(self, slot: Slot, folder: Path) -> TrialResult:
-        settings = self.judge.settings
+    def _run_command(self, trial: Trial) -> TrialResult:
+        settings, slot = self.judge.settings, trial.slot
         assert settings.run is not None
-        env = process.clean_environment(settings.env) | {"HILLCLIMB_TRIAL": str(slot.round)}
-        task = msgspec.json.encode(self.judge.tasks[slot.task]) + b"\n"
-        finished = process.run(
-            ["/bin/sh", "-c", settings.run], stdin=task, env=env, timeout=settings.timeout, cwd=folder
-        )
+        assert self._folders
+        with self._folders.lend(trial.version.name, f"during a run of task {slot.task}") as folder:
+            if self._stopping.is_set():  # making the folder can take a while
+                return TrialResult(fault="it was not started")
+            self._budget.pay(Spend(eval_runs=1))
+            finished = process.run(
+                ["/bin/sh", "-c", settings.run],
+                stdin=msgspec.json.encode(self.judge.tasks[slot.task]) + b"\n",
+                env=self._folders.environment(folder) | {"HILLCLIMB_TRIAL": str(slot.round)},
+                timeout=settings.timeout,
+                cwd=folder,
+                tail=_OUTPUT_KEPT,
+                end_daemons=True,  # one would go on writing to the folder during the next run
+                stopping=self._stopping,
+            )
         return read_result(finished, settings)

@@ -1,15 +1,16 @@
 """A repository's files, as one commit holds them or as they are on disk."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from hillclimb.errors import AbortError, InputError
+from hillclimb.services.git.checkout import open_checkout
 from hillclimb.services.git.repo import Repo
-from hillclimb.services.git.write import EXECUTABLE, REGULAR, Contents, TreeEntry, private_index
+from hillclimb.services.git.write import EXECUTABLE, REGULAR, SUBMODULE, TreeEntry
+from hillclimb.services.scratch import scratch_folder
 from hillclimb.text import globs
 from hillclimb.text.decoding import check_size
 
@@ -26,6 +27,11 @@ class Files(Protocol):
 
     def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
         """A folder to run code in. It need not hold what `omit` matches."""
+
+
+class Submodule(NamedTuple):
+    path: str  # from the top repository's root
+    tree: "Tree | None"  # None if this clone lacks the commit that is pinned
 
 
 class Tree:
@@ -60,16 +66,29 @@ class Tree:
     def blobs(self, patterns: Sequence[str]) -> dict[str, str]:
         return {path: self.entries[path].oid for path in self.glob(patterns)}
 
+    def submodules(self, omit: Sequence[str], prefix: str = "") -> Iterator[Submodule]:
+        """At the commits that this one pins, each followed by its own."""
+        for path, (mode, commit) in self.entries.items():
+            if mode == SUBMODULE and not globs.matches(prefix + path, omit):
+                repo = _repository_at(self.repo.root / path)
+                tree = Tree(repo, commit) if repo and repo.resolve(commit) else None
+                yield Submodule(prefix + path, tree)
+                yield from tree.submodules(omit, f"{prefix}{path}/") if tree else ()
+
     @contextmanager
-    def checkout(self, omit: Sequence[str], contents: Contents | None = None) -> Iterator[Path]:
-        """With `contents` written over it."""
-        omitted = set(self.glob(omit))
-        with tempfile.TemporaryDirectory(prefix="hillclimb-", ignore_cleanup_errors=True) as folder:
-            with private_index(self.repo, keep_objects=False) as index:
-                index.add({path: entry for path, entry in self.entries.items() if path not in omitted})
-                index.write(contents or {}, self.entries)
-                index.git("checkout-index", "--all", f"--prefix={folder}/")
-            yield Path(folder)
+    def checkout(self, omit: Sequence[str]) -> Iterator[Path]:
+        with scratch_folder() as folder:
+            with open_checkout(self, omit) as checkout:
+                checkout.write(folder)
+            yield folder
+
+
+def _repository_at(folder: Path) -> Repo | None:
+    try:
+        repo = Repo.discover(folder) if (folder / ".git").exists() else None
+    except (AbortError, InputError):  # such as a `.git` file that leads nowhere
+        return None
+    return repo if repo and repo.root.samefile(folder) else None
 
 
 class WorkTree:
