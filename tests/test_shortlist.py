@@ -7,9 +7,10 @@ import pytest
 import yaml
 
 from hillclimb.proof.stats import ALPHA
-from hillclimb.ranker.add_keywords.held_out import error_rate
-from hillclimb.ranker.add_keywords.results import Counts, Shortlist
-from hillclimb.ranker.mining.cases import Refusal
+from hillclimb.ranker.add_keywords.held_out import error_rate, objection, optimism
+from hillclimb.ranker.add_keywords.results import Counts, ReplayCriteria, Row, Shortlist
+from hillclimb.ranker.evidence import Tally
+from hillclimb.ranker.mining.cases import Pick
 from hillclimb.types import Keyword
 from tests.support import ticket_files, tickets
 
@@ -99,11 +100,57 @@ def test_what_began_to_recur_in_the_newest_third_is_learned(make):
 
 @pytest.mark.parametrize("length", [1, 2, 5, 9])
 def test_all_the_changes_that_a_list_could_give_share_one_error_rate(length):
-    dropped, total = Refusal(Keyword("a", ("b",)), "failed-test", 0, 9), 0
+    total = 0
     for size in range(1, length + 1):
         for kept in combinations(range(length), size):
             shortlist = Shortlist(
-                length=length, is_whole=size == length, moves=0, dropped=(dropped,) * (kept[-1] + 1 - size)
+                length=length, is_whole=size == length, moves=0, optimism=0, passed_over=kept[-1] + 1 - size
             )
             total += error_rate(Counts((), shortlist, None))
     assert ALPHA / 2 < total <= ALPHA
+
+
+def test_a_keyword_whose_items_have_stopped_coming_is_left_out(make):
+    project = make(ticket_files(tickets(800, GOOD) + tickets(400, {"crash": ("bug", 1)}, seed=1, start=800)))
+    proposal = project.propose()
+    assert keywords(project, proposal) == ["crash"]
+    assert "`refund` for `billing` may not last" in project.file_of(proposal, "record.md")
+
+
+def row(right, wrong, expected):
+    tally, keyword = Tally(right, wrong), Keyword("a", (f"word {right} {wrong}",))
+    return Row(
+        bucket="a",
+        keyword=keyword,
+        vouched=False,
+        items=tally,
+        tested=tally,
+        among=2000,
+        wanted=400,
+        right=(),
+        wrong=(),
+        expected=expected,
+    )
+
+
+@pytest.mark.parametrize(
+    ("expected", "optimism", "earlier", "passes"),
+    [
+        (0.97, 0, Tally(), True),
+        (0.97, 0.1, Tally(), False),
+        (0.87, 0, Tally(), False),
+        (0.87, 0, Tally(970, 30), True),
+        (0.8, 0, Tally(970, 30), False),
+    ],
+)
+def test_a_lucky_record_is_drawn_toward_what_was_expected(expected, optimism, earlier, passes):
+    rows = (row(9, 1, expected), row(10, 0, expected), row(8, 1, expected))
+    shortlist = Shortlist(length=3, is_whole=True, moves=29, optimism=optimism, passed_over=0)
+    criteria = ReplayCriteria(0.9, "open", "stays", earlier, may_prove=True)
+    assert (objection(Counts(rows, shortlist, None), criteria) is None) == passes
+
+
+def test_a_very_bad_keyword_counts_against_its_list_no_more_than_a_doubtful_one():
+    good, bad = (Pick(Keyword("a", (word,)), expected=0.95) for word in ("good", "bad"))
+    found = [optimism([(good, Tally(38, 2)), (bad, Tally(right, 20 - right))], 0.9) for right in (0, 15, 19)]
+    assert found == [0.05, 0.05, 0]

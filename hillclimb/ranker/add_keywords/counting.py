@@ -104,6 +104,7 @@ class Counting:
             wanted=sum(sizes[source, bucket] for source in sources),
             right=(),
             wrong=(),
+            expected=pick.expected if pick else None,
             elsewhere=self._elsewhere(pick) if pick and contrast else 0,
         )
 

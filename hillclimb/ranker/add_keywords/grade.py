@@ -163,4 +163,4 @@ def _held_out_moves(receipt: Receipt, config: RankerConfig) -> Tally:
         return Tally()
     # A change that met a lower floor would hold every later one back.
     counts = replay.test == "held-out" and criteria.floor >= config.min_precision
-    return held_out.with_dropped(replay.counts, criteria.floor) if counts else Tally()
+    return held_out.without_luck(replay.counts, criteria.floor) if counts else Tally()

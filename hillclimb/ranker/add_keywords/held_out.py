@@ -1,16 +1,22 @@
 """The test of keywords on held-out cases, which allows for those cases having chosen among them."""
 
-from math import comb, sqrt
+from collections.abc import Sequence
+from math import comb, fsum, sqrt
 from typing import NamedTuple
 
 from hillclimb.proof.stats import ALPHA, at_least, at_most, by_luck
 from hillclimb.ranker.add_keywords.counting import SAMPLE
-from hillclimb.ranker.add_keywords.results import Counts, ReplayCriteria, Row
+from hillclimb.ranker.add_keywords.results import Counts, ReplayCriteria, Row, Shortlist
 from hillclimb.ranker.evidence import Tally
+from hillclimb.ranker.mining.cases import Pick
 from hillclimb.text import count
 from hillclimb.types import Outcome
 
 _CLEARLY = 0.1  # a keyword at the floor looks this bad this seldom
+_PRIOR_CASES = 20  # what an expectation counts for, beside a keyword's held-out record
+# As shares of the errors that the floor allows:
+_MOST_MARGIN = 0.25
+_MOST_LEANING = 0.3  # how far under the floor a change may be, where merged ones make up for it
 
 
 class Objection(NamedTuple):
@@ -31,41 +37,82 @@ def objection(counts: Counts, criteria: ReplayCriteria) -> Objection | None:
         return Objection("rejected", f"{result}, clearly under {required}.")
     if items.right <= items.wrong or at_most(items.right, items.moved, floor) < ALPHA:
         return Objection("rejected", f"The change moves {count(items.moved, 'item')}, only {items.right:,} correctly.")
-    pooled, needs_margin = with_dropped(counts, floor) + criteria.earlier, False
-    if counts.shortlist:
-        if bad := next((row for row in counts.rows if is_clearly_under(row.tested, floor)), None):
-            record = f"{bad.tested.right:,} of {count(bad.tested.moved, 'held-out item')}"
-            return Objection("inconclusive", f"{name(bad)} is right on only {record}, and the rest did not pass alone.")
-        # A person's reasons were not chosen by luck.
-        needs_margin = bool(tested.wrong) or not all(row.vouched for row in counts.rows)
-    if pooled.right < floor * pooled.moved or (needs_margin and spare(pooled, floor) < 0):
+    if counts.shortlist and (bad := next((row for row in counts.rows if is_clearly_under(row.tested, floor)), None)):
+        record = f"{bad.tested.right:,} of {count(bad.tested.moved, 'held-out item')}"
+        return Objection("inconclusive", f"{name(bad)} is right on only {record}, and the rest did not pass alone.")
+    pooled = tested + criteria.earlier
+    if pooled.right < floor * pooled.moved:
         also = f" ({pooled.right:,} of {pooled.moved:,}, counting merged changes too)" if criteria.earlier.moved else ""
-        how = "under" if pooled.right < floor * pooled.moved else "too close to"
-        return Objection("inconclusive", f"{result}{also}, {how} {required}.")
-    return too_small_a_sample(counts) or could_be_chance(counts, "held-out item")
+        return Objection("inconclusive", f"{result}{also}, under {required}.")
+    # A person's reasons were not chosen by luck.
+    if counts.shortlist and tested.moved and (tested.wrong or not all(row.vouched for row in counts.rows)):
+        precision = likely_precision(counts.rows, counts.shortlist.optimism, floor)
+        if precision < _needed(tested.moved, criteria) and not proves(counts, floor):
+            expect = f"Allowing for luck in choosing it, expect about {precision:.0%} on new items"
+            return Objection("inconclusive", f"{result}. {expect}, which is not safely above {required}.")
+    return too_small_a_sample(counts) or could_be_chance(counts, "held-out item") or _may_not_last(counts)
 
 
-def spare(tally: Tally, floor: float) -> float:
-    """Right moves beyond the floor and a margin, since the longest start that passes has had some luck.
+def _may_not_last(counts: Counts) -> Objection | None:
+    dropped = counts.shortlist.dropped if counts.shortlist else ()
+    doubtful = {it.keyword for it in dropped if it.why == "may-not-last"}
+    for row in (row for row in counts.rows if row.keyword in doubtful):
+        return Objection("inconclusive", f"{name(row)} may not last: {few_newer(row.tested.moved)}.")
+    return None
 
-    The margin is one standard error or, if that is less, a quarter of the errors that the floor allows.
-    """
-    errors = (1 - floor) * tally.moved
-    return tally.right - floor * tally.moved - min(sqrt(floor * errors), errors / 4)
+
+def few_newer(matches: int) -> str:
+    return f"the items change over time, and it matches {f'only {matches:,}' if matches else 'none'} of the newest"
 
 
-def with_dropped(counts: Counts, floor: float) -> Tally:
-    """The tested moves, and for each dropped keyword the best record with which it would still have been dropped.
+def _needed(moved: int, criteria: ReplayCriteria) -> float:
+    """The floor and a margin, less what merged changes have to spare."""
+    floor, errors = criteria.floor, 1 - criteria.floor
+    margin = min(sqrt(floor * errors / moved), _MOST_MARGIN * errors)
+    return floor + max(margin - spare(criteria.earlier, floor) / moved, -_MOST_LEANING * errors)
 
-    Leaving out the unlucky keywords flatters the rest, and this takes that back. A very bad one costs no more.
-    """
-    total = counts.tested
-    for it in counts.shortlist.dropped if counts.shortlist else ():
-        tally = Tally(it.right, it.wrong)
-        while tally.wrong and is_clearly_under(better := Tally(tally.right + 1, tally.wrong - 1), floor):
-            tally = better
-        total += tally
-    return total
+
+def spare(earlier: Tally, floor: float) -> float:
+    """Right moves of merged changes beyond the floor and one standard error."""
+    return max(0, earlier.right - floor * earlier.moved - sqrt(floor * (1 - floor) * earlier.moved))
+
+
+def optimism(listed: Sequence[tuple[Pick | None, Tally]], floor: float) -> float:
+    """Taken over the whole list, it is free of the luck that flatters the part that is kept."""
+    known = [
+        (pick.expected, _doubtful_at_worst(tally, floor))
+        for pick, tally in listed
+        if pick and pick.expected is not None
+    ]
+    missing = fsum(expected * tally.moved - tally.right for expected, tally in known)
+    return round(missing / (sum(tally.moved for _, tally in known) + _PRIOR_CASES), 4)
+
+
+def _doubtful_at_worst(tally: Tally, floor: float) -> Tally:
+    """The best record with which it would still be dropped, so that a very bad keyword costs the others no more."""
+    while tally.wrong and is_clearly_under(better := Tally(tally.right + 1, tally.wrong - 1), floor):
+        tally = better
+    return tally
+
+
+def likely(tally: Tally, expected: float | None, optimism: float, floor: float) -> float:
+    """A keyword's precision on new items: its record, drawn toward what the list suggests (empirical Bayes)."""
+    prior = (1 + floor) / 2 if expected is None else min(1, expected - optimism)
+    return (tally.right + _PRIOR_CASES * prior) / (tally.moved + _PRIOR_CASES)
+
+
+def likely_precision(rows: Sequence[Row], optimism: float, floor: float) -> float:
+    right = fsum(likely(row.tested, row.expected, optimism, floor) * row.items.moved for row in rows)
+    return right / max(1, sum(row.items.moved for row in rows))
+
+
+def without_luck(counts: Counts, floor: float) -> Tally:
+    """The tested moves, with no more of them right than can be expected again."""
+    tested = counts.tested
+    if not counts.shortlist:
+        return tested
+    right = min(tested.right, round(tested.moved * likely_precision(counts.rows, counts.shortlist.optimism, floor)))
+    return Tally(right, tested.moved - right)
 
 
 def error_rate(counts: Counts) -> float:
@@ -78,8 +125,12 @@ def error_rate(counts: Counts) -> float:
         return ALPHA
     if shortlist.is_whole:
         return ALPHA / 2
-    dropped = len(shortlist.dropped)
-    return ALPHA / 2 / (2 << dropped) / max(1, comb(shortlist.length, dropped + 1))
+    return ALPHA / 2 / (2 << shortlist.passed_over) / _choices(shortlist)
+
+
+def _choices(shortlist: Shortlist | None) -> int:
+    """How many changes pass over as many of the list's keywords."""
+    return max(1, comb(shortlist.length, shortlist.passed_over + 1)) if shortlist else 1
 
 
 def proves(counts: Counts, floor: float) -> bool:
@@ -95,7 +146,7 @@ def too_small_a_sample(counts: Counts) -> Objection | None:
 
 
 def could_be_chance(counts: Counts, unit: str) -> Objection | None:
-    tested, tries = counts.tested, counts.shortlist.length if counts.shortlist else 1
+    tested, tries = counts.tested, _choices(counts.shortlist)
     if _chance(counts) * tries <= ALPHA or (not tested.wrong and all(row.vouched for row in counts.rows)):
         return None
     moves = f"The change moves {count(tested.moved, unit)}, {tested.right:,} of them correctly"

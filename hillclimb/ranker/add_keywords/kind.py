@@ -114,7 +114,7 @@ class AddKeywords:
                 cases=results.held_out,
                 newest=results.newest,
                 alpha=alpha,
-                dropped=tuple(it.keyword for it in shortlist.all_dropped) if shortlist else (),
+                dropped=tuple(it.keyword for it in shortlist.dropped) if shortlist else (),
             )
         fingerprint = (
             None

@@ -79,7 +79,9 @@ def _meaning(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> str:
     text += f" 95% confidence its precision is at least {int(bound * 1000) / 10}%; the required precision is {floor}."
     if earned == "replayed" and criteria.earlier.moved:
         pooled = tested + criteria.earlier
-        text += f" Counting this loop's merged changes too, {pooled.right:,} of {pooled.moved:,} are right."
+        text += f" Counting this loop's merged changes too, about {pooled.right:,} of {pooled.moved:,} are right."
+        if shortlist and held_out.likely_precision(replay.rows, shortlist.optimism, criteria.floor) < criteria.floor:
+            text += " By itself it is probably a little under the required precision, and they make up for that."
     return text
 
 
@@ -154,7 +156,7 @@ def _buckets(replay: Replay) -> str:
 
 
 def _refusals(replay: Replay) -> str:
-    dropped = replay.idea.shortlist.all_dropped if replay.idea.shortlist else ()
+    dropped = replay.idea.shortlist.dropped if replay.idea.shortlist else ()
     kept = {row.keyword for row in replay.rows} | {it.keyword for it in dropped}
     refusals = (*dropped, *(it for it in replay.idea.refusals if it.keyword not in kept))
     lines = "\n".join(_refusal(refusal, replay) for refusal in refusals)
@@ -167,6 +169,8 @@ def _refusal(refusal: Refusal, replay: Replay) -> str:
         return f"{line} moves {count(refusal.right, 'item')} correctly, which could be luck."
     if refusal.why == "failed-test":
         return f"{line} was right on only {refusal.right:,} of {count(refusal.right + refusal.wrong, 'held-out item')}."
+    if refusal.why == "may-not-last":
+        return f"{line} may not last: {held_out.few_newer(refusal.right + refusal.wrong)}."
     example = replay.refused.get(refusal.example or "")
     line += f" also matches items that belong elsewhere: {refusal.right:,} right, {refusal.wrong:,} wrong."
     unjudged = "" if not example or example.human else ", which nobody has judged"

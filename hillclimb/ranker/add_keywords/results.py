@@ -26,6 +26,7 @@ class Row(Struct, frozen=True, kw_only=True):
     wanted: Count  # of those, the ones that belong in its bucket
     right: tuple[Example, ...]
     wrong: tuple[Example, ...]
+    expected: float | None = None  # as in its Pick
     elsewhere: Count = 0  # for a last bucket, `among` has the cases sorted elsewhere, and it matches this many
 
     def __post_init__(self) -> None:
@@ -39,12 +40,11 @@ class Shortlist(Struct, frozen=True, kw_only=True):
     length: Annotated[int, Meta(ge=1, le=10**4)]  # the keywords that were tested, in all lists and samples
     is_whole: bool  # the change is the list as the miner offered it, with nothing cut or dropped
     moves: Count  # tested cases that the whole list moves
-    dropped: tuple[Refusal, ...] = ()  # clearly under the floor, and passed over on the way to the last one kept
-    dropped_later: tuple[Refusal, ...] = ()
-
-    @property
-    def all_dropped(self) -> tuple[Refusal, ...]:
-        return (*self.dropped, *self.dropped_later)
+    optimism: float  # how far the whole list fell short of the precision that the miner expected
+    passed_over: Count  # keywords left out on the way to the last one kept
+    dropped: tuple[
+        Refusal, ...
+    ] = ()  # those left out whose held-out record is under the floor, or under drift too thin
 
 
 class Sample(Struct, frozen=True):
@@ -139,5 +139,5 @@ class ReplayCriteria(Struct, frozen=True):
     floor: Annotated[float, Meta(gt=0, lt=1)]
     catch_all: str
     unreviewed: Literal["stays", "ignore"]
-    earlier: Tally  # held-out moves of the loop's merged changes
+    earlier: Tally  # held-out moves of the loop's merged changes, less their luck
     may_prove: bool  # the budget for `proven` is not used up

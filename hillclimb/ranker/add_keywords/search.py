@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from hillclimb.ledger.history import History
 from hillclimb.ranker.add_keywords import held_out, ideas, questions
 from hillclimb.ranker.add_keywords.barred import barred_keywords
@@ -13,7 +11,6 @@ from hillclimb.ranker.add_keywords.counting import SAMPLE, Counting
 from hillclimb.ranker.add_keywords.results import Idea, ReplayCriteria
 from hillclimb.ranker.add_keywords.shortlist import Listed
 from hillclimb.ranker.add_keywords.split import SplitItems
-from hillclimb.ranker.evidence import Tally
 from hillclimb.ranker.formats.base import matching_of
 from hillclimb.ranker.mining.cases import Barred, Mined
 from hillclimb.ranker.mining.mine import mine
@@ -45,38 +42,39 @@ def search(
             config.name, refused, history, held_out=len(split.distinct(split.held_out)), for_leads=for_leads
         )
 
-    def attempt(split: SplitItems, criteria: ReplayCriteria, tested: int) -> Found:
+    def attempt(split: SplitItems, tested: int) -> Found:
         miner = partial(
             mine,
             matching=matching_of(space.ranker),
             floor=criteria.floor,
             max_keywords=config.max_keywords,
             barred=barred(split),
-            spare=max(0, held_out.spare(criteria.earlier, criteria.floor)),
+            spare=held_out.spare(criteria.earlier, criteria.floor),
         )
         idea, mined = ideas.from_miner(split, miner)
         if idea and not (split.shortfall or idea.narrows):
-            # Where items change over time, what merged changes had to spare may be gone.
-            needed = replace(criteria, earlier=Tally()) if mined.drifts else criteria
-            idea, passes = Listed(split, idea).cut(needed, tested_before=tested)
+            idea, passes = Listed(split, idea, drifts=mined.drifts).cut(criteria, tested_before=tested)
             return Found(split, idea, mined, has_failed=not passes)
         return Found(split, idea, mined, has_failed=not idea)
 
     split = SplitItems(space, history.explored(config.name))
-    if not (failed := attempt(split, criteria, 0)).has_failed:
+    if not (failed := attempt(split, 0)).has_failed:
         return failed
-    # Its few cases would weigh too little beside those of merged changes, so it must meet the floor alone.
-    alone = replace(criteria, earlier=Tally())
-    if (later := split.later()) and not (found := attempt(later, alone, failed.tested)).has_failed:
-        return found
+    tested = failed.tested
+    if later := split.later():
+        if not (found := attempt(later, tested)).has_failed:
+            return found
+        tested = max(tested, found.tested)
     if all(split.items[n].human for n in split.counted if split.buckets[n] == config.catch_all):
         return failed
     split = split.for_sample()
-    return _with_more_verdicts(split, failed, barred(split, for_leads=True), questions.trust(space, history), criteria)
+    return _with_more_verdicts(
+        split, failed, barred(split, for_leads=True), questions.trust(space, history), criteria, tested
+    )
 
 
 def _with_more_verdicts(
-    split: SplitItems, failed: Found, barred: Barred, trust: float, criteria: ReplayCriteria
+    split: SplitItems, failed: Found, barred: Barred, trust: float, criteria: ReplayCriteria, tested: int
 ) -> Found:
     from hillclimb.ranker.mining.leads import find_leads  # NumPy is slow to import
 
@@ -95,7 +93,7 @@ def _with_more_verdicts(
         through, drawn = Counting(split, "held-out").draw(moved, SAMPLE)
         if drawn:
             return failed._replace(questions=questions.on_sample(split, listed.moves, drawn))
-        idea, passes = listed.cut(criteria, through, tested_before=failed.tested)
+        idea, passes = listed.cut(criteria, through, tested_before=tested)
         if passes:
             return Found(split, idea, failed.mined)
         failed = Found(split, idea, failed.mined, has_failed=True)

@@ -1,4 +1,4 @@
-"""Let the held-out side choose from the miner's list: it drops the bad keywords, and says how long a start to keep."""
+"""Let the held-out side choose from the miner's list: it drops the least likely keyword until the rest pass."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -11,6 +11,7 @@ from hillclimb.ranker.add_keywords import held_out
 from hillclimb.ranker.add_keywords.counting import Counting, Moves
 from hillclimb.ranker.add_keywords.results import Idea, ReplayCriteria, Shortlist
 from hillclimb.ranker.add_keywords.split import SplitItems
+from hillclimb.ranker.evidence import Tally
 from hillclimb.ranker.mining.cases import Pick, Refusal
 
 
@@ -22,59 +23,85 @@ class Cut(NamedTuple):
 class Listed:
     """An idea whose picks are the whole list, and the items that each would take."""
 
-    def __init__(self, split: SplitItems, idea: Idea) -> None:
+    def __init__(self, split: SplitItems, idea: Idea, *, drifts: bool = False) -> None:
         self._split, self._idea, config = split, idea, split.space.config
         self._held_out = set(split.held_out)
         open_items = [n for n in split.counted if idea.first or split.buckets[n] == config.catch_all]
         self._hits = dict(zip(idea.picks, split.matching([it.keyword for it in idea.picks], open_items), strict=True))
+        # As the mix of items changes, these cannot count on the others to make up for them.
+        self._fleeting = {
+            pick for pick, hits in self._hits.items() if drifts and not (pick.vouched or split.recur(hits))
+        }
+        self._stopped = set[Pick]()
         sizes = accumulate(len(pick.keyword.phrases) for pick in idea.picks)
         self._offered = [pick for pick, size in zip(idea.picks, sizes, strict=True) if size <= config.max_keywords]
         self.moves = self._moves(self._offered)
 
     def cut(self, criteria: ReplayCriteria, through: str | None = None, *, tested_before: int = 0) -> Cut:
-        """The longest start that passes the test, or if none does, the list as offered.
+        """As much of the list as passes the test, or if no part does, the list as offered.
 
         `tested_before` is how many keywords this pass has already shown to the held-out side.
         """
-        counting = Counting(self._split, "held-out", through)
-        kept, dropped = self._without_bad(counting, criteria.floor)
+        counting, floor = Counting(self._split, "held-out", through), criteria.floor
+        listed = self._moves(self._idea.picks).items()
+        optimism = held_out.optimism([(pick, counting.tally(bucket, moved)) for (bucket, pick), moved in listed], floor)
+        if criteria.earlier.moved and not self._idea.from_leads:
+            # These cases have already weeded the list, so it looks better on them than it is.
+            optimism = max(optimism, 0)
         tested = sum(n in counting.tested for positions in self.moves.values() for n in positions)
-        length = tested_before + len(kept) + len(dropped)
+        config = self._split.space.config
+        needs_proof = config.require == "proven"
+        out: dict[Pick, Tally] = {}
 
-        def as_idea(picks: Sequence[Pick], passed_over: Sequence[Refusal]) -> Idea:
+        def as_idea(picks: list[Pick], passed_over: int) -> Idea:
             shortlist = Shortlist(
-                length=max(1, length),
+                length=tested_before + min(len(self._hits), passed_over + config.max_keywords),
                 is_whole=picks == self._offered and not tested_before,
+                passed_over=passed_over,
                 moves=tested,
-                dropped=tuple(passed_over),
-                dropped_later=tuple(refusal for _, refusal in dropped[len(passed_over) :]),
+                optimism=optimism,
+                dropped=tuple(
+                    Refusal(pick.keyword, "failed-test" if failed else "may-not-last", tally.right, tally.wrong)
+                    for pick, tally in out.items()
+                    if (failed := tally.right < floor * tally.moved) or pick in self._fleeting | self._stopped
+                ),
             )
             return replace(self._idea, picks=tuple(self._by_rule(picks)), shortlist=shortlist, sample_through=through)
 
-        for end in range(len(kept), 0, -1):
-            idea = as_idea(kept[:end], [refusal for place, refusal in dropped if place < end])
-            counts = counting.counts(self._moves(kept[:end]), idea.shortlist)
-            is_enough = self._split.space.config.require != "proven" or held_out.proves(counts, criteria.floor)
-            if is_enough and not held_out.objection(counts, criteria):
+        while kept := self._fill(counting, floor, optimism, out):
+            picks = list(kept)
+            idea = as_idea(picks, sum(pick in out for pick in self._idea.picks[: self._idea.picks.index(picks[-1])]))
+            counts = counting.counts(self._moves(picks), idea.shortlist)
+            if not held_out.objection(counts, criteria) and (not needs_proof or held_out.proves(counts, floor)):
                 return Cut(idea, passes=True)
-        return Cut(as_idea(self._offered, ()), passes=False)
+            # The bound behind `proven` pays least for a start of the list.
+            worst = (
+                picks[-1]
+                if needs_proof
+                else min(picks, key=lambda pick: held_out.likely(kept[pick], pick.expected, optimism, floor))
+            )
+            out[worst] = kept[worst]
+        return Cut(as_idea(self._offered, 0), passes=False)
 
-    def _without_bad(self, counting: Counting, floor: float) -> tuple[list[Pick], list[tuple[int, Refusal]]]:
-        """Those kept, and those dropped, each with how many were kept before it. A dropped one's items stay open."""
-        kept: list[Pick] = []
-        dropped, taken, room = [], set[int](), self._split.space.config.max_keywords
+    def _fill(self, counting: Counting, floor: float, optimism: float, out: dict[Pick, Tally]) -> dict[Pick, Tally]:
+        """The first that fit, with their held-out records. Those that clearly fail join `out`, and take no item."""
+        kept, taken, room = {}, set[int](), self._split.space.config.max_keywords
         for pick, hits in self._hits.items():
             keyword = pick.keyword
-            moved = [n for n in hits - taken if self._split.buckets[n] != keyword.bucket]
-            if len(keyword.phrases) > room or not moved or self._has_stopped(moved):
+            if pick in out or len(keyword.phrases) > room:
                 continue
-            if held_out.is_clearly_under(tally := counting.tally(keyword.bucket, moved), floor):
-                dropped.append((len(kept), Refusal(keyword, "failed-test", tally.right, tally.wrong)))
-            else:
-                kept.append(pick)
+            moved = [n for n in hits - taken if self._split.buckets[n] != keyword.bucket]
+            tally = counting.tally(keyword.bucket, moved)
+            is_doubtful = pick in self._fleeting and held_out.likely(tally, pick.expected, optimism, floor) < floor
+            if moved and self._has_stopped(moved):
+                self._stopped.add(pick)
+            if held_out.is_clearly_under(tally, floor) or (moved and is_doubtful) or pick in self._stopped:
+                out[pick] = tally
+            elif moved:
+                kept[pick] = tally
                 taken |= hits
                 room -= len(keyword.phrases)
-        return kept, dropped
+        return kept
 
     def _has_stopped(self, moved: Sequence[int]) -> bool:
         """Whether it matched often, and then never among the newest items. Its source has probably gone."""

@@ -80,6 +80,11 @@ class SplitItems:
                 first[key] = n
         return list(first.values())
 
+    def recur(self, positions: Iterable[int]) -> bool:
+        """Whether most of these cases came on more than one day."""
+        days = Counter(group for group, _ in {self._likes[n] for n in positions})
+        return 2 * sum(number for number in days.values() if number > 1) > days.total()
+
     @cached_property
     def explorable(self) -> list[int]:
         """The exploring side, oldest first."""

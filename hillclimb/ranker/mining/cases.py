@@ -33,13 +33,14 @@ class ExploringItems(Struct, frozen=True):
 class Pick(Struct, frozen=True):
     keyword: Keyword
     vouched: bool = False  # a person gave it as their `because`
+    expected: float | None = None  # the precision that the exploring side suggests
 
 
 class Refusal(Struct, frozen=True):
     """A keyword that was tempting, and why it was not taken."""
 
     keyword: Keyword
-    why: Literal["too-broad", "could-be-chance", "failed-test"]
+    why: Literal["too-broad", "could-be-chance", "failed-test", "may-not-last"]
     right: int
     wrong: int
     example: str | None = None  # the id of a case that it would have moved wrongly

@@ -7,7 +7,7 @@ import numpy as np
 from hillclimb.proof.split import stable_hash
 from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.candidates import Candidates
-from hillclimb.ranker.mining.cases import Barred, ExploringItems, Lead, Leads, Pick
+from hillclimb.ranker.mining.cases import Barred, ExploringItems, Lead, Leads
 from hillclimb.ranker.mining.corpus import Corpus, terms_of, thinned
 from hillclimb.ranker.mining.index import Floats, Mask, TermIndex
 from hillclimb.ranker.mining.order import Choice, Open, by_precision
@@ -50,7 +50,7 @@ def find_leads(
 
     ready = list(left.best(lambda: weigh(ready=True), tuning.LEAD_COST, inf))
     pending = list(left.best(lambda: weigh(ready=False), tuning.LEAD_COST, inf))
-    picks = [*(pick for pick, _ in selection.taken), *(Pick(it.candidate.keyword) for it in by_precision(ready))]
+    picks = [*(pick for pick, _ in selection.taken), *(it.pick for it in by_precision(ready))]
     is_time = selection.taken or _reach(ready) >= tuning.READY_REACH * _reach(pending[:5])
     return Leads(
         tuple(picks) if is_time and trust >= tuning.READY_TRUST else (),

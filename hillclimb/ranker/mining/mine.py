@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from hillclimb.ranker.mining import tuning
-from hillclimb.ranker.mining.cases import Barred, Case, ExploringItems, Mined, Pick
+from hillclimb.ranker.mining.cases import Barred, Case, ExploringItems, Mined
 from hillclimb.ranker.mining.corpus import Corpus, terms_of, thinned
 from hillclimb.ranker.mining.phrases import vocabulary
 from hillclimb.ranker.mining.refusals import broad_words, refusals_of, unproven_phrases
@@ -86,7 +86,7 @@ def _mine_for_test(
         listed = surest_first(
             candidates, selection.continued_on(sample), room=room, floor=floor, spare=spare, drifts=drifts
         )
-        picks += [Pick(candidate.keyword) for candidate in listed if len(candidate.keyword.phrases) <= max_keywords]
+        picks += [pick for pick in listed if len(pick.keyword.phrases) <= max_keywords]
     broad = broad_words(sample, terms, floor)
     if sample is not corpus:
         broad = corpus.match([candidate.keyword for candidate in broad])

@@ -10,6 +10,7 @@ import numpy as np
 from hillclimb.proof.stats import at_least
 from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.candidates import Candidates
+from hillclimb.ranker.mining.cases import Pick
 from hillclimb.ranker.mining.corpus import Candidate
 from hillclimb.ranker.mining.drift import lasting
 from hillclimb.ranker.mining.index import Floats, Mask
@@ -23,11 +24,23 @@ class Choice(NamedTuple):
     precision: float  # estimated
     moved: float
 
+    @property
+    def pick(self) -> Pick:
+        return Pick(self.candidate.keyword, expected=round(float(self.precision), 3))
+
 
 class Open:
     """Each candidate's counts on the cases that no keyword has taken."""
 
-    def __init__(self, candidates: Candidates, selection: Selection, suits: Callable[[Keyword], bool] = bool) -> None:
+    def __init__(
+        self,
+        candidates: Candidates,
+        selection: Selection,
+        suits: Callable[[Keyword], bool] = bool,
+        *,
+        trusts_past: bool = False,
+    ) -> None:
+        """With `trusts_past`, one that stood out on all the cases is no fluke, however few of them are left to it."""
         self._suits = suits
         self.candidates, self.selection, index = candidates, copy(selection), candidates.index
         self._cases = np.zeros(index.size, bool)
@@ -35,6 +48,7 @@ class Open:
         self._scores = candidates.scores_on(np.flatnonzero(self._cases))
         self._unused = np.ones(len(candidates.buckets), bool)
         self.right, self.judged, self.moved, self._support = self._scores  # views, which stay up to date
+        self._records = [self._scores, self._scores.copy()] if trusts_past else [self._scores]
         self.shares = index.shares[candidates.buckets]
 
     def estimate(self, ridge_weight: float) -> Floats:
@@ -65,7 +79,8 @@ class Open:
 
     def _flukes(self, number: int) -> float:
         tried = len(self.candidates.index.terms) * (tuning.PAIR_ANCHORS if self.candidates.is_pair[number] else 1)
-        return tried * at_least(int(self.right[number]), int(self.judged[number]), self.shares[number])
+        share = self.shares[number]
+        return tried * min(at_least(int(it[0, number]), int(it[1, number]), share) for it in self._records)
 
     def _admitted(self, number: int) -> Candidate | None:
         candidate = self.candidates[number]
@@ -82,7 +97,7 @@ class Open:
 
 def surest_first(
     candidates: Candidates, selection: Selection, *, room: int, floor: float, spare: float, drifts: bool
-) -> list[Candidate]:
+) -> list[Pick]:
     """The broadest list whose first `room` phrases are expected to meet the floor, or failing that the strictest."""
     # Under drift, a keyword that leans on the others' precision is the first to fail.
     least = 1 - (1 - floor) * (tuning.DRIFT_ERRORS if drifts else tuning.MAX_ERRORS) - 1e-9
@@ -93,10 +108,14 @@ def surest_first(
     weight = tuning.WORDY_RIDGE_WEIGHT if candidates.index.is_wordy else tuning.RIDGE_WEIGHT
 
     def listed(cost: float, among: Mask) -> tuple[list[Choice], list[Choice]]:
-        left = Open(candidates, selection)
+        left = Open(candidates, selection, trusts_past=not drifts)
 
         def weigh() -> tuple[Floats, Floats, Mask]:
-            allowed = among & (left.right >= tuning.MIN_RIGHT) & (left.right >= least * left.moved)
+            allowed = (
+                among
+                & (left.right >= (tuning.MIN_RIGHT if drifts else tuning.MIN_LEFT))
+                & (left.right >= least * left.moved)
+            )
             return left.estimate(weight), left.moved, allowed
 
         choices = list(left.best(weigh, cost * floor, tuning.MAX_FLUKES))
@@ -108,9 +127,10 @@ def surest_first(
         # A word that is precise only after others have taken its wrong cases reads badly, but it saves room.
         if reserve and not drifts:
             first, reserve = listed(cost, eligible)
-        if spare * (not drifts) + sum((choice.precision - floor) * choice.moved for choice in first) >= 0:
+        slack = 0 if drifts else min(spare, tuning.MAX_SLACK * (1 - floor) * sum(choice.moved for choice in first))
+        if slack + sum((choice.precision - floor) * choice.moved for choice in first) >= 0:
             break
-    return [choice.candidate for choice in (*by_precision(first), *reserve)]
+    return [choice.pick for choice in (*by_precision(first), *reserve)]
 
 
 def by_precision(choices: list[Choice]) -> list[Choice]:

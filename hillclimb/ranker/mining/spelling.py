@@ -29,10 +29,10 @@ def as_offered(corpus: Corpus, candidate: Candidate) -> Candidate | None:
 def _spelled(corpus: Corpus, phrase: str, texts: list[str]) -> str | None:
     if phrase in _LINK_STARTS:
         return phrase if corpus.is_literal else _LINK_STARTS[phrase]
-    if len(phrase) <= 4 and phrase.isalpha():
-        ending = re.compile(rf"\w\.{phrase}\b", re.IGNORECASE)
+    if len(word := phrase.rstrip("*")) <= 4 and word.isalpha():
+        ending = re.compile(rf"\w\.{word}\b", re.IGNORECASE)
         if 2 * sum(bool(ending.search(text)) for text in texts) > len(texts):
-            return f".{phrase}"
+            return f".{word}" if word == phrase else None
     matching = corpus.matching.only_for([phrase])
     linked = (text for text in texts if "/" in text or "@" in text or "www." in text)
     hidden = sum(

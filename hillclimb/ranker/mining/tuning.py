@@ -5,6 +5,7 @@ They choose what is tested. The held-out side and the grade decide what is propo
 
 # Which keywords are candidates
 MIN_RIGHT = 3
+MIN_LEFT = 2  # of those, after earlier keywords have taken theirs
 MIN_PRECISION = 0.55  # before earlier keywords take some of its wrong cases
 MAX_ERRORS = 2.0  # and after, as a multiple of the errors that the floor allows
 MAX_FLUKES = 3  # how many of all the terms may be expected to do as well by luck
@@ -22,6 +23,7 @@ MAX_SHORT_TEXT = 200  # characters; longer texts hold too many pairs
 LIST_LENGTH = 2  # times `max_keywords`, so that others can step in for those that the test drops
 # The estimated precision that a keyword must exceed, as shares of the floor. They are tried in turn.
 WRONG_MOVE_COSTS = 0.5, 0.65, 0.8, 0.9, 0.95
+MAX_SLACK = 0.3  # the further errors that merged changes may pay for, as a share of those that the floor allows
 RIDGE_WEIGHT = 8  # in cases: what a keyword's ridge score counts for, beside its own record
 WORDY_RIDGE_WEIGHT = 22  # long texts hold more phrases that are precise by accident
 SHARE_WEIGHT = 1  # the same for its bucket's share, where there is no ridge score
