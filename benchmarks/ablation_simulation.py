@@ -19,7 +19,7 @@ from hillclimb.agent.ablate.parts import Part
 from hillclimb.agent.ablate.search import NONE, claim_for
 from hillclimb.change import Change
 from hillclimb.proof.paired import decide
-from hillclimb.proof.paired.scores import Conclusion, EvalPlan, Pair, Score, Slot
+from hillclimb.proof.paired.scores import METHOD, Conclusion, EvalPlan, Pair, Score, Slot
 
 TASKS, MAX_RUNS, MAX_LOSS = 80, 2000, 0.05
 PASS, FAIL = Score(1.0), Score(0.0)
@@ -43,7 +43,7 @@ class Ablated(NamedTuple):
 
 def bar_for(tasks: int, max_runs: int, max_loss: float = 0) -> EvalPlan:
     names = tuple(map(str, range(tasks)))
-    return EvalPlan(tasks=names, max_runs=max_runs, min_gain=0.01, alpha=0, batch=2, max_loss=max_loss)
+    return EvalPlan(tasks=names, max_runs=max_runs, min_gain=0.01, alpha=0, batch=2, max_loss=max_loss, method=METHOD)
 
 
 def comparison(test_plan: EvalPlan, tasks: Sequence[Task]) -> Conclusion:

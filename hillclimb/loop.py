@@ -51,6 +51,7 @@ class Stop(Struct, frozen=True, tag="stop"):
     standings: tuple[Standing, ...] = ()  # measured on the way
     tried: tuple[ChangeFingerprint, ...] = ()  # candidates that failed before any look
     questions: tuple[Question, ...] = ()
+    may_be_mended: bool = False  # by something outside git, so the same evidence is worth another try
 
 
 class Proof(Struct, frozen=True, tag="proof"):

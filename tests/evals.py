@@ -35,5 +35,19 @@ def agent_files(tasks=40, *, settings="", top="", before="", report=REPORT):
     }
 
 
+def with_tasks(files, edit):
+    """`edit(number)` gives more fields for each task."""
+    rows = [json.loads(line) | edit(n) for n, line in enumerate(files["evals/tasks.jsonl"].splitlines())]
+    return files | {"evals/tasks.jsonl": "".join(json.dumps(row) + "\n" for row in rows)}
+
+
+def attempt(project, line, *options, **more):
+    return project.one("try", "--patch", adding(project, line), *options, **more)
+
+
+def title_of(project, proposal):
+    return project.git("log", "-1", "--format=%s", proposal["branch"])
+
+
 def adding(project, line):
     return project.patch({"prompt.md": f"{project.read('prompt.md')}{line}\n"})

@@ -43,7 +43,7 @@ def test_a_harmful_lesson_is_confirmed_on_fresh_runs_and_removed(make, tally):
 
 
 def test_an_idle_lesson_goes_once_a_loss_is_ruled_out(make):
-    project = make(harness(HELPS, IDLE, tasks=14, settings="max_runs: 190\nmax_loss: 0.4"))
+    project = make(harness(HELPS, IDLE, tasks=14, settings="max_runs: 220\nmax_loss: 0.4"))
     result = project.one("ablate")
     proposal, standings = result["proposal"], by_subject(result)
     assert (proposal["claim"], standings[IDLE]["state"], standings[HELPS]["state"]) == (
@@ -127,7 +127,7 @@ def test_a_lessons_file_that_is_yet_to_be_written_is_passed_over(make):
 def test_a_part_whose_interval_excludes_zero_is_said_to_look_helpful():
     pairs = [Pair(f"t{n}", 0, Score(1), Score(0.5 + n % 2 / 2)) for n in range(12)]
     test_plan = EvalPlan(tasks=tuple(pair.task for pair in pairs), max_runs=400, min_gain=0.01, alpha=0, max_loss=0.05)
-    standing = parts.surveyed(Part(HELPS, "prompt.md:1", Change({})), pairs, test_plan, among=6)
+    standing = parts.surveyed(Part(HELPS, "prompt.md:1", Change({})), pairs, test_plan, among=6, is_noticed=True)
     assert (standing.state, standing.detail) == ("probation", "It looks helpful, but 12 trials are too few to be sure.")
 
 

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from hillclimb.agent.eval import families
 from hillclimb.agent.eval import tasks as task_files
 from hillclimb.ledger.events import Explored
 from tests.model_server import KEY, REFUSAL, TRUNCATED, ModelServer, Status
@@ -66,7 +67,7 @@ def start(make, monkeypatch):
 def test_one_failed_run_becomes_a_proved_branch_and_nothing_held_out_is_shown(start):
     files = example()
     tasks = task_files.read("tasks", files["evals/tasks.jsonl"].encode())
-    held_out = [tasks[name] for name in sorted(task_files.held_out(tasks, Explored()))]
+    held_out = [tasks[name] for name in sorted(families.held_out(tasks, families.find(tasks), Explored()))]
     assert len(held_out) > 5
     secret = {"role": "tool", "tool": "delete_folder", "input": {}, "text": "HELD-OUT-OUTPUT", "error": True}
     for number, task in enumerate(held_out[:2]):  # one names its task, and the other is known only by its words

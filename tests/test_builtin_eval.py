@@ -8,11 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from hillclimb.agent.eval.judge import Judge
-from hillclimb.agent.eval.tasks import held_out
 from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.cli import main
-from hillclimb.ledger.events import Explored
 from hillclimb.services.git.repo import Repo
 from hillclimb.types import Spend
 from tests.evals import TRACE, adding
@@ -77,9 +75,8 @@ def test_a_prompt_and_a_rubric_saved_as_utf16_reach_the_model_as_text(make):
 
 
 def test_a_checkers_rubric_is_the_harness_and_peoples_verdicts_the_judge(make):
-    replies = {f"Refund {n} sent.": "fail" for n in range(4)} | {
-        f"Refund {n} sent, receipt R{n}.": "pass" for n in (4, 5)
-    }
+    replies = dict.fromkeys(("Refund sent.", "We paid you back.", "It is on its way.", "All settled now."), "fail")
+    replies |= dict.fromkeys(("Refund sent, receipt R4.", "Your receipt is attached."), "pass")
 
     def checker(request):
         return "fail" if "receipt" in request.system and "receipt" not in request.prompt else "pass"
@@ -163,10 +160,3 @@ def test_doctor_reports_the_judges_agreement_with_itself(make, wavers, state, sa
     check = json.loads(output)["checks"][0]
     assert (check["name"], check["state"]) == ("rubric judge", state)
     assert says in check["detail"]
-
-
-def test_a_task_made_from_a_run_is_never_held_out():
-    tasks = {f"t{n}": {"id": f"t{n}"} for n in range(60)}
-    first, *others = sorted(held_out(tasks, Explored()))
-    tasks[first]["run"] = "run-1"
-    assert held_out(tasks, Explored()) == set(others)

@@ -1,22 +1,19 @@
 """`try` on an agent loop: the decision, its receipt, and what it costs."""
 
 import json
+import re
 
 import pytest
 
-from hillclimb.agent.eval.compare import by_promise
+from hillclimb.agent.eval.screening import by_promise
 from hillclimb.agent.results import CandidateEdit
 from hillclimb.change import Change
 from hillclimb.ledger.events import Looked
 from hillclimb.proof.paired import LOOKS
-from tests.evals import PROMPT, adding, agent_files
+from tests.evals import PROMPT, adding, agent_files, attempt, title_of
 from tests.support import CONFIG
 
 pytestmark = pytest.mark.usefixtures("tally")
-
-
-def attempt(project, line, *options, **more):
-    return project.one("try", "--patch", adding(project, line), *options, **more)
 
 
 def test_a_real_gain_is_proven_early_and_its_receipt_holds(make, tally):
@@ -30,6 +27,9 @@ def test_a_real_gain_is_proven_early_and_its_receipt_holds(make, tally):
     assert project.fingerprint() == before
     record = project.file_of(proposal, "record.md")
     assert "its author could see the tasks" in record
+    least = float(re.search(r": at least \+([\d.]+) points$", title_of(project, proposal))[1])
+    assert 0 < least < 50
+    assert f"a gain of at least {least} points" in record
     assert "| `solves` |" in record
     assert f"${len(tally()) / 2:.2f}" in record
     assert project.json("verify")["ok"]
@@ -148,7 +148,8 @@ def test_of_several_candidates_only_the_winner_meets_the_held_out_tasks(make, ta
     assert proposal["grade"] == "proven"
     assert "Always check." in project.file_of(proposal, "change.patch")
     receipt = json.loads(project.file_of(proposal, "receipt.json"))
-    held_out, tested = set(receipt["standard"]["bar"]["tasks"]), 2 * len(receipt["results"]["eval"]["pairs"])
+    plan = receipt["standard"]["bar"]
+    held_out, tested = set(plan["tasks"][: plan["provable"]]), 2 * len(receipt["results"]["eval"]["pairs"])
     assert 30 <= len(held_out) < 60
     assert not held_out & {line.split()[0] for line in tally()[:-tested]}
     assert project.json("verify")["ok"]
@@ -205,11 +206,6 @@ echo "{\\"checks\\": {\\"polite\\": true$more}}"\n"""
     assert attempt(make(agent_files(report=report)), "Just skip it.")["outcome"] == "rejected"
 
 
-def test_copies_of_a_task_are_pointed_out(make):
-    tasks = "".join(json.dumps({"id": n, "input": "Send the receipt."}) + "\n" for n in range(30))
-    assert "29 tasks repeat another" in make(agent_files() | {"evals/tasks.jsonl": tasks}).run("ready").stderr
-
-
 def test_the_last_runs_of_a_month_neither_bury_a_gain_nor_withdraw_a_proposal(make, tally):
     project = make(agent_files(top="monthly: {eval_runs: 100}\n"))
     proposal = attempt(project, "Always check.", "--propose")["proposal"]
@@ -219,7 +215,7 @@ def test_the_last_runs_of_a_month_neither_bury_a_gain_nor_withdraw_a_proposal(ma
 
 
 def test_a_rerun_with_no_gain_does_not_confirm_a_small_one(make):
-    project = make(agent_files(6, before='[ -e "$TALLY.later" ] && [ "$needs" = check ] && ok=false'))
+    project = make(agent_files(8, before='[ -e "$TALLY.later" ] && [ "$needs" = check ] && ok=false'))
     attempt(project, "Always check.", "--propose")
     (project.root.parent / "tally.later").touch()
     assert not project.json("verify", "--rerun", status=1)["ok"]

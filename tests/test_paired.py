@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from hillclimb.proof.paired import LOOKS, decide, outlook, schedule
+from hillclimb.proof.paired import LOOKS, decide, least_gain, outlook, schedule
 from hillclimb.proof.paired.evidence import anytime_p_value, p_value
 from hillclimb.proof.paired.scores import Conclusion, EvalPlan, Outlook, Pair, Score, Slot
 from hillclimb.proof.stats import at_least
@@ -16,7 +16,7 @@ Eval = Callable[[int], tuple[Score | None, Score | None]]
 
 
 def bar_for(tasks: int, **changes: float) -> EvalPlan:
-    test_plan = EvalPlan(tasks=tuple(map(str, range(tasks))), max_runs=400, min_gain=0.01, alpha=LOOKS[0])
+    test_plan = EvalPlan(tasks=tuple(map(str, range(tasks))), max_runs=400, min_gain=0.01, alpha=LOOKS[0], method=2)
     return replace(test_plan, **changes)
 
 
@@ -145,9 +145,85 @@ def test_many_small_gains_that_a_rare_loss_cancels_are_seldom_accepted() -> None
     assert sum(bool(conclusion.grade) for conclusion in rulings) <= 5
 
 
-def test_a_small_suite_accepts_one_fixed_task_cheaply() -> None:
-    conclusion = rule(15, fixes(1))
-    assert (conclusion.why, conclusion.grade, len(conclusion.pairs)) == ("gain-on-these-tasks", "replayed", 34)
+@pytest.mark.parametrize(
+    ("fixed", "why", "pairs"),
+    [(1, "could-be-rewording", 34), (3, "could-be-rewording", 30), (4, "gain-on-these-tasks", 30)],
+)
+def test_where_reruns_repeat_a_small_suite_needs_four_fixed_tasks(fixed: int, why: str, pairs: int) -> None:
+    conclusion = rule(15, fixes(fixed))
+    assert (conclusion.why, len(conclusion.pairs)) == (why, pairs)
+
+
+def test_where_reruns_vary_one_fixed_task_can_pass() -> None:
+    noise = coins(0.5, 0.5)
+    rulings = [rule(15, lambda task: (FAIL, PASS) if task == 0 else (noise(task)[0],) * 2) for _ in range(5)]
+    assert {conclusion.why for conclusion in rulings} == {"gain-on-these-tasks"}
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_a_family_counts_once(size: int) -> None:
+    cases = {str(task): str(task - task % size) for task in range(40 * size)}
+    assert rule(40 * size, fixes(4 * size), cases=cases).why == "undecided"
+    assert rule(40 * size, fixes(8 * size), cases=cases).grade == "proven"
+
+
+def test_only_the_provable_tasks_prove_and_the_rest_can_make_it_replayed() -> None:
+    def outside(wins: int, losses: int) -> Eval:
+        return lambda task: (PASS, FAIL) if task < losses else (FAIL if task < wins or task >= 80 else PASS, PASS)
+
+    grades = [rule(100, outside(*record), provable=35).grade for record in ((10, 0), (2, 0), (0, 2))]
+    assert grades == ["proven", "replayed", None]
+
+
+@pytest.mark.parametrize(("shift", "why"), [(0.04, "steady-gain"), (0, "undecided"), (-0.04, "harm")])
+def test_small_even_changes_of_score_are_seen(shift: float, why: str) -> None:
+    rng = Random(0)
+    conclusion = rule(80, lambda _: (Score(rng.gauss(0.6, 0.05)), Score(rng.gauss(0.6 + shift, 0.05))))
+    assert conclusion.why in (why, "no-gain" if shift <= 0 else why)
+    assert conclusion.grade == ("replayed" if shift > 0 else None)
+
+
+@pytest.mark.parametrize(("tasks", "after"), [(80, 0.65), (15, 0.75)])
+def test_the_lower_bound_holds_although_the_test_stops_early(tasks: int, after: float) -> None:
+    rulings = [rule(tasks, coins(0.5, after, seed)) for seed in range(40)]
+    bounds = [least_gain(bar_for(tasks), conclusion) for conclusion in rulings if conclusion.grade]
+    assert len(bounds) > 20
+    assert sum(bound > after - 0.5 for bound in bounds) <= 2
+    assert max(bounds) > 0.02
+
+
+def priced(run: Eval, ratio: float) -> Eval:
+    rng = Random(0)
+
+    def with_tokens(task: int) -> tuple[Score | None, Score | None]:
+        before, after = run(task)
+        return replace(before, tokens=rng.uniform(500, 1500)), replace(after, tokens=ratio * rng.uniform(500, 1500))
+
+    return with_tokens
+
+
+@pytest.mark.parametrize(
+    ("tasks", "run", "ratio", "why"),
+    [
+        (80, fixes(0), 0.7, "saving"),
+        (15, fixes(0), 0.7, "saving-on-these-tasks"),
+        (80, fixes(0), 1, "undecided"),
+        (80, lambda task: (PASS, FAIL if task < 3 else PASS), 0.7, "saving-may-lose"),
+        (15, lambda task: (PASS, FAIL if task < 1 else PASS), 0.7, "task-regressed"),
+        (80, fixes(30), 0.7, "gain"),
+        (80, fixes(30), 1.2, "gain"),
+        (80, fixes(30), 2.5, "too-costly"),
+        (15, fixes(8), 2.5, "too-costly"),
+    ],
+)
+def test_cost_can_pass_a_change_or_stop_it(tasks: int, run: Eval, ratio: float, why: str) -> None:
+    conclusion = rule(tasks, priced(run, ratio), saving_loss=0.05, max_cost_ratio=1.5)
+    assert (conclusion.why, len(conclusion.pairs) <= 200) == (why, True)
+    assert conclusion.cost.ratio == pytest.approx(ratio, rel=0.25)
+
+
+def test_noisy_costs_do_not_have_a_settled_task_rerun() -> None:
+    assert len(rule(15, priced(fixes(1), 1)).pairs) == len(rule(15, fixes(1)).pairs)
 
 
 @pytest.mark.parametrize("after", [FAIL, None])

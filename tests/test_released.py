@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -270,7 +271,8 @@ def test_a_pass_with_nothing_new_finds_the_recorded_outcome(restore):
         ("Just rush.", {"outcome": "rejected", "proposal": None}),
     ],
 )
-def test_a_decision_on_an_eval_is_not_taken_again(restore, tally, line, expected):
+def test_a_decision_on_an_eval_is_not_taken_again(restore, tally, monkeypatch, line, expected):
+    monkeypatch.setattr("hillclimb.agent.eval.looks.LIFETIME", timedelta(days=36_500))  # the fixture grows older
     project = restore("eval-patch")
     patch = project.patch({"prompt.md": f"{project.read('prompt.md')}{line}\n"})
     assert_holds(project.one("try", "--patch", patch), expected | {"spent": NOTHING})

@@ -7,39 +7,33 @@ from msgspec.structs import replace
 
 from hillclimb import config as configuration
 from hillclimb.agent.edit.kind import EditHarness, best_of, proof_of
-from hillclimb.agent.eval import wording
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.controls import controls
 from hillclimb.agent.eval.judge import Judge
+from hillclimb.agent.eval.power import can_decide
 from hillclimb.agent.eval.shards import Sharding
-from hillclimb.agent.eval.tasks import Tasks, copies
 from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.agent.lessons import consolidate, retire
 from hillclimb.agent.lessons.audit import LessonAudit
 from hillclimb.agent.lessons.consolidate import ConsolidateLessons
 from hillclimb.agent.lessons.retire import RetireLesson
 from hillclimb.agent.propose import proposer
-from hillclimb.agent.results import CandidateEdit, Measured, Results, edit_type
+from hillclimb.agent.results import CandidateEdit, Results, edit_type
 from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.config import AgentConfig
 from hillclimb.errors import InputError
-from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
 from hillclimb.loop import Proof, ProposalKind, ProposeRequest, Stop, Survey, typed, unknown_kind
-from hillclimb.proof import paired
-from hillclimb.proof.paired.scores import SMALL_SUITE
 from hillclimb.proof.receipt import Inputs, Receipt
-from hillclimb.readiness import Answer, Readiness, enough_runs, traces_committed, unread
+from hillclimb.readiness import Readiness, enough_runs, traces_committed, unread
 from hillclimb.services.git.files import is_data
-from hillclimb.text import count, globs
+from hillclimb.text import globs
 from hillclimb.types import Check, Finding, Question, Spend, Standing, digest
 
 _FINDINGS = 10
-_QUESTION = "Can the eval detect a gain?"
-_FEWEST_RERUNS = 30
 
 
 class AgentLoop:
@@ -69,7 +63,7 @@ class AgentLoop:
     def warnings(self) -> list[str]:
         space = self.space
         of_runs = space.warnings() if "runs" in vars(space) else ()  # only if they were read anyway
-        return [*unread(self._uncommitted), *self._missing_harness(), *of_runs, *self._copies()]
+        return [*unread(self._uncommitted), *self._missing_harness(), *of_runs]
 
     def readiness(self, history: History) -> Readiness:
         config, space, comparison = self.config, self.space, self.comparison(history)
@@ -116,14 +110,18 @@ class AgentLoop:
     def questions(self, history: History) -> list[Question]:
         return []
 
-    def prove(self, change: Change, history: History, budget: Budget, sharding: Sharding | None = None) -> Proof | Stop:
-        comparison = self._eval(history) if sharding else self.comparison(history)
+    def prove(
+        self, change: Change, history: History, budget: Budget, sharding: Sharding | None = None, *, fresh: bool = False
+    ) -> Proof | Stop:
+        comparison = self._eval(history, fresh=fresh) if sharding or self._judge else None
         measured = comparison.measure(change, "all", budget, sharding) if comparison else None
         return proof_of(self._by_person("the patch", change), measured, budget)
 
-    def prove_best(self, changes: dict[str, Change], history: History, budget: Budget) -> Proof | Stop:
+    def prove_best(self, changes: dict[str, Change], history: History, budget: Budget, *, fresh: bool) -> Proof | Stop:
         """Of several changes, by name, the one that does best on the exploring tasks."""
-        return best_of([self._by_person(*change) for change in changes.items()], self._eval(history), budget)
+        return best_of(
+            [self._by_person(*change) for change in changes.items()], self._eval(history, fresh=fresh), budget
+        )
 
     def check_judge(self, history: History, budget: Budget) -> Iterator[Check]:
         texts = [path for path in self._harness_files if path in self.space.harness]
@@ -136,21 +134,15 @@ class AgentLoop:
         place = self.config.place("harness")
         return [f"{place}: there is no {name}. Correct the path." for name in names if not globs.select(known, [name])]
 
-    def _copies(self) -> list[str]:
-        """Only a warning, since an id may be a pointer to what really differs."""
-        found = copies(self._judge.tasks) if self._judge and "tasks" in vars(self._judge) else 0
-        advice = "If they are one task, list it once: otherwise each copy counts as separate evidence."
-        return [f"{found:,} tasks repeat another in all but their id. {advice}"] if found else []
-
     def _by_person(self, name: str, change: Change) -> CandidateEdit:
         return CandidateEdit(name, change, edit_type(change, self.base.tree))
 
     def comparison(self, history: History) -> EvalComparison | None:
         return EvalComparison(self._judge, history) if self._judge else None
 
-    def _eval(self, history: History) -> EvalComparison:
-        if comparison := self.comparison(history):
-            return comparison
+    def _eval(self, history: History, *, fresh: bool = False) -> EvalComparison:
+        if self._judge:
+            return EvalComparison(self._judge, history, fresh=fresh)
         raise InputError(self.config.place(), f"the loop {self.config.name} has no eval", "Add `eval:` to it.")
 
     @property
@@ -166,38 +158,3 @@ class AgentLoop:
 def _brief(finding: RunFinding) -> Finding:
     places = (f"{it.run} step {it.step}" if it.step else it.run for it in finding.citations[:5])
     return Finding(f"{finding.summary} {finding.advice}".strip(), len(finding.runs), tuple(places))
-
-
-def can_decide(comparison: EvalComparison) -> Answer:
-    settings, tasks = comparison.judge.settings, comparison.judge.tasks
-    test_plan, noise = comparison.test_plan("", "all", settings.max_runs), _noise(comparison, tasks)
-    outlook = paired.outlook(test_plan, noise)
-    if not outlook.can_succeed:
-        return Answer(
-            "eval", _QUESTION, False, f"It has {count(len(tasks), 'task')}", wording.cannot_succeed(test_plan)
-        )
-    size = outlook.detectable_gain
-    gain = f"a gain of about {100 * size:.0f} points" if size else "only a very large gain"
-    basis = "typical variation between reruns" if noise is None else f"that {noise:.0%} of reruns have differed"
-    cost = wording.runs_and_cost(outlook.most_runs, settings.cost_per_run)
-    detail = f"{count(len(tasks), 'task')} can detect {gain}, given {basis}. A proof takes at most {cost}"
-    if len(tasks) < SMALL_SUITE:
-        detail += f". With fewer than {SMALL_SUITE} tasks, the best possible grade is replayed"
-    elif not test_plan.alpha:
-        detail += (
-            ". These tasks were already used in several tests, and each one makes a lucky pass likelier. "
-            "Until half of the tasks are new, the best possible grade is replayed"
-        )
-    return Answer("eval", _QUESTION, True, detail)
-
-
-def _noise(comparison: EvalComparison, tasks: Tasks) -> float | None:
-    """How far apart two runs of the unchanged harness on one task have been, in recent proofs."""
-    gaps = []
-    for look in [look for look in comparison.history.of(Looked, comparison.loop) if look.results][-5:]:
-        last: dict[str, float] = {}
-        for pair in typed(look.results or {}, Measured).pairs:
-            if pair.before and pair.task in tasks:
-                gaps += [abs(pair.before.score - last[pair.task])] if pair.task in last else []
-                last[pair.task] = pair.before.score
-    return sum(gaps) / len(gaps) if len(gaps) >= _FEWEST_RERUNS else None

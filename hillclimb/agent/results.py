@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from hillclimb.change import Change
-from hillclimb.proof.paired.scores import EvalPlan, Pair, Score
+from hillclimb.proof.paired.scores import EvalPlan, Method, Pair, Score
 from hillclimb.services.git.files import Tree
 from hillclimb.types import Claim
 
-# all: a person's idea. held-out: tasks that played no part in choosing it. explored: all, some of which did.
+# all: a person's idea. held-out: it was chosen without some tasks, which alone can prove it. explored: it was not.
 Test = Literal["all", "held-out", "explored"]
 
 
@@ -54,7 +54,7 @@ class Measured(Struct, frozen=True, kw_only=True):
     """The eval's results."""
 
     test: Test
-    attempt: Annotated[int, Meta(ge=0)] = 0  # above 0 where an undecided proof was given more runs
+    attempt: Annotated[int, Meta(ge=0)] = 0  # how often this change was tested before
     max_runs: Annotated[int, Meta(ge=0)]
     batch: Annotated[int, Meta(ge=1)]
     pairs: tuple[Pair, ...]
@@ -62,6 +62,10 @@ class Measured(Struct, frozen=True, kw_only=True):
     world: str = ""  # hashes all that a run could see there
     faults: tuple[str, ...] = ()  # the commonest reasons for broken runs
     screened: tuple[Screened, ...] = ()
+    method: Method = 1
+    surroundings: str = ""  # hashes the model and the values of `env`
+    first_attempt: Annotated[int, Meta(ge=0)] = 0  # the one whose runs this one went on from
+    control: tuple[Pair, ...] = ()  # for `no-loss`: an emptied harness, then the whole one
 
 
 class Fate(Struct, frozen=True):
@@ -91,6 +95,7 @@ class EvalCriteria(Struct, frozen=True, kw_only=True):
     cost_per_run: float | None = None
     measured_on: str = ""  # a commit, if files that a run can see have changed since
     flags: tuple[tuple[str, str], ...] = ()  # new links, commands and permissions
+    from_runs: tuple[str, ...] = ()  # the tasks that were made from runs, or are like one that was
 
 
 def edit_type(change: Change, tree: Tree) -> str:
@@ -105,3 +110,4 @@ class TrialResult(Struct, frozen=True, omit_defaults=True):
 
     score: Score | None = None
     fault: str = ""
+    stderr: str = ""  # the last line, where the score is 0

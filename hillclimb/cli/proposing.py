@@ -133,6 +133,7 @@ def _shard(_context: click.Context, _option: click.Parameter, value: str | None)
 @click.option(
     "--results", "folder", type=click.Path(path_type=Path), help="Where shards write. Without --shard, decide from it."
 )
+@click.option("--fresh", is_flag=True, help="Run the eval again, although this change has a recorded result.")
 @click.option("--propose", is_flag=True, help="If the change passes, put it on a branch.")
 @click.option("--pr", is_flag=True, help="Use the remote's base and ledger; with --propose, open the pull request.")
 @click.option("--check", is_flag=True, help="Exit with status 3 if the change does not pass.")
@@ -150,6 +151,7 @@ def try_(
     harness_only: bool,
     shard: tuple[int, int] | None,
     folder: Path | None,
+    fresh: bool,
     propose: bool,
     pr: bool,
     check: bool,
@@ -181,9 +183,9 @@ def try_(
         parsed = [Keyword(bucket or "", tuple(part.strip() for part in each.split(" + ")), field) for each in keywords]
         idea = of_keywords(session, loop_name, parsed, first=first)
     elif ref:
-        idea = of_ref(session, loop_name, ref, against, sharding, harness_only=harness_only)
+        idea = of_ref(session, loop_name, ref, against, sharding, harness_only=harness_only, fresh=fresh)
     else:
-        idea = of_patches(session, loop_name, dict(map(context.read_argument, patches)), sharding)
+        idea = of_patches(session, loop_name, dict(map(context.read_argument, patches)), sharding, fresh=fresh)
     result = run(session, idea, propose=propose and not dry_run)
     # What is uncommitted is the patch itself after `git diff |`, and has no bearing on another branch.
     warn([*(() if ref or Path("-") in patches else idea.loop.warnings()), *session.warnings])

@@ -21,7 +21,20 @@ if TYPE_CHECKING:
 HEADING = "Work with an agent's runs"
 
 _COUNTS = ("tool_calls", "tool_errors", "input_tokens", "output_tokens")
-_FACTS = ("id", *_COUNTS, "outcome", "judged_by", "score", "status", "task", "at", "format", "path", "harness", "complaints")
+_FACTS = (
+    "id",
+    *_COUNTS,
+    "outcome",
+    "judged_by",
+    "score",
+    "status",
+    "task",
+    "at",
+    "format",
+    "path",
+    "harness",
+    "complaints",
+)
 _run = click.argument("run_id", metavar="RUN", shell_complete=options.run_ids)
 
 

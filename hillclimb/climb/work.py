@@ -97,7 +97,8 @@ def _attempt(loop: Loop, plan: LoopPlan, ticket: Ticket, slots: int, budget: Bud
         ProposeRequest(history, budget, tuple(status.fingerprint for status in barred), ticket.goals, ticket.proposer)
     )
     if isinstance(found, Stop):
-        return Attempt(name, found, proofs, outdated=outdated, is_final=found.outcome != "held"), 0
+        is_final = found.outcome != "held" and not found.may_be_mended
+        return Attempt(name, found, proofs, outdated=outdated, is_final=is_final), 0
     passed = assess(loop, found, history, barred).decision.grade is not None
     return Attempt(name, None, (*proofs, found), outdated=outdated, is_final=not passed), int(passed and not outdated)
 

@@ -39,6 +39,7 @@ def of_patches(
     patches: dict[str, bytes],
     sharding: Sharding | None,
     *,
+    fresh: bool,
     made_here: bool = True,
 ) -> Experiment:
     loop = open_loop(session.base, loop_name)
@@ -57,7 +58,9 @@ def of_patches(
         change, *others = changes.values()
         if not isinstance(loop, AgentLoop):
             return loop.prove(change, history, budget)
-        return loop.prove_best(changes, history, budget) if others else loop.prove(change, history, budget, sharding)
+        if others:
+            return loop.prove_best(changes, history, budget, fresh=fresh)
+        return loop.prove(change, history, budget, sharding, fresh=fresh)
 
     return Experiment(loop, prove)
 
@@ -70,6 +73,7 @@ def of_ref(
     sharding: Sharding | None,
     *,
     harness_only: bool,
+    fresh: bool,
 ) -> Experiment:
     """The merge base is the base, so a branch cannot bring its own judge."""
     fork, tip = change.fork_point(session.repo, ref, against)
@@ -79,7 +83,7 @@ def of_ref(
         session.warnings.append(f"{name_some(left_out)} outside the harness, and so left out of the proof.")
     if not patch:
         return Experiment(loop, lambda *_: Stop("nothing-found", f"{ref} changes no file of the harness."))
-    return of_patches(session, loop_name, {ref: patch}, sharding, made_here=False)
+    return of_patches(session, loop_name, {ref: patch}, sharding, fresh=fresh, made_here=False)
 
 
 def run(session: Session, idea: Experiment, *, propose: bool) -> Result:

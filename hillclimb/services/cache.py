@@ -1,6 +1,8 @@
 """Answers that were paid for, kept under the git directory. Deleting them loses nothing but money."""
 
 import threading
+import time
+from math import inf
 from typing import Generic, TypeVar
 
 import msgspec
@@ -14,10 +16,13 @@ T = TypeVar("T")
 class Cache(Generic[T]):
     """One file of JSON Lines, which a kill can cut short but not spoil."""
 
-    def __init__(self, repo: Repo, shelf: str, scope: object, kind: type[T]) -> None:
+    def __init__(self, repo: Repo, shelf: str, scope: object, kind: type[T], *, seconds: float = inf) -> None:
+        """Entries are dropped once none has been added for `seconds`."""
         self._file = repo.git_dir / "hillclimb" / "cache" / shelf / f"{digest(scope)[:32]}.jsonl"
         self._lock = threading.Lock()
         self.entries: dict[str, T] = {}
+        if self._file.exists() and time.time() - self._file.stat().st_mtime > seconds:
+            self.clear()
         for line in self._file.read_bytes().splitlines() if self._file.exists() else ():
             try:
                 key, value = msgspec.json.decode(line, type=tuple[str, object])

@@ -67,8 +67,11 @@ def _is_optional(path: str, judge: Judge, harness: Mapping[str, str]) -> bool:
     return not any(stem in text for text in (*judge.loop.harness, judge.settings.run or "", *others))
 
 
-def surveyed(part: Part, pairs: Sequence[Pair], no_loss: EvalPlan, among: int) -> Standing:
-    """`among` parts had the same chance to look helpful. No survey refutes one: that takes fresh runs."""
+def surveyed(part: Part, pairs: Sequence[Pair], no_loss: EvalPlan, among: int, is_noticed: bool) -> Standing:
+    """`among` parts had the same chance to look helpful. No survey refutes one: that takes fresh runs.
+
+    `is_noticed` is whether the eval has told the harness from an empty one.
+    """
     standing = _unsettled(part, pairs, no_loss.max_loss)
     trials = count(len(pairs), "trial")
     if scores.too_many_broken(pairs):
@@ -77,6 +80,8 @@ def surveyed(part: Part, pairs: Sequence[Pair], no_loss: EvalPlan, among: int) -
     if decision.fixed_p_value(replace(no_loss, max_loss=0), reversed_pairs) <= ALPHA / among:
         return replace(standing, state="confirmed", detail=f"It helps: the score fell without it, in {trials}.")
     if decision.fixed_p_value(no_loss, pairs) <= ALPHA:
+        if not is_noticed:
+            return replace(standing, detail=f"No loss in {trials}, but the eval has not noticed an emptied harness.")
         return replace(standing, state="dormant", detail=f"{trials} without it show that {margin(no_loss.max_loss)}.")
     return standing
 

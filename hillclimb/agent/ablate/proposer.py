@@ -18,12 +18,12 @@ from hillclimb.agent.ablate.search import (
     search,
 )
 from hillclimb.agent.edit.kind import proof_of
-from hillclimb.agent.eval import grade, wording
+from hillclimb.agent.eval import grade, sensitivity, wording
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner, Trial, Version
+from hillclimb.agent.eval.unmeasured import Unmeasured
 from hillclimb.agent.results import CandidateEdit, Measured, Results, Test, edit_type
 from hillclimb.change import Change
-from hillclimb.errors import AbortError
 from hillclimb.loop import Proof, ProposeRequest, Stop
 from hillclimb.proof.paired import scores
 from hillclimb.proof.paired.scores import Pair, Score, Slot
@@ -85,19 +85,32 @@ class _Ablation:
         removable = [place for place, part in parts.items() if not self._is_barred(part)]
         with self.runner:
             found = search(list(parts), removable, self.tasks, plan, measure_on(self.runner, removals))
+        unmeasured = Unmeasured.of(self.runner)
+        unmeasured.nothing_passed(is_proposers=False)
         no_loss = replace(self.test_plan, tasks=tuple(self.tasks), max_loss=self.settings.max_loss)
-        standings = {
-            name: surveyed(part, found.survey[name], no_loss, among=1 if part is whole else len(parts))
-            for name, part in ({NONE: whole} | parts).items()
-        }
-        claim = claim_for(found.pairs, self.comparison.test_plan("", self.test, plan.confirming, claim="no-loss"))
+
+        def surveyed_all(*, is_noticed: bool) -> dict[str, Standing]:
+            return {
+                name: surveyed(part, found.survey[name], no_loss, 1 if part is whole else len(parts), is_noticed)
+                for name, part in ({NONE: whole} | parts).items()
+            }
+
+        standings = surveyed_all(is_noticed=sensitivity.has_noticed(found.survey[NONE]))
+        runs = max(0, plan.confirming - sensitivity.FEWEST_RUNS)
+        claim = claim_for(found.pairs, self.comparison.test_plan("", self.test, runs, claim="no-loss"))
+        is_unread = scores.is_identical(pair for pairs in found.survey.values() for pair in pairs)
+        # This drops the survey's runs. A control on other tasks may yet notice the harness.
+        unread = unmeasured.after_control(found.survey[NONE]) if is_unread else None
         if found.suspect is None or claim is None:
-            return self._no_suspect(found, [standings[place] for place in removable]), _in_order(standings)
-        part = parts[found.suspect]
+            return unread or self._no_suspect(found, [standings[place] for place in removable]), _in_order(standings)
+        part, telling = parts[found.suspect], [it.task for it in found.survey[NONE] if not scores.is_identical([it])]
         # Bounded by the plan, so that asking again, with the search in the cache, buys no second look.
-        measured = self.comparison.measure(part.removal, self.test, self.budget, claim=claim, most_runs=plan.confirming)
+        measured = self.comparison.measure(
+            part.removal, self.test, self.budget, claim=claim, most_runs=plan.confirming, telling=telling
+        )
         if isinstance(measured, Stop):
             return measured, _in_order(standings)
+        standings = surveyed_all(is_noticed=True) if measured.control else standings
         standings[part.place] = self._retested(part, claim, measured)
         candidate = CandidateEdit(part.subject, part.removal, edit_type(part.removal, self.tree), "ablate")
         return (candidate, claim, measured), _in_order(standings)
@@ -186,5 +199,4 @@ def measure_on(runner: EvalRunner, removals: Mapping[str, Change]) -> Measure:
 
 def _check_unbroken(runner: EvalRunner, pairs: Sequence[Pair], grace: int) -> None:
     if scores.too_many_broken(pairs, grace):
-        runner.cache.clear()  # or mending the eval's surroundings would change nothing
-        raise AbortError(wording.too_many_broken(runner.judge.settings, runner.faults))
+        raise Unmeasured.of(runner).too_many_broken()

@@ -7,6 +7,7 @@ from math import ceil, sqrt
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hillclimb.agent.eval.sensitivity import FEWEST_RUNS, USUAL_RUNS
 from hillclimb.proof import paired
 from hillclimb.proof.paired import scores
 from hillclimb.proof.paired.scores import EvalPlan, Pair, Score, Slot
@@ -37,7 +38,7 @@ def plan_ablation(runs: int, parts: int, tasks: int, test_plan: EvalPlan, max_lo
     most = max(paired.outlook(each).most_runs for each in (harm, no_loss))
     usual = max(least, min(most, int(runs * CONFIRMING_SHARE)))
     # Ruling out a loss takes more runs. Keep them back if the search can spare them.
-    for kept in (max(usual, _least_runs(no_loss) or 0), usual):
+    for kept in (max(usual, _least_runs(no_loss) or 0) + USUAL_RUNS, usual):
         survey = _trials(int((runs - kept) * SURVEY_SHARE) // (parts + REFERENCES), tasks)
         if survey > tasks:
             survey -= survey % tasks
@@ -45,7 +46,9 @@ def plan_ablation(runs: int, parts: int, tasks: int, test_plan: EvalPlan, max_lo
             surveying = survey * (parts + REFERENCES)
             stages = _stages(runs - kept - surveying, parts, tasks)
             searching = surveying + sum((alive + 1) * trials for alive, trials in stages)
-            return AblationPlan(survey, stages, runs - searching, min(runs, searching + most))
+            return AblationPlan(
+                survey, stages, runs - searching, min(runs, searching + most + (runs - searching) // 3 + FEWEST_RUNS)
+            )
     return None
 
 

@@ -1,5 +1,6 @@
 """EditHarness: judge and check such a proposal."""
 
+import secrets
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
@@ -8,9 +9,9 @@ from msgspec.structs import replace
 
 from hillclimb.agent.edit import record
 from hillclimb.agent.edit.flags import flags
-from hillclimb.agent.eval import grade, wording
+from hillclimb.agent.eval import families, grade, sensitivity, wording
 from hillclimb.agent.eval.compare import EvalComparison
-from hillclimb.agent.eval.runner import UNCHANGED
+from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner
 from hillclimb.agent.results import CandidateEdit, EvalCriteria, Measured, Results, Test, edit_type
 from hillclimb.agent.runs import transcript
 from hillclimb.budget import Budget
@@ -20,7 +21,7 @@ from hillclimb.ledger.events import Explored, Looked
 from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Proof, Stop, typed
 from hillclimb.proof.paired import LOOKS
-from hillclimb.proof.paired.scores import EvalPlan
+from hillclimb.proof.paired.scores import Conclusion, EvalPlan, is_identical
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proof.split import stable_hash
 from hillclimb.proposals.record import Record
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from hillclimb.agent.loop import AgentLoop
 
 _NO_EVAL = "The loop has no eval, so nothing has tested this change. Add `eval:` to have changes proved."
-_DECIDED = "This result is from an earlier test: the same change is not tested twice."
+_DECIDED = "This result is from an earlier test: the same change is not tested twice, unless `try` has --fresh."
 
 
 class EditHarness:
@@ -68,6 +69,8 @@ class EditHarness:
         if comparison is None or measured is None:
             criteria, conclusion, decision = self._criteria(change, None), None, self._untested()
         else:
+            if not comparison.is_current(change, results.claim, measured):
+                raise AbortError("The results are from an older version of hillclimb. Run the test again.")
             test_plan = comparison.test_plan_of(change, results.claim, measured)
             criteria, conclusion = self._criteria(change, test_plan), grade.conclude(measured, test_plan)
             decision = grade.decide(conclusion, criteria, results.claim)
@@ -75,17 +78,19 @@ class EditHarness:
             sentences = (
                 self._what_was_tried(change),
                 decision.reason,
+                wording.IDENTICAL if self._may_be_unread(conclusion) else "",
                 _DECIDED if any(it.decision == key for it in comparison.history.of(Looked, comparison.loop)) else "",
                 wording.stale(criteria.measured_on) if criteria.measured_on else "",
             )
             decision = replace(decision, reason=" ".join(filter(None, sentences)))
             explored = set(comparison.judge.tasks) - comparison.held_out() if measured.test != "all" else set()
+            staked = test_plan.tasks[: test_plan.provable]
             look = replace(
                 look,
                 decision=key,
                 explored=shown | Explored(hashes=tuple(map(stable_hash, explored))),
-                cases=len(test_plan.tasks),
-                tasks=tuple(sorted(map(stable_hash, test_plan.tasks))),
+                cases=len(staked),
+                tasks=tuple(sorted(map(stable_hash, staked))),
                 alpha=0 if decision.grade == "proven" else test_plan.alpha,
                 outcome="inconclusive" if decision.grade == "unproven" else decision.outcome,
                 results=msgspec.to_builtins(measured),
@@ -119,15 +124,25 @@ class EditHarness:
             return True, "there is no eval to run, and the receipt claims no measurement"
         if budget.left.eval_runs < criteria.test_plan.max_runs:
             raise InputError("monthly.eval_runs", "too few runs are left this month for a rerun", "Wait, or raise it.")
-        then = grade.conclude(measured, criteria.test_plan).estimate
-        now, _ = self.comparison.afresh(UNCHANGED, change, criteria.test_plan, budget, doing="rerunning")
+        then, test_plan = grade.conclude(measured, criteria.test_plan).estimate, criteria.test_plan
+        if claim == "no-loss":
+            runner = EvalRunner(self.comparison.judge, budget, secrets.token_hex(), doing="rerunning")
+            control = self.comparison.control(runner, budget.left.eval_runs, [it.task for it in measured.control[::-1]])
+            runner.cache.clear()
+            if isinstance(control, Stop):
+                return False, control.reason
+            test_plan = replace(test_plan, max_runs=min(test_plan.max_runs, budget.left.eval_runs))
+        now, _ = self.comparison.afresh(UNCHANGED, change, test_plan, budget, doing="rerunning")
         if now.grade:
             return True, f"it passes again. {grade.summary(now)}"
         # A true claim does not pass every time, so one inside the receipt's interval stands.
         least = then.low if then else 1
-        least = least if claim == "no-loss" else max(least, criteria.test_plan.min_gain, 1e-9)  # no gain confirms none
+        is_saving = receipt.claim == "saving"
+        least = (
+            least if claim == "no-loss" or is_saving else max(least, criteria.test_plan.min_gain, 1e-9)
+        )  # no gain confirms none
         is_within = now.estimate and now.estimate.after - now.estimate.before >= least
-        if now.why == "undecided" and is_within and not now.regressed:
+        if now.why == ("saving-may-lose" if is_saving else "undecided") and is_within and not now.regressed:
             return (
                 True,
                 "the new result is within the receipt's interval, though it would not pass by itself. "
@@ -140,6 +155,21 @@ class EditHarness:
             raise AbortError(misfit)
         if (self.comparison is None) != (self.results.eval is None):
             raise AbortError("The results do not fit the loop: one has an eval, and the other has none.")
+        measured = self.results.eval
+        needs_control = measured and measured.method > 1 and self.results.claim == "no-loss"
+        if measured and needs_control and not sensitivity.has_noticed(measured.control):
+            raise AbortError("The results claim no loss, but do not show that the eval notices an emptied harness.")
+
+    def _may_be_unread(self, conclusion: Conclusion) -> bool:
+        if (
+            conclusion.grade
+            or not self.comparison
+            or self.comparison.judge.is_builtin
+            or self.results.claim == "no-loss"
+        ):
+            return False
+        is_same_cost = not conclusion.cost or conclusion.cost.low <= 1 <= conclusion.cost.high
+        return is_same_cost and is_identical(conclusion.pairs)
 
     def _misfit(self, change: Change) -> str | None:
         """What the results say of the change, or of the traces, that is not so."""
@@ -179,12 +209,15 @@ class EditHarness:
         """The base's own plan. Which look it was, and which tasks were still held out, only that day's ledger knew."""
         if self.comparison is None or self.results.eval is None or stated is None:
             return None
-        test_plan = self.comparison.test_plan_of(change, self.results.claim, self.results.eval)
-        tasks = tuple(task for task in test_plan.tasks if self.results.eval.test != "held-out" or task in stated.tasks)
-        return replace(test_plan, tasks=tasks, alpha=stated.alpha if test_plan.alpha and stated.alpha in LOOKS else 0)
+        within = set(stated.tasks[: stated.provable])
+        test_plan = self.comparison.test_plan_of(change, self.results.claim, self.results.eval, within)
+        return replace(test_plan, alpha=stated.alpha if test_plan.alpha and stated.alpha in LOOKS else 0)
 
     def _criteria(self, change: Change, test_plan: EvalPlan | None) -> EvalCriteria:
         judge, measured = self.comparison.judge if self.comparison else None, self.results.eval
+        picked = set[str]()
+        if judge and test_plan and test_plan.method > 1:
+            picked = set(test_plan.tasks) - families.not_from_runs(judge.tasks, judge.families)
         return EvalCriteria(
             test_plan=test_plan,
             suite=len(judge.tasks) if judge else 0,
@@ -192,6 +225,7 @@ class EditHarness:
             cost_per_run=judge.settings.cost_per_run if judge else None,
             measured_on=measured.commit if judge and measured and measured.world != judge.world else "",
             flags=flags(change, self.tree),
+            from_runs=tuple(sorted(picked)),
         )
 
 
@@ -213,5 +247,8 @@ def proof_of(
         return measured
     results = replace(like or Results(kind=candidate.kind, rationale=candidate.rationale), eval=measured)
     # A decision that was taken before cost its runs then.
-    spent = replace(budget.spent, eval_runs=max(budget.spent.eval_runs, 2 * len(measured.pairs) if measured else 0))
+    spent = replace(
+        budget.spent,
+        eval_runs=max(budget.spent.eval_runs, 2 * len(measured.pairs + measured.control) if measured else 0),
+    )
     return Proof(candidate.change, candidate.proposer, msgspec.to_builtins(results), spent, kind=kind)

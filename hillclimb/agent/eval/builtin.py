@@ -13,7 +13,7 @@ from hillclimb.config import Eval, ModelConfig
 from hillclimb.proof.paired.scores import Score
 from hillclimb.services import process
 from hillclimb.services.git.repo import Repo
-from hillclimb.services.model.call import BadReplyError, ModelError, SetupError
+from hillclimb.services.model.call import BadReplyError, ModelError, Response, SetupError
 from hillclimb.services.model.client import Model, identity
 from hillclimb.text.redaction import redact
 
@@ -45,16 +45,20 @@ class BuiltinEval:
 
     def run(self, system: str, case: BuiltinTask) -> TrialResult:
         answer = self.answer(system, case)
-        return answer if isinstance(answer, TrialResult) else self.score(case, answer)
+        if isinstance(answer, TrialResult):
+            return answer
+        ran = self.score(case, answer.text)
+        return replace(ran, score=replace(ran.score, tokens=answer.tokens or None)) if ran.score else ran
 
-    def answer(self, system: str, case: BuiltinTask) -> str | TrialResult:
+    def answer(self, system: str, case: BuiltinTask) -> Response | TrialResult:
         """The model's answer, or the broken run."""
         try:
-            return self._model.write(system=system, prompt=case.input).strip()
+            return self._model.write(system=system, prompt=case.input)
         except (ModelError, BadReplyError) as error:
             return _broken("the model", error)
 
     def score(self, case: BuiltinTask, answer: str) -> TrialResult:
+        answer = answer.strip()
         if case.kind == "exact":
             return TrialResult(Score(float(answer == case.expected.strip())))
         if case.kind == "pattern":

@@ -2,42 +2,36 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Collection, Sequence
-from math import ceil, log2
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from math import ceil
 
-import msgspec
 from msgspec.structs import replace
 
-from hillclimb.agent.eval import shards, wording
+from hillclimb.agent.eval import families, looks, screening, sensitivity, shards, wording
 from hillclimb.agent.eval.judge import Judge
-from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner, Trial, Version
+from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner, Version
 from hillclimb.agent.eval.shards import Sharding
-from hillclimb.agent.eval.tasks import held_out
+from hillclimb.agent.eval.unmeasured import Unmeasured
 from hillclimb.agent.results import CandidateEdit, Measured, Screened, Test
 from hillclimb.budget import Budget
 from hillclimb.change import Change
-from hillclimb.errors import AbortError
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
 from hillclimb.loop import Stop
 from hillclimb.proof import paired
-from hillclimb.proof.paired import LOOKS
-from hillclimb.proof.paired.scores import SMALL_SUITE, Conclusion, EvalPlan, Slot
-from hillclimb.proof.split import stable_hash
+from hillclimb.proof.paired import these_tasks
+from hillclimb.proof.paired.scores import METHOD, SMALL_SUITE, Conclusion, EvalPlan, Pair
 from hillclimb.text import count
 from hillclimb.types import Claim, Spend, digest
-
-_SCREENING_SHARE = 0.3
-
-_FEWEST_TASKS = 4  # for each candidate, in the first stage
-_MOST_ROUNDS = 2
 
 
 class EvalComparison:
     """A loop's eval, together with the ledger's memory of what was asked of it."""
 
-    def __init__(self, judge: Judge, history: History) -> None:
-        self.judge, self.history, self.loop = judge, history, judge.loop.name
+    def __init__(self, judge: Judge, history: History, *, fresh: bool = False) -> None:
+        """`fresh` sets aside the recorded results, but not what they cost of the error budget."""
+        self.judge, self.history, self.loop, self._fresh = judge, history, judge.loop.name, fresh
         self.batch = ceil(judge.settings.jobs / 2)  # pairs that keep every job busy
 
     def key(self, change: Change, claim: Claim = "gain") -> str:
@@ -46,59 +40,104 @@ class EvalComparison:
         return key if claim == "gain" else digest(key, claim, self._max_loss(claim))
 
     def held_out(self) -> set[str]:
-        return held_out(self.judge.tasks, self.history.explored(self.loop))
+        return families.held_out(self.judge.tasks, self.judge.families, self.history.explored(self.loop))
+
+    def are_many(self, tasks: Iterable[str]) -> bool:
+        """Whether they are enough to speak for others."""
+        return families.count_cases(tasks, self.judge.families) >= SMALL_SUITE
 
     def test_for_chosen(self) -> Test:
         """How to test a change that the exploring tasks helped choose."""
         tasks = self.held_out()
-        can_prove = len(tasks) >= SMALL_SUITE and stake(self.history.of(Looked, self.loop), tasks)
+        can_prove = self.are_many(tasks) and looks.stake(self.history.of(Looked, self.loop), tasks)
         return "held-out" if can_prove else "explored"
 
-    def test_plan(self, key: str, test: Test, max_runs: int, attempt: int = 0, *, claim: Claim = "gain") -> EvalPlan:
-        """`key` sets the order of the tasks. "" will do for a plan that only sizes a proof."""
-        tasks = self.held_out() if test == "held-out" else set(self.judge.tasks)
+    def test_plan(
+        self,
+        key: str,
+        test: Test,
+        max_runs: int,
+        attempt: int = 0,
+        *,
+        claim: Claim = "gain",
+        within: Collection[str] | None = None,
+    ) -> EvalPlan:
+        """`key` sets the order of the tasks; "" will do for sizing a proof. Only tasks `within` count as held out."""
+        judge, settings = self.judge, self.judge.settings
+        provable = self.held_out() if test == "held-out" else families.not_from_runs(judge.tasks, judge.families)
+        provable = provable.intersection(within) if test == "held-out" and within is not None else provable
+        # The other tasks can add to a `replayed` grade only.
+        tasks = _in_turns(
+            provable if test == "held-out" and judge.loop.require == "proven" else judge.tasks, key, judge
+        )
         test_plan = EvalPlan(
-            tasks=tuple(sorted(tasks, key=lambda task: digest(key, task))),
-            max_runs=min(max_runs, self.judge.settings.max_runs),
-            min_gain=self.judge.settings.min_gain,
+            tasks=tasks,
+            max_runs=min(max_runs, settings.max_runs),
+            min_gain=settings.min_gain,
             alpha=0,
             batch=self.batch,
             max_loss=self._max_loss(claim),
+            method=METHOD,
+            cases={task: judge.families[task] for task in tasks if task in judge.families},
+            saving_loss=settings.max_loss if claim == "gain" else 0,
+            max_cost_ratio=settings.max_cost_ratio,
         )
-        if test == "explored" or paired.is_small(test_plan):
+        if paired.is_small(test_plan):
+            # That test needs two whole rounds, so a few large families are sampled.
+            return replace(test_plan, tasks=tasks[: max(paired.case_count(test_plan), test_plan.max_runs // 4)])
+        if len(provable) < len(tasks):
+            first = tuple(sorted(tasks, key=lambda task: task not in provable))
+            test_plan = replace(test_plan, tasks=first, provable=len(provable))
+        if test == "explored" or not paired.for_proof(test_plan):
             return test_plan
-        return replace(test_plan, alpha=stake(self.history.looks_before(self.loop, f"{key}-{attempt}"), tasks))
+        return replace(test_plan, alpha=looks.stake(self.history.looks_before(self.loop, f"{key}-{attempt}"), provable))
 
-    def test_plan_of(self, change: Change, claim: Claim, measured: Measured) -> EvalPlan:
+    def test_plan_of(
+        self, change: Change, claim: Claim, measured: Measured, within: Collection[str] | None = None
+    ) -> EvalPlan:
         """The plan under which these runs were made."""
-        test_plan = self.test_plan(
-            self.key(change, claim), measured.test, measured.max_runs, measured.attempt, claim=claim
-        )
+        key = self.key(change, claim)
+        if measured.method == 1:
+            return self._first_plan(key, claim, measured, within)
+        test_plan = self.test_plan(key, measured.test, measured.max_runs, measured.attempt, claim=claim, within=within)
         return replace(test_plan, batch=measured.batch)
+
+    def is_current(self, change: Change, claim: Claim, measured: Measured) -> bool:
+        """Results of an older method still count, unless today's would have asked for more."""
+        if measured.method == METHOD:
+            return True
+        judge = self.judge
+        is_plain = not judge.families and families.not_from_runs(judge.tasks, {}) == set(judge.tasks)
+        if not is_plain or claim == "no-loss" or judge.settings.max_cost_ratio:
+            return False
+        test_plan = self.test_plan_of(change, claim, measured)
+        if not set(test_plan.tasks).issuperset(pair.task for pair in measured.pairs):
+            return False
+        return not (paired.is_small(test_plan) and these_tasks.could_be_rewording(test_plan, measured.pairs))
 
     def cannot_prove(self, claim: Claim, budget: Budget) -> Stop | None:
         """Why nothing that a model might write could be proved, if so. Its fixes are screened first."""
-        runs = int(budget.left.eval_runs * (1 - _SCREENING_SHARE)) if claim == "gain" else budget.left.eval_runs
-        return self._cannot_start(self.test_plan("", self.test_for_chosen(), runs, claim=claim), budget)
+        left = budget.left.eval_runs
+        other = int(left * screening.SHARE) if claim == "gain" else min(left, sensitivity.FEWEST_RUNS)
+        return self._cannot_start(self.test_plan("", self.test_for_chosen(), left - other, claim=claim), budget, other)
 
     def choose_and_measure(
         self, candidates: Sequence[CandidateEdit], budget: Budget
     ) -> tuple[CandidateEdit, Measured] | Stop:
         """Screen on the exploring tasks, and test only the winner."""
         test, runs = self.test_for_chosen(), budget.left.eval_runs
-        candidates, screened = by_promise(candidates, self.history.of(Looked, self.loop)), list[Screened]()
+        candidates, screened = screening.by_promise(candidates, self.history.of(Looked, self.loop)), list[Screened]()
         # Screening a lone candidate is worth it only to save a look.
-        screening = int(runs * _SCREENING_SHARE) if len(candidates) > 1 or test == "held-out" else 0
-        if stop := self._cannot_start(self.test_plan("", test, runs - screening), budget, screening):
+        share = int(runs * screening.SHARE) if len(candidates) > 1 or test == "held-out" else 0
+        if stop := self._cannot_start(self.test_plan("", test, runs - share), budget, share):
             return stop
-        if screening:
+        if share:
             with EvalRunner(self.judge, budget, "screening", doing="screening") as runner:
-                screened = screen(runner, candidates, sorted(set(self.judge.tasks) - self.held_out()), screening)
-            if runner.faults and not any(entry.trials for entry in screened):
-                runner.cache.clear()
-                raise AbortError(wording.too_many_broken(self.judge.settings, runner.faults))
-            if screened[0].trials and screened[0].gain <= 0:
-                return Stop("rejected", wording.none_gained(screened))
+                if self._fresh:
+                    runner.cache.clear()
+                screened = screening.screen(runner, candidates, sorted(set(self.judge.tasks) - self.held_out()), share)
+            if stop := Unmeasured.of(runner).after_screening(screened):
+                return stop
         winner = candidates[screened[0].number if screened else 0]
         measured = self.measure(winner.change, test, budget)
         return measured if isinstance(measured, Stop) else (winner, replace(measured, screened=tuple(screened)))
@@ -112,51 +151,63 @@ class EvalComparison:
         *,
         claim: Claim = "gain",
         most_runs: int | None = None,
+        telling: Sequence[str] = (),
     ) -> Measured | Stop:
-        """The recorded runs if this decision was taken before, and otherwise new ones."""
-        key, sides = self.key(change, claim), (Version("before", UNCHANGED), Version("after", change))
-        runner = EvalRunner(self.judge, budget, key, doing="proving")
-        # Runs that finished before an interruption are paid for. Other machines do not have them.
-        runs = budget.left.eval_runs + (0 if sharding else len(runner.cache.entries))
-        runs = runs if most_runs is None else min(runs, most_runs)
+        """The recorded runs if this decision was taken before, and otherwise new ones.
+
+        `telling` are tasks on which an emptied harness has been seen to differ.
+        """
+        judge, key = self.judge, self.key(change, claim)
         earlier = [look for look in self.history.of(Looked, self.loop) if look.decision.startswith(key)]
-        if earlier and (taken := self._already_taken(earlier[-1], runs, claim)):
+        last = None if self._fresh else looks.standing(earlier, judge.surroundings, judge.world)
+        last = last if last and self.is_current(change, claim, last[1]) else None
+        first_attempt = last[1].first_attempt if last else len(earlier)
+        runner = EvalRunner(judge, budget, (key, first_attempt), doing="proving")
+        # Runs that finished before an interruption are paid for. Other machines do not have them.
+        runs = min(judge.settings.max_runs, budget.left.eval_runs + (0 if sharding else len(runner.cache.entries)))
+        runs = runs if most_runs is None else min(runs, most_runs)
+        if last and not self._may_go_on(*last, runs, claim):
             if sharding and sharding.shard:
                 return Stop("held", "This change has already been tested, so no shard needs to run.", "shard")
-            return taken
-        test_plan = self.test_plan(key, test, runs, len(earlier), claim=claim)
-        if stop := self._cannot_start(test_plan, budget):
-            return stop
-        plan, slots = digest(key, self.judge.world, test_plan), paired.schedule(test_plan)
-        if sharding and sharding.shard:
-            with runner:
-                file = shards.run_share(runner, sides, slots, plan, sharding)
-            return Stop(
-                "held",
-                f"Wrote {file}. Once every shard's file is there, run again without --shard for the result.",
-                "shard",
-            )
-        if sharding:
-            lookup, ran = shards.merge(sharding.folder, sides, slots, plan)
-            budget.pay(Spend(eval_runs=len(ran)))
-            conclusion, faults = paired.decide(test_plan, lookup), [each.fault for each in ran if each.fault]
-        else:
-            with runner:
-                conclusion, faults = paired.decide(test_plan, lambda asked: runner.pairs(*sides, asked)), runner.faults
-        if conclusion.why == "too-many-broken":
-            runner.cache.clear()  # or mending the eval's surroundings would change nothing
-            return self._blame(change, test, conclusion, faults)
-        commonest = tuple(fault for fault, _ in Counter(faults).most_common(3))
-        return Measured(
+            return last[1]
+        plan_for = partial(self.test_plan, key, test, attempt=len(earlier), claim=claim)
+        control: Sequence[Pair] | Stop = ()
+        if claim == "no-loss":
+            least = min(runs, sensitivity.FEWEST_RUNS)
+            control = self._cannot_start(plan_for(runs - least), budget, least) or self.control(runner, runs, telling)
+        if isinstance(control, Stop):
+            return control
+        test_plan = plan_for(runs - 2 * len(control))
+        found = self._cannot_start(test_plan, budget) or self._run(runner, change, key, test_plan, budget, sharding)
+        if isinstance(found, Stop):
+            return found
+        conclusion, unmeasured, surroundings = found
+        return unmeasured.after_test(conclusion, change, test) or Measured(
             test=test,
             attempt=len(earlier),
             max_runs=test_plan.max_runs,
             batch=test_plan.batch,
             pairs=conclusion.pairs,
-            commit=self.judge.base.commit,
-            world=self.judge.world,
-            faults=commonest,
+            commit=judge.base.commit,
+            world=judge.world,
+            faults=tuple(fault for fault, _ in Counter(unmeasured.faults).most_common(3)),
+            method=METHOD,
+            surroundings=surroundings,
+            first_attempt=first_attempt,
+            control=tuple(control),
         )
+
+    def control(self, runner: EvalRunner, runs: int, telling: Sequence[str] = ()) -> list[Pair] | Stop:
+        """Runs that show the eval noticing an emptied harness, within a third of `runs`."""
+        sides = Version("emptied", self.judge.emptied), Version("whole", UNCHANGED)
+        tasks = list(dict.fromkeys([*telling, *_in_turns(self.judge.tasks, "control", self.judge)]))
+        most = min(runs, max(runs // 3, sensitivity.FEWEST_RUNS))
+        with runner:
+            pairs = sensitivity.search(tasks, most, self.batch, lambda asked: runner.pairs(*sides, asked))
+        if not sensitivity.has_noticed(pairs):
+            return Unmeasured.of(runner).after_control(pairs)
+        runner.faults.clear()  # an emptied harness may well break
+        return pairs
 
     def afresh(
         self, before: Change, after: Change, test_plan: EvalPlan, budget: Budget, *, doing: str
@@ -169,32 +220,68 @@ class EvalComparison:
             finally:
                 runner.cache.clear()
 
-    def _blame(self, change: Change, test: Test, conclusion: Conclusion, faults: Sequence[str]) -> Stop:
-        """Too many broken runs abort the proof, unless they are the fault of a proposer's edit alone."""
-        if test == "all" or not all(pair.before for pair in conclusion.pairs):
-            raise AbortError(wording.too_many_broken(self.judge.settings, faults, conclusion.pairs))
-        reason = f"The change breaks the eval, which runs well without it: {faults[0]}."
-        return Stop("rejected", reason, tried=(change.fingerprint(self.judge.base.tree),))
+    def _run(
+        self,
+        runner: EvalRunner,
+        change: Change,
+        key: str,
+        test_plan: EvalPlan,
+        budget: Budget,
+        sharding: Sharding | None,
+    ) -> tuple[Conclusion, Unmeasured, str] | Stop:
+        """The last is the hash of the surroundings that the runs had."""
+        sides = Version("before", UNCHANGED), Version("after", change)
+        if not sharding:
+            with runner:
+                conclusion = paired.decide(test_plan, lambda asked: runner.pairs(*sides, asked))
+            return conclusion, Unmeasured.of(runner), self.judge.surroundings
+        plan, slots = shards.plan_hash(key, self.judge.world, test_plan), paired.schedule(test_plan)
+        if sharding.shard:
+            with runner:
+                file = shards.run_share(runner, sides, slots, plan, sharding)
+            reason = f"Wrote {file}. Once every shard's file is there, run again without --shard for the result."
+            return Stop("held", reason, "shard")
+        lookup, ran, surroundings = shards.merge(sharding.folder, sides, slots, plan)
+        budget.pay(Spend(eval_runs=len(ran)))
+        faults = [each.fault for each in ran if each.fault]
+        return paired.decide(test_plan, lookup), Unmeasured(runner, ran, faults), surroundings
+
+    def _first_plan(self, key: str, claim: Claim, measured: Measured, within: Collection[str] | None) -> EvalPlan:
+        settings, tasks = self.judge.settings, set(self.judge.tasks)
+        if measured.test == "held-out":
+            tasks &= self.held_out() if within is None else set(within)
+        test_plan = EvalPlan(
+            tasks=tuple(sorted(tasks, key=lambda task: digest(key, task))),
+            max_runs=min(measured.max_runs, settings.max_runs),
+            min_gain=settings.min_gain,
+            alpha=0,
+            batch=measured.batch,
+            max_loss=self._max_loss(claim),
+        )
+        if measured.test == "explored" or paired.is_small(test_plan):
+            return test_plan
+        before = self.history.looks_before(self.loop, f"{key}-{measured.attempt}")
+        return replace(test_plan, alpha=looks.stake(before, tasks))
 
     def _max_loss(self, claim: Claim) -> float:
         return self.judge.settings.max_loss if claim == "no-loss" else 0
 
-    def _already_taken(self, look: Looked, runs: int, claim: Claim) -> Measured | None:
+    def _may_go_on(self, look: Looked, measured: Measured, runs: int, claim: Claim) -> bool:
         """Only a proof that ran out of runs may go on, and only with more of them. That costs another look."""
-        measured = msgspec.convert(look.results, Measured)
         now, then = (
-            len(paired.schedule(self.test_plan("", measured.test, n, claim=claim))) for n in (runs, measured.max_runs)
+            len(paired.schedule(self.test_plan("", measured.test, n, claim=claim)))
+            for n in (max(0, runs - 2 * len(measured.control)), measured.max_runs)
         )
-        return None if look.outcome == "inconclusive" and len(measured.pairs) == then < now else measured
+        return look.outcome == "inconclusive" and len(measured.pairs) == then < now
 
-    def _cannot_start(self, test_plan: EvalPlan, budget: Budget, screening: int = 0) -> Stop | None:
+    def _cannot_start(self, test_plan: EvalPlan, budget: Budget, other_runs: int = 0) -> Stop | None:
         outlook = paired.outlook(test_plan)
         if self._is_month_too_short(test_plan, budget):
             return Stop("held", wording.month_too_short(budget.left.eval_runs), "monthly")
         if not outlook.can_succeed:
             return Stop("inconclusive", f"No proof was started. {wording.cannot_succeed(test_plan)}")
         if budget.dry_run:
-            most = wording.runs_and_cost(outlook.most_runs + screening, self.judge.settings.cost_per_run)
+            most = wording.runs_and_cost(outlook.most_runs + other_runs, self.judge.settings.cost_per_run)
             reason = f"Dry run: the proof would take at most {most}, on {count(len(test_plan.tasks), 'task')}."
             return Stop("held", reason, "dry-run")
         return None
@@ -211,54 +298,11 @@ class EvalComparison:
         return is_halved or (uncapped.can_succeed and not now.can_succeed)
 
 
-def by_promise(candidates: Sequence[CandidateEdit], looks: Sequence[Looked]) -> list[CandidateEdit]:
-    """The kinds of change that have passed most often come first. A kind never tried counts as even odds."""
-    tried = Counter(look.change_kind for look in looks)
-    passed = Counter(look.change_kind for look in looks if look.outcome == "proposed")
-    return sorted(candidates, key=lambda candidate: -(passed[candidate.kind] + 1) / (tried[candidate.kind] + 2))
-
-
-def screen(runner: EvalRunner, candidates: Sequence[CandidateEdit], tasks: Sequence[str], runs: int) -> list[Screened]:
-    """Successive halving within `runs`. The best comes first; those that the budget did not reach, last."""
-    slots = [Slot(task, n) for n in range(_MOST_ROUNDS) for task in sorted(tasks, key=digest)]
-    alive = list(range(len(candidates)))
-    while len(alive) > 1 and runs // _stages(len(alive)) < _FEWEST_TASKS * (len(alive) + 1):
-        alive.pop()
-    gains: list[list[float]] = [[] for _ in candidates]
-    parent, stage_runs = Version("parent", UNCHANGED), runs // _stages(len(alive))
-    for _ in range(_stages(len(alive))):
-        size = stage_runs // (len(alive) + 1)
-        stage, slots = slots[:size], slots[size:]
-        before = runner.run([Trial(parent, slot) for slot in stage])
-        for n in alive:
-            version = Version(digest(candidates[n].change), candidates[n].change)
-            after = runner.run([Trial(version, slot) for slot in stage])
-            # A broken run gives the candidate no credit.
-            pairs = zip(before, after, strict=True)
-            gains[n] += [(new.score.score if new.score else 0) - old.score.score for old, new in pairs if old.score]
-        alive = sorted(alive, key=lambda n: -sum(gains[n]))[: ceil(len(alive) / 2)]
-    ranked = sorted(range(len(candidates)), key=lambda n: (n != alive[0], -len(gains[n]), -sum(gains[n])))
-    return [Screened(n, candidates[n].name, len(gains[n]), sum(gains[n]) / max(1, len(gains[n]))) for n in ranked]
-
-
-def _stages(candidates: int) -> int:
-    return max(1, ceil(log2(candidates)))
-
-
-def stake(looks: Sequence[Looked], tasks: Collection[str]) -> float:
-    """The error budget for `proven`, which looks at the same tasks use up and only fresh tasks renew.
-
-    The alpha of the next look at these tasks: 0 once the budget is used up.
-    """
-    used, seen = 0, set[str]()
-    for look in looks:
-        if look.alpha:
-            used = 1 + (0 if _is_fresh(look.tasks, seen) else used)
-            seen.update(look.tasks)
-    if _is_fresh([stable_hash(task) for task in tasks], seen):
-        used = 0
-    return LOOKS[used] if used < len(LOOKS) else 0
-
-
-def _is_fresh(hashes: Sequence[str], seen: set[str]) -> bool:
-    return 2 * len(set(hashes) - seen) >= len(hashes)
+def _in_turns(tasks: Iterable[str], key: str, judge: Judge) -> tuple[str, ...]:
+    """Shuffled by `key`, with one task of every case before the second of any."""
+    taken, turns = Counter[str](), {}
+    for task in sorted(tasks, key=lambda task: digest(key, task)):
+        case = judge.families.get(task, task)
+        turns[task] = taken[case]
+        taken[case] += 1
+    return tuple(sorted(turns, key=turns.__getitem__))

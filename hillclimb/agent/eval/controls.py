@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle, islice
 
+from msgspec.structs import replace
+
 from hillclimb.agent.eval import grade, wording
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.runner import UNCHANGED
 from hillclimb.agent.eval.tasks import BuiltinTask
+from hillclimb.agent.results import TrialResult
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.proof import paired
@@ -31,6 +34,7 @@ def controls(comparison: EvalComparison, harness: dict[str, bytes], budget: Budg
         yield Check("judge", "unknown", "The eval has no task.", f"Add some to {comparison.judge.settings.tasks}.")
         return
     test_plan = comparison.test_plan("controls", "explored", budget.left.eval_runs // 3)
+    test_plan = replace(test_plan, saving_loss=0, max_cost_ratio=None)  # the questions here are about the score
     if not paired.outlook(test_plan).can_succeed:
         yield Check(
             "judge",
@@ -39,10 +43,9 @@ def controls(comparison: EvalComparison, harness: dict[str, bytes], budget: Budg
             "Raise `max_runs`.",
         )
         return
-    emptied = Change({path: b"{}\n" if path.endswith(".json") else b"" for path in harness})
     comparisons: dict[str, tuple[Change, Change, Callable[[str, Conclusion], Check]]] = {
         "noise floor": (UNCHANGED, UNCHANGED, _noise),
-        "empty harness": (emptied, UNCHANGED, _worth),
+        "empty harness": (comparison.judge.emptied, UNCHANGED, _worth),
         "padded harness": (UNCHANGED, _padded(comparison.judge, harness), _padding),
     }
     for name, (before, after, read) in comparisons.items():
@@ -68,7 +71,7 @@ def _agreement(judge: Judge, cases: Sequence[BuiltinTask], budget: Budget) -> Ch
     for case in islice(cycle(sorted(cases, key=digest)), min(_MOST_REGRADED, budget.left.eval_runs // 20)):
         budget.pay(Spend(eval_runs=2))
         answer = builtin.answer(system, case)
-        runs = [builtin.score(case, answer) for _ in range(2)] if isinstance(answer, str) else [answer]
+        runs = [answer] if isinstance(answer, TrialResult) else [builtin.score(case, answer.text) for _ in range(2)]
         if fault := next((ran.fault for ran in runs if ran.fault), None):
             faults.append(fault)
         else:

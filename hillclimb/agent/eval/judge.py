@@ -1,9 +1,11 @@
 """The judge: the tasks, the frozen files and the settings that turn a run into a score."""
 
+import os
 import re
 from functools import cached_property
 
 from hillclimb import config
+from hillclimb.agent.eval import families
 from hillclimb.agent.eval import tasks as task_files
 from hillclimb.agent.eval.builtin import BuiltinEval, scoring
 from hillclimb.agent.workspace import harness_texts
@@ -13,7 +15,9 @@ from hillclimb.change import Change
 from hillclimb.config import AgentConfig, Eval, ModelConfig
 from hillclimb.errors import InputError
 from hillclimb.proof import receipt
+from hillclimb.services.model.client import identity
 from hillclimb.text import globs
+from hillclimb.text.redaction import redact_value
 from hillclimb.types import Spend, digest
 
 
@@ -41,6 +45,16 @@ class Judge:
         if not self.is_builtin:
             return {}
         return task_files.read_cases(self.settings.tasks, self._task_file, self.base.tree, self.settings.frozen)
+
+    @cached_property
+    def families(self) -> dict[str, str]:
+        return families.find(self.tasks)
+
+    @cached_property
+    def emptied(self) -> Change:
+        """The harness with nothing in its text files."""
+        texts = harness_texts(self.base.tree.read_all(self.base.harness_files(self.loop)))
+        return Change({path: b"{}\n" if path.endswith(".json") else b"" for path in texts})
 
     def builtin(self, budget: Budget) -> BuiltinEval:
         return BuiltinEval(self._model, self.settings, self.base.repo, budget)
@@ -70,6 +84,13 @@ class Judge:
         it = self.settings
         runner = scoring(self._model) if self.is_builtin else it.run
         return digest(self.base.hash(self.frozen), runner, it.result, it.env, it.timeout, it.min_gain)
+
+    @cached_property
+    def surroundings(self) -> str:
+        """Hashes what lies outside git: the model, `untracked`, and the values of `env` but for secrets."""
+        model, names = self.base.config.model, (name for name in self.settings.env if not name.endswith("_KEY"))
+        values = redact_value({name: os.environ.get(name) for name in names})
+        return digest(model and identity(model), self.settings.untracked, ascii(values))
 
     @cached_property
     def omitted(self) -> tuple[str, ...]:

@@ -18,13 +18,15 @@ _SHORTEST_SECRET = 8
 class _Line(Struct):
     score: float | None = None
     checks: dict[str, bool] | None = None
+    tokens: object = None
+    cost: object = None
 
 
 def read_result(finished: Finished, settings: Eval) -> TrialResult:
     if finished.status is None:
         return TrialResult(fault=f"it ran past the timeout of {settings.timeout:g} s")
     if settings.result == "exit-status" and finished.status in (0, 1):
-        return TrialResult(Score(1.0 - finished.status))
+        return _scored(Score(1.0 - finished.status), finished, settings)
     if finished.status:
         said = _quoted(finished.stderr, settings) or "no message"
         return TrialResult(fault=f"it exited with status {finished.status} ({said})")
@@ -39,7 +41,16 @@ def read_result(finished: Finished, settings: Eval) -> TrialResult:
         return TrialResult(
             fault=f"its last line was `{said}`, not {wanted}" if said else f"it printed nothing, not {wanted}"
         )
-    return TrialResult(Score(score, line.checks or {}))
+    return _scored(Score(score, line.checks or {}, _amount(line.tokens), _amount(line.cost)), finished, settings)
+
+
+def _scored(score: Score, finished: Finished, settings: Eval) -> TrialResult:
+    return TrialResult(score, stderr="" if score.score else _quoted(finished.stderr, settings))
+
+
+def _amount(value: object) -> float | None:
+    """An eval may print these fields in a shape of its own, which breaks no run."""
+    return value if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e15 else None
 
 
 def _last_line(output: bytes) -> bytes:

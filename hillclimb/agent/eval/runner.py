@@ -11,6 +11,7 @@ import msgspec
 
 from hillclimb.agent.eval.folders import Folders
 from hillclimb.agent.eval.judge import Judge
+from hillclimb.agent.eval.looks import LIFETIME
 from hillclimb.agent.eval.output import read_result
 from hillclimb.agent.eval.snapshot import FileSnapshot
 from hillclimb.agent.results import TrialResult
@@ -62,7 +63,13 @@ class EvalRunner:
 
     def __init__(self, judge: Judge, budget: Budget, scope: object, *, doing: str) -> None:
         self.judge, self._budget, self._doing = judge, budget, doing
-        self.cache = Cache(judge.base.repo, "trials", (scope, judge.world), TrialResult)
+        self.cache = Cache(
+            judge.base.repo,
+            "trials",
+            (scope, judge.world, judge.surroundings),
+            TrialResult,
+            seconds=LIFETIME.total_seconds(),
+        )
         self.faults: list[str] = []
         self._folders: Folders | None = None
         self._prompts: dict[str, str] = {}

@@ -10,8 +10,9 @@ from msgspec import Struct
 from hillclimb.agent.eval.runner import EvalRunner, Trial, Version, both_sides, pair_of
 from hillclimb.agent.results import TrialResult
 from hillclimb.errors import AbortError, InputError
-from hillclimb.proof.paired.scores import Measure, Pair, Slot
+from hillclimb.proof.paired.scores import EvalPlan, Measure, Pair, Slot
 from hillclimb.services.git.files import read_file
+from hillclimb.types import digest
 
 
 class Sharding(Struct, frozen=True):
@@ -25,6 +26,22 @@ class _Shard(Struct, frozen=True):
     number: int
     count: int
     trials: dict[str, TrialResult]
+    surroundings: str = ""  # the machine that decides need not have the same
+
+
+class _Trials(Struct, frozen=True):
+    """The part of a plan that says which trials a shard holds."""
+
+    tasks: tuple[str, ...]
+    max_runs: int
+    min_gain: float
+    alpha: float
+    batch: int
+    max_loss: float
+
+
+def plan_hash(key: str, world: str, test_plan: EvalPlan) -> str:
+    return digest(key, world, _Trials(*(getattr(test_plan, name) for name in _Trials.__struct_fields__)))
 
 
 def run_share(
@@ -34,7 +51,8 @@ def run_share(
     assert sharding.shard
     number, count = sharding.shard
     trials = both_sides(*sides, slots[number - 1 :: count])
-    shard = _Shard(1, plan, number, count, {t.key: ran for t, ran in zip(trials, runner.run(trials), strict=True)})
+    results = {trial.key: ran for trial, ran in zip(trials, runner.run(trials), strict=True)}
+    shard = _Shard(1, plan, number, count, results, runner.judge.surroundings)
     file = sharding.folder / f"shard-{number}-of-{count}.json"
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -46,8 +64,8 @@ def run_share(
 
 def merge(
     folder: Path, sides: tuple[Version, Version], slots: Sequence[Slot], plan: str
-) -> tuple[Measure, list[TrialResult]]:
-    """A way to measure that runs nothing, and all the runs that the shards made."""
+) -> tuple[Measure, list[TrialResult], str]:
+    """A way to measure that runs nothing, all the runs that the shards made, and the hash of their surroundings."""
     shards = [_read(file, plan) for file in sorted(folder.rglob("shard-*.json"))]
     if not shards:
         raise InputError(str(folder), "there is no shard's result here", "Run each `--shard N/COUNT` first.")
@@ -56,11 +74,13 @@ def merge(
     # Leaving a shard out, or running one twice, would be a way to choose the results.
     if numbers != list(range(1, len(shards) + 1)) or set(trials) != {t.key for t in both_sides(*sides, slots)}:
         raise AbortError(f"The results hold shards {', '.join(map(str, numbers))} of {count}. Each is needed, once.")
+    if len({shard.surroundings for shard in shards}) > 1:
+        raise AbortError("The shards ran with different values of the eval's `env`. Give every shard the same ones.")
 
     def measure(asked: Sequence[Slot]) -> list[Pair]:
         return [pair_of(slot, *(trials[Trial(side, slot).key] for side in sides)) for slot in asked]
 
-    return measure, list(trials.values())
+    return measure, list(trials.values()), shards[0].surroundings
 
 
 def _read(file: Path, plan: str) -> _Shard:

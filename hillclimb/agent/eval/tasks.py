@@ -1,4 +1,4 @@
-"""The eval's tasks: read them, add one from a run, and tell which a proposer may learn from."""
+"""The eval's tasks: read them, and add one from a run."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,20 +9,14 @@ from msgspec import Struct
 
 from hillclimb.agent.runs import Run
 from hillclimb.errors import InputError
-from hillclimb.ledger.events import Explored
-from hillclimb.proof import split
-from hillclimb.proof.paired.scores import SMALL_SUITE
 from hillclimb.services.git.files import Files, WorkTree
 from hillclimb.text import globs
 from hillclimb.text.decoding import decode
 from hillclimb.text.escape import one_line
 from hillclimb.text.redaction import redact, redact_value
-from hillclimb.text.words import WORDS
 from hillclimb.traces import documents
-from hillclimb.types import digest
 
 Tasks = dict[str, dict[str, Any]]
-_FEWEST_WORDS = 8  # a task with fewer is a pointer to its content, not the content
 _FILE_NAME = re.compile(r"[\w./-]+\.[A-Za-z]\w*", re.ASCII)
 
 
@@ -90,30 +84,6 @@ def _rubric(place: str, rubric: str, files: Files, frozen: Sequence[str]) -> str
     if not data.strip():
         raise InputError(place, f"the rubric {path} is empty", "Say in it what a good answer does.")
     return decode(path, data)
-
-
-def copies(tasks: Tasks) -> int:
-    """How many tasks have some text, and are the same as an earlier one apart from the id."""
-    rest = [{**task, "id": None} for task in tasks.values()]
-    worded = [digest(task) for task in rest if any(" " in text for text in strings(task))]
-    return len(worded) - len(set(worded))
-
-
-def held_out(tasks: Tasks, before: Explored) -> set[str]:
-    """A third by hash, less those that a proposer may have seen and their near-duplicates. None of a small suite."""
-    if len(tasks) < SMALL_SUITE:
-        return set()
-    from hillclimb.proof import duplicates  # NumPy is slow to import
-
-    ids = list(tasks)
-    # A task with a `run` was made from a recorded run, which proposers read.
-    recorded = Explored(hashes=tuple(split.stable_hash(name) for name in ids if "run" in tasks[name]))
-    (sides,) = split.splits(ids, [None] * len(ids), before | recorded)
-    # The exploring tasks go first. A group is known by its first member, so any with one of those is left out.
-    ordered = sorted(range(len(ids)), key=lambda n: n in sides.held_out)
-    texts = (WORDS.haystack(" ".join(strings({**tasks[ids[n]], "id": None, "run": None}))) for n in ordered)
-    groups = duplicates.group(text if len(text.split()) >= _FEWEST_WORDS else "" for text in texts)
-    return {ids[n] for n, group in zip(ordered, groups, strict=True) if group >= len(ids) - len(sides.held_out)}
 
 
 def strings(value: object) -> Iterator[str]:

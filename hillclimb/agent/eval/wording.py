@@ -9,9 +9,20 @@ from msgspec.structs import replace
 from hillclimb.agent.results import Screened
 from hillclimb.config import Eval
 from hillclimb.proof import paired
-from hillclimb.proof.paired.scores import Estimate, EvalPlan, Pair
+from hillclimb.proof.paired.scores import CostRatio, Estimate, EvalPlan, Pair
 from hillclimb.text import count
 from hillclimb.types import Spend, Worth
+
+_UNREAD = (
+    "the eval may not be reading the version under test. The usual causes are an editable install (`pip install -e`), "
+    "an absolute path, a server that is already running, and cached answers. Have it read the harness from the folder "
+    "that it starts in."
+)
+IDENTICAL = f"Both versions gave the same result on every run, so {_UNREAD}"
+COST_UNKNOWN = (
+    "`max_cost_ratio` is set, but the runs do not say what they cost. Have the eval print a number as `tokens` or "
+    "`cost` beside the score, on every run, or remove the setting."
+)
 
 
 def points(share: float) -> str:
@@ -29,6 +40,30 @@ def interval(estimate: Estimate | Worth) -> str:
 def movement(estimate: Estimate) -> str:
     change = points(estimate.after - estimate.before)
     return f"from {estimate.before:.1%} to {estimate.after:.1%} ({change} points; 90% interval {interval(estimate)})"
+
+
+def at_least(gain: float) -> str:
+    return f"at least {points(gain)} points" if gain else "a gain, perhaps a very small one"
+
+
+def times(cost: CostRatio) -> str:
+    return f"{cost.ratio:.2f} times the {cost.unit}"
+
+
+def saved(cost: CostRatio) -> str:
+    """The cautious end of the interval."""
+    less = "fewer tokens" if cost.unit == "tokens" else "lower cost"
+    share = int(100 * (1 - cost.high))
+    return f"at least {share}% {less}" if share > 0 else less
+
+
+def not_noticed(pairs: Sequence[Pair], *, is_unread: bool) -> str:
+    found = f"In {count(2 * len(pairs), 'run')}, the eval could not tell the harness from an empty one"
+    if is_unread:
+        why = f"The two gave the same result every time, so either the tasks do not need the harness, or {_UNREAD}"
+    else:
+        why = "Add tasks that fail without the harness, or raise `max_runs`."
+    return f"{found}, so it cannot show that a change loses nothing. {why}"
 
 
 def runs_and_cost(runs: int, cost_per_run: float | None) -> str:
@@ -63,7 +98,7 @@ def too_many_broken(settings: Eval, faults: Sequence[str], pairs: Sequence[Pair]
 def stale(commit: str) -> str:
     return (
         f"These runs are from commit {commit[:12]}, and files outside the harness and judge have changed since. "
-        "If your agent's code is among them, list it under `frozen`, so that a change to it is measured afresh."
+        "If your agent's code is among them, list it under `frozen`, so that a change to it is measured again."
     )
 
 

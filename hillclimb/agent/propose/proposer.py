@@ -20,7 +20,6 @@ from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.config import AgentConfig, ModelConfig
 from hillclimb.loop import Proof, ProposeRequest, Stop
-from hillclimb.proof.paired.scores import SMALL_SUITE
 from hillclimb.proof.split import stable_hash
 from hillclimb.services.git.files import Tree
 from hillclimb.services.model.call import BadReplyError, OutOfBudgetError
@@ -50,7 +49,7 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     if settings is None:
         return Stop("nothing-found", f"{loop.space.findings[0].summary} {_NO_MODEL}")
     exploring = explore(loop, request)
-    if not exploring.findings and comparison and len(comparison.held_out()) < SMALL_SUITE:
+    if not exploring.findings and comparison and not comparison.are_many(comparison.held_out()):
         exploring = explore(loop, request, split=False)  # they were too few to test on
     if not exploring.findings:
         return Stop(

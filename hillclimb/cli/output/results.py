@@ -26,7 +26,7 @@ def report(results: Sequence[Result], *, as_json: bool) -> None:
         proposal = result.proposal
         state: str = result.outcome
         if proposal:
-            state = f"{state if proposal.branch else 'would be proposed'} ({proposal.grade})"
+            state = f"{state} ({proposal.grade})" + ("" if proposal.branch else ", but not put on a branch")
         headline(result.loop, state, _COLOURS.get(result.outcome, "yellow"))
         say(f"  {result.reason}")
         questions(result.asked)

@@ -1,12 +1,13 @@
-"""Two tests that differences of -1 or more have a mean above zero, whatever their distribution.
+"""Tests that differences of -1 or more lie above zero, whatever their distribution.
 
-Both use only arithmetic that IEEE 754 fixes exactly, so a receipt verifies on any machine.
+They use only arithmetic that IEEE 754 fixes exactly, so a receipt verifies on any machine.
 """
 
 from collections.abc import Iterable
 from math import fsum
 
 STAKES = (0.25, 0.5, 0.75, 0.95)
+STEADY_Z = 3
 
 
 def p_value(differences: Iterable[float]) -> float:
@@ -48,3 +49,17 @@ def rounds_p_value(rounds: Iterable[Iterable[float]]) -> float:
             wealth = [amount * (1 + stake * difference) for amount, stake in zip(wealth, STAKES, strict=True)]
         richest = max(richest, fsum(wealth) / len(wealth))
     return 1 / richest
+
+
+def is_steady(differences: Iterable[float]) -> bool:
+    """A test of "changes nothing", under which each difference is as likely to have had the other sign.
+
+    That puts their sum this far out at most 1.1% of the time (Hoeffding), and about 0.1% for many of like size.
+    """
+    values = list(differences)
+    total = fsum(values)
+    return total > 0 and total * total >= STEADY_Z * STEADY_Z * fsum(value * value for value in values)
+
+
+def signs(differences: Iterable[float]) -> list[float]:
+    return [float((round(each, 9) > 0) - (round(each, 9) < 0)) for each in differences]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from math import ceil, log, log1p, sqrt
 from statistics import NormalDist
 
+from msgspec.structs import replace
+
 from hillclimb.proof.paired import scores
 from hillclimb.proof.paired.evidence import anytime_p_value, p_value
 from hillclimb.proof.paired.scores import SMALL_SUITE, EvalPlan, Outlook, Pair, Slot
@@ -33,7 +35,27 @@ BETTING_Z = 2.7  # about where the betting test passes
 
 
 def is_small(test_plan: EvalPlan) -> bool:
-    return len(test_plan.tasks) < fewest_tasks(test_plan)
+    return case_count(test_plan) < fewest_tasks(test_plan)
+
+
+def case_count(test_plan: EvalPlan) -> int:
+    return len({test_plan.cases.get(task, task) for task in test_plan.tasks})
+
+
+def for_proof(test_plan: EvalPlan) -> EvalPlan | None:
+    """The test within this one on the tasks that count toward `proven`, unless they are too few."""
+    if test_plan.provable is None:
+        return None if is_small(test_plan) else test_plan
+    rounds, rest = divmod(most_pairs(test_plan), max(1, len(test_plan.tasks)))
+    pairs = rounds * test_plan.provable + min(rest, test_plan.provable)
+    inner = replace(test_plan, tasks=test_plan.tasks[: test_plan.provable], max_runs=2 * pairs, provable=None)
+    return None if is_small(inner) or not pairs else inner
+
+
+def for_saving(test_plan: EvalPlan) -> EvalPlan:
+    """The test that a cheaper change loses nothing. It asks for no trial beyond this one's schedule."""
+    runs = 2 * most_pairs(test_plan)
+    return replace(test_plan, max_runs=runs, max_loss=test_plan.saving_loss, saving_loss=0, alpha=0, provable=None)
 
 
 def fewest_tasks(test_plan: EvalPlan) -> int:
@@ -91,7 +113,7 @@ def outlook(test_plan: EvalPlan, noise: float | None = None) -> Outlook:
     if is_small(test_plan):
         units, z, least = pairs, BETTING_Z + NormalDist().inv_cdf(POWER), 1 / size
     else:
-        units, z, least = size, _z(test_plan, ALPHA), 0.0
+        units, z, least = min(size, case_count(test_plan)), _z(test_plan, ALPHA), 0.0
     # A gain g made of whole tasks adds g(1 - g) to the variance. Solve g = z * standard error for g.
     k, rerun_variance = z * z / units, noise / pairs
     gain = (k + sqrt(k * k + 4 * (1 + k) * z * z * rerun_variance)) / (2 * (1 + k))
@@ -104,19 +126,19 @@ def can_succeed(test_plan: EvalPlan) -> bool:
     size, best = round_size(test_plan), scores.over_margin([0.0 if test_plan.max_loss else 1.0], test_plan.max_loss)
     if is_small(test_plan):
         return size == len(test_plan.tasks) and anytime_p_value(best * most_pairs(test_plan)) <= ALPHA
-    return p_value(best * size) <= ALPHA * last_share(test_plan)
+    return p_value(best * min(size, case_count(test_plan))) <= ALPHA * last_share(test_plan)
 
 
 def tasks_needed(test_plan: EvalPlan, pairs: Sequence[Pair]) -> int:
     """How many tasks like these would prove the gain that was seen (over the margin), or `min_gain` if that is more."""
-    gains = scores.task_gains(scores.complete(pairs))
+    gains = scores.task_gains(scores.complete(test_plan.as_cases(pairs)))
     seen = scores.mean(gains)
     gain = max(seen + test_plan.max_loss, test_plan.min_gain, LEAST_GAIN)
     variance = scores.mean([(each - seen) * (each - seen) for each in gains])
     z = _z(test_plan, test_plan.alpha or LOOKS[0])
     # However steady the gain, it must also outweigh the one worst loss that the test adds.
     needed = max(z * z * variance / (gain * gain), z * z / (2 * gain))
-    return max(ceil(needed), fewest_tasks(test_plan), round_size(test_plan) + 1)
+    return max(ceil(needed), fewest_tasks(test_plan), min(round_size(test_plan), case_count(test_plan)) + 1)
 
 
 def _z(test_plan: EvalPlan, alpha: float) -> float:

@@ -15,12 +15,23 @@ BROKEN_SHARE = 0.2  # of either side's runs
 BROKEN_GRACE = 3  # tasks over that share, while later runs may yet dilute them
 Z_90 = 1.645
 
+# A receipt is checked by its own method. 1, which is release 0.2's, has no steady gain and no guard against rewording.
+Method = Literal[1, 2]
+METHOD: Method = 2
+
 
 class Score(Struct, frozen=True, omit_defaults=True):
     """One run that finished."""
 
     score: Annotated[float, Meta(ge=0, le=1)]
     checks: dict[str, bool] = {}
+    tokens: Annotated[float, Meta(ge=0)] | None = None
+    cost: Annotated[float, Meta(ge=0)] | None = None
+
+
+def result(run: Score | None) -> tuple[object, ...]:
+    """All of a run but what it cost."""
+    return (run.score, *sorted(run.checks.items())) if run else ()
 
 
 class Slot(Struct, frozen=True):
@@ -51,6 +62,15 @@ class EvalPlan(Struct, frozen=True, kw_only=True):
     alpha: Annotated[float, Meta(ge=0, le=0.05)]  # what this look may stake on `proven`; 0 rules that grade out
     batch: Annotated[int, Meta(ge=1)] = 1  # the fewest pairs worth asking for at once
     max_loss: Annotated[float, Meta(ge=0, lt=1)] = 0  # above 0, the test is for no loss this large, and not for a gain
+    method: Method = 1
+    cases: dict[str, str] = {}  # for each task that is like others, the case that they make together
+    provable: Annotated[int, Meta(ge=0)] | None = None  # only this many of the first tasks count toward `proven`
+    saving_loss: Annotated[float, Meta(ge=0, lt=1)] = 0  # above 0, a saving that rules out this loss passes too
+    max_cost_ratio: float | None = None
+
+    def as_cases(self, pairs: Iterable[Pair]) -> list[Pair]:
+        """With like tasks as trials of one task."""
+        return [Pair(self.cases.get(it.task, it.task), it.round, it.before, it.after) for it in pairs]
 
 
 class Estimate(Struct, frozen=True):
@@ -68,16 +88,37 @@ class CheckResult(Struct, frozen=True):
     is_worse: bool  # significantly, corrected across the checks
 
 
+class CostRatio(Struct, frozen=True):
+    """What a run takes, on average, with a 90% interval on after over before."""
+
+    unit: Literal["cost", "tokens"]
+    before: float
+    after: float
+    low: float
+    high: float
+
+    @property
+    def ratio(self) -> float:
+        return self.after / self.before
+
+
 Why = Literal[
     "gain",  # beyond noise between tasks
+    "steady-gain",  # too even to be noise, but too small to outweigh a rare loss not yet seen
     "gain-on-these-tasks",  # a small suite: beyond rerun noise
     "no-loss",  # a loss of `max_loss` is ruled out across tasks
     "no-loss-on-these-tasks",
+    "saving",  # a clearly lower cost, with no loss
+    "saving-on-these-tasks",
     "harm",
     "no-gain",  # a gain of `min_gain` is ruled out
     "check-worse",
     "task-regressed",  # a small suite: a task that passed keeps failing
+    "too-costly",
     "undecided",
+    "could-be-rewording",  # a small suite: reruns repeat, and too few tasks gained
+    "saving-may-lose",  # it costs less, but a loss is not ruled out
+    "cost-unknown",  # there is a limit on the cost, and the runs do not report it
     "too-many-broken",
     "cannot-succeed",  # even a perfect change would not pass, so nothing was run
 ]
@@ -90,6 +131,7 @@ class Ending(Struct, frozen=True):
     pairs: Sequence[Pair]
     p_value: float
     regressed: tuple[str, ...] = ()
+    proves: bool = False
 
 
 class Conclusion(Struct, frozen=True, kw_only=True):
@@ -101,6 +143,7 @@ class Conclusion(Struct, frozen=True, kw_only=True):
     checks: tuple[CheckResult, ...]
     regressed: tuple[str, ...]  # tasks that passed before and kept failing after
     tasks_needed: int | None  # how many tasks would decide it, or would reach `proven`
+    cost: CostRatio | None
 
 
 class Outlook(Struct, frozen=True):
@@ -178,6 +221,11 @@ def reaches(min_gain: float, pairs: Sequence[Pair]) -> bool:
     """Whether the gain is `min_gain` or more, both as reported and with broken runs counted against it."""
     gain = min(mean(task_gains(complete(pairs))), mean(task_gains(against_gain(pairs))))
     return gain > 0 and round(gain, 9) >= min_gain
+
+
+def is_identical(pairs: Iterable[Pair]) -> bool:
+    """Whether the two versions gave the same result on every run that finished, and some did."""
+    return {result(pair.before) == result(pair.after) for pair in pairs if pair.before and pair.after} == {True}
 
 
 def too_many_broken(pairs: Iterable[Pair], grace: int = 0) -> bool:

@@ -62,19 +62,19 @@ class Model:
         schema = schema_of(reply)
         request = _request(system, prompt, schema)
         if self._in_trial:
-            return decode(self._complete(request), reply, schema)
+            return decode(self._complete(request).text, reply, schema)
         if (key := digest(request)) in self._answers.entries:
             return decode(self._answers.entries[key], reply, schema)
-        text = self._complete(request)
+        text = self._complete(request).text
         answer = decode(text, reply, schema)
         self._answers.put(key, text)
         return answer
 
-    def write(self, *, system: str, prompt: str) -> str:
+    def write(self, *, system: str, prompt: str) -> Response:
         """A reply in plain text, which is never cached."""
         return self._complete(_request(system, prompt))
 
-    def _complete(self, request: Request) -> str:
+    def _complete(self, request: Request) -> Response:
         response = self._with_retries(request)
         if response.stop == "refusal":
             raise BadReplyError("The model refused to answer. Check what it was shown, or use another model.")
@@ -86,7 +86,7 @@ class Model:
             raise BadReplyError("The model's reply was truncated by its context window. Lower `model.context_tokens`.")
         if response.stop not in ("end_turn", "stop_sequence"):
             raise BadReplyError(f"The model's reply was malformed (it ended in {excerpt(response.stop)}). Try again.")
-        return response.text
+        return response
 
     def _with_retries(self, request: Request) -> Response:
         if not self._covers(request):
