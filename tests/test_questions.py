@@ -8,6 +8,7 @@ from hillclimb.base import Base
 from hillclimb.ledger.events import Ended
 from hillclimb.ledger.history import History
 from hillclimb.proposals import dashboard
+from hillclimb.ranker.mining.leads import has_content
 from hillclimb.services.git.repo import Repo
 from hillclimb.types import Keyword, Question
 from tests.support import ticket_files, tickets
@@ -151,3 +152,21 @@ def test_the_dashboard_shows_questions_before_all_else_and_as_text(make):
     event = Ended(loop="tickets", command="pass", outcome="nothing-found", reason="Too few verdicts.", asked=(asked,))
     body = dashboard.render(config, History([event]), [])
     assert body.index("- `T-1` `refund @") < body.index("Too few verdicts.")
+
+
+def test_a_held_out_side_that_is_judged_in_full_speaks_for_the_older_moves(make):
+    items = tickets(900, {})
+    for item in items[::18]:
+        item |= {"text": f"{item['text']} refund", "human": "billing"}
+    person = Person(make, items, lambda number, it: number < 100 or (number >= 590 and it["human"] == "billing"))
+    proposal = person.until_proposed("pass", rounds=1)
+    assert "all of which people judged" in person.project.file_of(proposal, "record.md")
+    assert person.project.json("verify", proposal["id"], "--rerun")["ok"]
+
+
+@pytest.mark.parametrize(
+    ("phrases", "is_asked"),
+    [(("can i",), False), (("in",), False), (("card", "the"), False), (("pin",), True), (("my card",), True)],
+)
+def test_no_question_is_spent_on_short_common_words(phrases, is_asked):
+    assert has_content(Keyword("pin_linking", phrases)) == is_asked

@@ -10,6 +10,7 @@ from hillclimb.ranker.evidence import Tally
 from hillclimb.ranker.mining.cases import Pick
 
 SAMPLE = 20  # verdicts that a person is asked for, to test a change
+WHOLE_SIDE = "g"  # as a sample's `through`, it is past every hash
 
 Moves = Mapping[tuple[str, Pick | None], list[int]]  # the positions that go to a bucket, by the keyword that sends them
 

@@ -140,7 +140,8 @@ def proves(counts: Counts, floor: float) -> bool:
 def too_small_a_sample(counts: Counts) -> Objection | None:
     """It was drawn for a whole list, and must still hold enough cases for the keywords that are left."""
     sample, tested = counts.sample, counts.tested
-    if sample is None or 2 * tested.moved * sample.rest_unjudged >= SAMPLE * max(1, sample.rest):
+    unjudged = sample.rest_unjudged / sample.rest if sample and sample.rest else 1
+    if sample is None or 2 * tested.moved * unjudged >= SAMPLE:
         return None
     return Objection("inconclusive", f"Only {count(tested.moved, 'item')} in the sample can test the change.")
 

@@ -18,7 +18,7 @@ from hillclimb.proof.stats import ALPHA
 from hillclimb.proposals.record import Record
 from hillclimb.ranker import findings
 from hillclimb.ranker.add_keywords import grade, ideas, questions, record
-from hillclimb.ranker.add_keywords.counting import Counting, Moves
+from hillclimb.ranker.add_keywords.counting import WHOLE_SIDE, Counting, Moves
 from hillclimb.ranker.add_keywords.grade import criteria_for, last_spending
 from hillclimb.ranker.add_keywords.replay import replay
 from hillclimb.ranker.add_keywords.results import Idea, Replay, ReplayCriteria
@@ -169,6 +169,7 @@ def _prove(loop: "RankerLoop", change: Change, idea: Idea, history: History) -> 
     if results.peeks or not results.unjudged or grade.decide(results, criteria).grade:
         return _proof(change, results)
     through, drawn = Counting(split, results.test).draw(n for positions in moves.values() for n in positions)
+    through = through or (WHOLE_SIDE if results.test == "held-out" else None)
     if drawn or not through or (idea.mined and split.shortfall):
         return _proof(change, replace(results, questions=questions.on_sample(split, moves, drawn)))
     return _proof(change, _measure(loop, split, change, replace(idea, sample_through=through), history)[0])

@@ -53,7 +53,9 @@ def _meaning(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> str:
             "that a person gave as their reason. That does not show how it will do on new items."
         )
     result = f"right on {tested.right:,} of the {count(tested.moved, 'distinct item')} that it moves"
-    if replay.sample:
+    if replay.sample and not replay.sample.rest:
+        result += " among those, all of which people judged"
+    elif replay.sample:
         result = (
             f"right on {tested.right:,} of a sample of {tested.moved:,}, which hillclimb drew at random from the "
             f"{tested.moved + replay.sample.rest:,} distinct items that it moves, and people judged"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hillclimb.ledger.history import History
 from hillclimb.ranker.add_keywords import held_out, ideas, questions
 from hillclimb.ranker.add_keywords.barred import barred_keywords
-from hillclimb.ranker.add_keywords.counting import SAMPLE, Counting
+from hillclimb.ranker.add_keywords.counting import SAMPLE, WHOLE_SIDE, Counting
 from hillclimb.ranker.add_keywords.results import Idea, ReplayCriteria
 from hillclimb.ranker.add_keywords.shortlist import Listed
 from hillclimb.ranker.add_keywords.split import SplitItems
@@ -93,7 +93,7 @@ def _with_more_verdicts(
         through, drawn = Counting(split, "held-out").draw(moved, SAMPLE)
         if drawn:
             return failed._replace(questions=questions.on_sample(split, listed.moves, drawn))
-        idea, passes = listed.cut(criteria, through, tested_before=tested)
+        idea, passes = listed.cut(criteria, through or WHOLE_SIDE, tested_before=tested)
         if passes:
             return Found(split, idea, failed.mined)
         failed = Found(split, idea, failed.mined, has_failed=True)

@@ -1,5 +1,6 @@
 """Where most cases have no verdict: the keywords that the few verdicts point to."""
 
+import re
 from math import inf
 
 import numpy as np
@@ -37,7 +38,7 @@ def find_leads(
         right, moved = corpus.score(reason, known & selection.open)
         if selection.admits(reason) and reason.hits & ~known and right >= max(1, floor * moved):
             selection.take(reason, vouched=True)
-    left, scale = Open(Candidates(TermIndex(corpus, terms), least), selection, _has_content), len(unjudged) / len(read)
+    left, scale = Open(Candidates(TermIndex(corpus, terms), least), selection, has_content), len(unjudged) / len(read)
 
     def weigh(*, ready: bool) -> tuple[Floats, Floats, Mask]:
         estimate, unknown = left.estimate(tuning.LEAD_WEIGHT), (left.moved - left.judged) * scale
@@ -61,17 +62,15 @@ def find_leads(
     )
 
 
-def _has_content(keyword: Keyword) -> bool:
+def has_content(keyword: Keyword) -> bool:
     """A few verdicts cannot tell a function word from a telling one. Length is the one other sign."""
-    words = [word for phrase in keyword.phrases for word in phrase.rstrip("*").split()]
-    return any(
-        len(word) >= tuning.LEAD_LETTERS
-        or not word[0].isalpha()
-        or not word[-1].isalpha()
-        or is_unspaced(word[0])
-        or word.casefold() in keyword.bucket.casefold()
-        for word in words
-    )
+    named = set(re.findall(r"[^\W_]+", keyword.bucket.casefold()))
+
+    def tells(word: str) -> bool:
+        has_sign = not (word[0].isalpha() and word[-1].isalpha())
+        return len(word) >= tuning.LEAD_LETTERS or has_sign or is_unspaced(word[0]) or word.casefold() in named
+
+    return all(any(map(tells, phrase.rstrip("*").split())) for phrase in keyword.phrases)
 
 
 def _reach(choices: list[Choice]) -> float:

@@ -42,8 +42,8 @@ MIN_RECURRING = 0.1  # the share of repeats among the held-out cases at which th
 # Where most items have no verdict
 LEAD_WEIGHT = 1  # as RIDGE_WEIGHT
 LEAD_COST = 0.55  # as WRONG_MOVE_COSTS
-LEAD_LETTERS = 4  # in one of its words at least
-READY_VERDICTS = 5  # a keyword with this many verdicts
+LEAD_LETTERS = 4  # in one word of each of its phrases
+READY_VERDICTS = 4  # a keyword with this many verdicts
 READY_PRECISION = 0.9  # and this estimate, as a share of the floor, is worth a sample
 READY_TRUST = 0.5  # unless answers have gone their keywords' way less than this
 QUESTIONS = 10
