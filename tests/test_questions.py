@@ -1,6 +1,7 @@
 """Where most items have no verdict: what a pass asks, and what it may claim. The items are made up."""
 
 import json
+import re
 
 import pytest
 
@@ -170,3 +171,17 @@ def test_a_held_out_side_that_is_judged_in_full_speaks_for_the_older_moves(make)
 )
 def test_no_question_is_spent_on_short_common_words(phrases, is_asked):
     assert has_content(Keyword("pin_linking", phrases)) == is_asked
+
+
+def test_a_loop_that_requires_proof_asks_for_enough_verdicts(make):
+    items = tickets(900, {"refund": ("billing", 1)})
+    person = Person(make, items, lambda *_: False, IGNORE + "    require: proven\n")
+    assert person.until_proposed("pass", rounds=7)["grade"] == "proven"
+
+
+def test_a_rejection_gives_the_samples_figure_and_not_that_of_chosen_verdicts(make):
+    items = tickets(900, {"refund": ("billing", 0.15)})
+    person = Person(make, items, lambda _, item: item["human"] == "billing")
+    person.answer(person.project.one(*TRY)["questions"])
+    moved = sum("refund" in item["text"] for item in items)
+    assert re.search(rf"moves {moved} items. It is right on \d of a sample of", person.project.one(*TRY)["reason"])

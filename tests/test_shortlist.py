@@ -59,9 +59,10 @@ def test_a_keyword_stays_behind_the_one_that_takes_its_wrong_items(make):
     assert [it["bucket"] for it in ranked] == ["login", "billing", "billing"]
 
 
-def test_declining_for_a_named_keyword_frees_the_others(make):
+@pytest.mark.parametrize("reason", ["Crash is too vague.", "refund and invoice are fine, but not crash"])
+def test_declining_for_a_named_keyword_frees_the_others(make, reason):
     project = make(ticket_files(tickets(900, GOOD)))
-    project.run("decline", project.propose()["id"], "--reason", "Crash is too vague.")
+    project.run("decline", project.propose()["id"], "--reason", reason)
     assert sorted(keywords(project, project.propose())) == ["invoice", "password", "refund"]
 
 
@@ -74,7 +75,8 @@ def test_after_a_decline_with_no_reason_each_keyword_gets_one_more_chance(make):
         project.run("decline", proposal["id"])
     assert list(map(len, halves)) == [2, 2]
     assert sorted(halves[0] + halves[1]) == sorted(GOOD)
-    assert project.one("pass")["outcome"] == "nothing-found"
+    result = project.one("pass")
+    assert (result["outcome"], "from a declined proposal" in result["reason"]) == ("nothing-found", True)
 
 
 def test_sorted_items_are_the_contrast_for_a_last_bucket(make):
@@ -154,3 +156,9 @@ def test_a_very_bad_keyword_counts_against_its_list_no_more_than_a_doubtful_one(
     good, bad = (Pick(Keyword("a", (word,)), expected=0.95) for word in ("good", "bad"))
     found = [optimism([(good, Tally(38, 2)), (bad, Tally(right, 20 - right))], 0.9) for right in (0, 15, 19)]
     assert found == [0.05, 0.05, 0]
+
+
+def test_a_word_with_a_leading_dot_is_found_and_a_mark_of_redaction_is_not(make):
+    signals = {".NET": ("dotnet", 1), "net": ("open", 1), "C#": ("sharp", 1), "[redacted-email]": ("mail", 1)}
+    project = make(ticket_files(tickets(900, signals)))
+    assert sorted(keywords(project, project.propose())) == [".net", "c#"]

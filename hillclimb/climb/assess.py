@@ -9,6 +9,7 @@ from hillclimb.config import RankerConfig
 from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Loop, Proof
 from hillclimb.proposals.status import ProposalStatus
+from hillclimb.text import count
 from hillclimb.types import GRADES
 
 
@@ -32,5 +33,9 @@ def assess(loop: Loop, proof: Proof, history: History, refused: Sequence[Proposa
                 f"The change is graded {decision.grade}, but the loop requires {required}. "
                 f"Add {'verdicts' if isinstance(loop.config, RankerConfig) else 'eval tasks'}, or lower `require`."
             )
-            decision = Decision("inconclusive", reason)
+            asked = decision.questions
+            reason += f" `hillclimb review` starts with the {count(len(asked), 'item')} that would help most." * bool(
+                asked
+            )
+            decision = Decision("inconclusive", reason, questions=asked)
     return msgspec.structs.replace(judgement, decision=decision, fingerprint=fingerprint)

@@ -8,9 +8,9 @@ from hillclimb.ranker.evidence import in_brief
 from hillclimb.ranker.mining.cases import Mined
 from hillclimb.ranker.review import please_judge
 from hillclimb.ranker.workspace import RankerWorkspace
-from hillclimb.text import count
+from hillclimb.text import count, name_some
 from hillclimb.text.escape import one_line
-from hillclimb.types import Finding, Item, Question
+from hillclimb.types import Finding, Item, Keyword, Question
 
 _FINDINGS, _CASES, _SHOWN = 10, 5, 3
 
@@ -75,7 +75,14 @@ def headline(space: RankerWorkspace, found: Survey, routes: Collection[tuple[str
     return f"{len(closed):,} of {len(chosen):,} {catch_all} items were moved by a person to {buckets}"
 
 
-def why_nothing(space: RankerWorkspace, mined: Mined, questions: Sequence[Question], *, any_retired: bool) -> str:
+def why_nothing(
+    space: RankerWorkspace,
+    mined: Mined,
+    questions: Sequence[Question],
+    declined: Sequence[Keyword],
+    *,
+    any_retired: bool,
+) -> str:
     """The reason for a pass in which the miner found no keyword."""
     config = space.config
     parts = [f"{survey(space).findings[0].summary}."]
@@ -91,6 +98,9 @@ def why_nothing(space: RankerWorkspace, mined: Mined, questions: Sequence[Questi
     if len(belonging) == 1 and config.catch_all not in belonging and not questions:
         return f"{parts[0]} {no_contrast(config.catch_all)}"
     parts.append("Every new keyword either matches too many other items, or could be right by luck.")
+    if declined:
+        labels = name_some([f"`{keyword.label}`" for keyword in declined])
+        parts.append(f"{labels} from a declined proposal; to have one after all, use `hillclimb try --propose`.")
     if any_retired:
         parts.append("Keywords that resemble a retired one are skipped; test one with `hillclimb try`.")
     if broad := next((refusal for refusal in mined.refusals if refusal.example), None):

@@ -118,7 +118,7 @@ def listing(cases: Cases, findings: Sequence[Finding], *, everything: bool) -> d
     for number, row in enumerate(kept, 1):
         rows.append(list(map(cut, row)))
         if number % 5000 == 0:
-            _progress.info("Redacted %s of %s", f"{number:,}", count(len(kept), cases.noun))
+            _progress.info("looking for secrets: %s of %s", f"{number:,}", count(len(kept), cases.noun))
     return {
         "noun": cases.noun,
         "grouping": cases.grouping,

@@ -1,5 +1,6 @@
 """Which keywords earlier proposals and tests rule out. A bad keyword does not take the good ones with it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,6 +11,10 @@ from hillclimb.ranker.formats.base import matches
 from hillclimb.ranker.mining.cases import Barred
 from hillclimb.text.words import RULE_WORDS
 from hillclimb.types import ChangeFingerprint, Keyword
+
+# A reason may also name the keywords to keep, as in "refund and invoice are fine, but not crash".
+_CLAUSE = re.compile(r"[;\n]|\.\s|\bbut\b", re.IGNORECASE)
+_APPROVAL = re.compile(r"\b(?:is|are|looks?|seems?) (?:fine|good|ok|okay|right)\b|^\W*keep\b", re.IGNORECASE)
 
 
 def barred_keywords(
@@ -26,7 +31,8 @@ def barred_keywords(
     halves = []
     for change in refused:
         reason = declined.get(change, "")
-        named = [it for it in change.keywords if matches(Keyword("", it.phrases), "", reason, RULE_WORDS)]
+        blamed = "\n".join(clause for clause in _CLAUSE.split(reason) if not _APPROVAL.search(clause))
+        named = [it for it in change.keywords if matches(Keyword("", it.phrases), "", blamed, RULE_WORDS)]
         if change not in declined or not (named or held_out):
             keywords += change.keywords
         elif named:

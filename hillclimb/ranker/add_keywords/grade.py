@@ -32,7 +32,12 @@ def decide(replay: Replay, criteria: ReplayCriteria) -> Decision:
         reason = f"{objection.why} {please_judge(replay.questions)}"
         return Decision(objection.outcome if is_refuted else "inconclusive", reason, questions=replay.questions)
     proven = stakes_budget(replay, criteria) and held_out.proves(replay.counts, criteria.floor)
-    return Decision("proposed", f"{replay.finding}. {summary(replay)}", "proven" if proven else "replayed")
+    return Decision(
+        "proposed",
+        f"{replay.finding}. {summary(replay)}",
+        "proven" if proven else "replayed",
+        questions=replay.questions,
+    )
 
 
 def summary(replay: Replay) -> str:
@@ -78,6 +83,12 @@ def _objection(replay: Replay, criteria: ReplayCriteria) -> Objection | None:
         why = f"The change gets {count(replay.peeks, 'item')} right only by reading an id or a copy of the verdict"
         return Objection("rejected", f"{why}, which will not work on new items.", "Have it use the item's text.")
     is_poor = items.right <= items.wrong or at_most(items.right, items.moved, criteria.floor) < ALPHA
+    if is_poor and not replay.idea.shortlist and replay.sample:
+        # The sample speaks for the moves, and verdicts that people chose to give do not.
+        sampled = f"{replay.tested.right:,} of a sample of {replay.tested.moved:,}"
+        judged = f"people say that {count(items.wrong, 'move')} in all {'is' if items.wrong == 1 else 'are'} wrong"
+        why = f"The change moves {count(replay.moved, 'item')}. It is right on {sampled}, and {judged}"
+        return _too_broad(replay, why)
     if is_poor and not replay.idea.shortlist:
         return _too_broad(
             replay, f"The change moves {count(items.moved, 'item')}, only {items.right:,} of them correctly"

@@ -36,7 +36,12 @@ def objection(counts: Counts, criteria: ReplayCriteria) -> Objection | None:
     if at_most(tested.right, tested.moved, floor) < ALPHA:
         return Objection("rejected", f"{result}, clearly under {required}.")
     if items.right <= items.wrong or at_most(items.right, items.moved, floor) < ALPHA:
-        return Objection("rejected", f"The change moves {count(items.moved, 'item')}, only {items.right:,} correctly.")
+        moves = (
+            count(items.moved, "item with a verdict", "items with a verdict")
+            if counts.sample
+            else count(items.moved, "item")
+        )
+        return Objection("rejected", f"The change moves {moves}, only {items.right:,} correctly.")
     if counts.shortlist and (bad := next((row for row in counts.rows if is_clearly_under(row.tested, floor)), None)):
         record = f"{bad.tested.right:,} of {count(bad.tested.moved, 'held-out item')}"
         return Objection("inconclusive", f"{name(bad)} is right on only {record}, and the rest did not pass alone.")
@@ -150,6 +155,8 @@ def could_be_chance(counts: Counts, unit: str) -> Objection | None:
     tested, tries = counts.tested, _choices(counts.shortlist)
     if _chance(counts) * tries <= ALPHA or (not tested.wrong and all(row.vouched for row in counts.rows)):
         return None
+    if not tested.moved:
+        return Objection("inconclusive", f"The change moves no {unit}, so nothing tests it.")
     moves = f"The change moves {count(tested.moved, unit)}, {tested.right:,} of them correctly"
     return Objection("inconclusive", f"{moves}, which could be luck.")
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.errors import AbortError, InputError, suggest
-from hillclimb.ledger.events import Explored, Looked
+from hillclimb.ledger.events import Declined, Explored, Looked
 from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, typed
 from hillclimb.proof import receipt as receipts
@@ -44,7 +44,10 @@ def propose(loop: "RankerLoop", request: ProposeRequest, audit_asks: Sequence[Qu
         asked = (*audit_asks, *search_asks)
         if idea is None:
             any_retired = any(it.retired for it in request.barred)
-            reason = findings.why_nothing(loop.space, mined, search_asks, any_retired=any_retired)
+            present = {placed.keyword for placed in loop.space.editor.keywords()}
+            declined = [k for it in request.history.of(Declined, loop.config.name) for k in it.fingerprint.keywords]
+            skipped = [keyword for keyword in dict.fromkeys(declined) if keyword not in present]
+            reason = findings.why_nothing(loop.space, mined, search_asks, skipped, any_retired=any_retired)
             return Stop("nothing-found", reason, questions=asked)
         change = ideas.to_change(loop.space, loop.base.tree, idea)
     except NotUnderstoodError as error:
@@ -52,7 +55,7 @@ def propose(loop: "RankerLoop", request: ProposeRequest, audit_asks: Sequence[Qu
         reason = f"{findings.survey(loop.space).findings[0].summary}. {cannot}. {_BY_HAND}"
         return Stop("nothing-found", reason, questions=tuple(audit_asks))
     results, _ = _measure(loop, split, change, idea, request.history)
-    passes = grade.decide(results, criteria).grade
+    passes = grade.decide(results, criteria).grade in ("proven", *["replayed"] * (loop.config.require != "proven"))
     return _proof(change, results if passes else replace(results, questions=asked))
 
 

@@ -56,9 +56,10 @@ def _meaning(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> str:
     if replay.sample and not replay.sample.rest:
         result += " among those, all of which people judged"
     elif replay.sample:
+        among = " among those" * (replay.test == "held-out")
         result = (
             f"right on {tested.right:,} of a sample of {tested.moved:,}, which hillclimb drew at random from the "
-            f"{tested.moved + replay.sample.rest:,} distinct items that it moves, and people judged"
+            f"{tested.moved + replay.sample.rest:,} distinct items{among} that it moves, and people judged"
         )
     if replay.test == "all":
         return (
@@ -95,7 +96,7 @@ def _next_grade(replay: Replay, criteria: ReplayCriteria) -> str:
         return (
             f"To be graded `proven`, a change must correctly move {needed} items held out for testing. A third are "
             f"held out, so people must first move about {3 * replay.shortfall:,} more items out of "
-            f"{code(criteria.catch_all)}."
+            f"{code(criteria.catch_all)}. Like items of one day count once."
         )
     if not criteria.may_prove:
         return (

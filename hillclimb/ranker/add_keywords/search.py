@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hillclimb.ledger.history import History
+from hillclimb.proof.stats import moves_to_prove
 from hillclimb.ranker.add_keywords import held_out, ideas, questions
 from hillclimb.ranker.add_keywords.barred import barred_keywords
 from hillclimb.ranker.add_keywords.counting import SAMPLE, WHOLE_SIDE, Counting
@@ -90,7 +91,9 @@ def _with_more_verdicts(
     if leads.ready and not split.shortfall:
         listed = Listed(split, Idea(leads.ready, mined=True, from_leads=True))
         moved = [n for positions in listed.moves.values() for n in positions]
-        through, drawn = Counting(split, "held-out").draw(moved, SAMPLE)
+        # `proven` takes a larger sample, with room for a wrong move or two.
+        size = 2 * moves_to_prove(criteria.floor) if space.config.require == "proven" else SAMPLE
+        through, drawn = Counting(split, "held-out").draw(moved, size)
         if drawn:
             return failed._replace(questions=questions.on_sample(split, listed.moves, drawn))
         idea, passes = listed.cut(criteria, through or WHOLE_SIDE, tested_before=tested)

@@ -234,6 +234,9 @@ def _state(watch: Watch, floor: float) -> tuple[Literal["probation", "confirmed"
     record = f"Right on {tally.right:,} of {count(tally.moved, 'judged match', 'judged matches')}{since}"
     if at_least(tally.right, tally.moved, floor) <= ALPHA:
         return "confirmed", f"{record}, which meets the required precision of {floor:.0%} with 95% confidence."
+    if len(watch.unjudged) > tally.moved // 10 and tally.right < floor * tally.moved:
+        rest = f"{len(watch.unjudged):,} more have no verdict"
+        return "probation", f"{record}, but {rest}, and people record mistakes most. That does not show it to be bad."
     return "probation", f"{record}, not yet enough to tell whether it meets the required precision of {floor:.0%}."
 
 

@@ -68,7 +68,7 @@ def import_sheets(
     for number, entry in enumerate(entries.values(), 1):
         intake.take(entry)
         if number % 1000 == 0:
-            _progress.info("Redacted %s of %s", f"{number:,}", count(len(entries), "row"))
+            _progress.info("looking for secrets: %s of %s", f"{number:,}", count(len(entries), "row"))
     if intake.waiting:
         intake.store()
     return intake

@@ -75,6 +75,12 @@ class Corpus:
     def cases_with(self, phrases: Sequence[str], field: Field) -> dict[str, list[int]]:
         return self.search_for(phrases)(self.haystacks(field, phrases))
 
+    def narrowed(self, numbers: Iterable[int], phrase: str, field: Field) -> list[int]:
+        """Those of these cases that have the phrase."""
+        needle = self.matching.needle(phrase)
+        texts = ((n, getattr(self.cases[n], field) if field else self._whole(self.cases[n])) for n in numbers)
+        return [n for n, text in texts if phrase in text.lower() and needle in self.matching.haystack(text)]
+
     def match(self, keywords: Sequence[Keyword]) -> list[Candidate]:
         found = {
             field: self.cases_with([p for k in keywords if k.field == field for p in k.phrases], field)
@@ -174,7 +180,8 @@ def terms_of(corpus: Corpus, phrases: Sequence[str], *, min_cases: int) -> list[
     fields: list[Field] = [None, "title"] if has_both else [None]
     forms = forms_of(corpus.cases)
     answers = forms.answers if corpus.is_literal else (line.replace("*", "").lower() for line in forms.answers)
-    search = corpus.search_for([*phrases, *answers])
+    dotted = [] if corpus.is_literal else [phrase for phrase in phrases if phrase[0] == "."]
+    search = corpus.search_for([*phrases, *answers, *(phrase[1:] for phrase in dotted)])
     printed: dict[str, int] = {}
     if forms.printed:
         sets = list(map(corpus.set_of, forms.printed.values()))
@@ -184,6 +191,8 @@ def terms_of(corpus: Corpus, phrases: Sequence[str], *, min_cases: int) -> list[
     terms: dict[tuple[int, ...], Term] = {}
     for field in fields:
         cases_of = search(corpus.haystacks(field))
+        for phrase in dotted:  # keeping the dots of every case would double the work
+            cases_of[phrase] = corpus.narrowed(cases_of[phrase[1:]], phrase, field)
         for phrase, found in cases_of.items():
             if len(found) < min_cases:
                 continue

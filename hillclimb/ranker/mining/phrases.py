@@ -13,7 +13,9 @@ from hillclimb.text.words import SYMBOL, is_unspaced
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 LINK = re.compile(r"\b(https?(?=://)|www(?=\.))[!-~]+", re.IGNORECASE | re.ASCII)
 _MARKUP = re.compile(r"</?[a-zA-Z][^<>\n]{0,200}>|\]\([^()\s]{1,200}\)|&[a-z]{2,6};")
+_REDACTED = re.compile(r"\[redacted[a-z-]*\]")  # new items will have the secret itself in its place
 _ID = re.compile(r"\b[a-zA-Z]*(?:-?\d|_)\w*", re.ASCII)  # also numbers, dates and versions
+_DOTTED = re.compile(r" (\.[A-Za-z]{2,})\b")
 _GAP = re.compile(r"[\n'’-](?:[ \n'’-]+|\Z)| [ \n'’-]+|\n")  # a lone apostrophe or hyphen is inside a word
 
 END = "\n"  # of a clause, which no run crosses
@@ -47,17 +49,16 @@ def vocabulary(cases: Sequence[Case], *, min_uses: int, literal: bool) -> list[s
 
 
 def _symbol_words(text: str) -> list[str]:
-    """Such as `C++` and `C#`, which punctuation would cut down to a letter."""
-    return (
-        [text[found.start() - 1 : found.end()] for found in SYMBOL.finditer(text)] if "#" in text or "+" in text else []
-    )
+    """Such as `C++`, `C#` and `.NET`, which would be other words without their signs."""
+    signed = SYMBOL.finditer(text) if "#" in text or "+" in text else ()
+    return [*(text[found.start() - 1 : found.end()] for found in signed), *_DOTTED.findall(f" {text}")]
 
 
 def _plainness(phrase: str) -> tuple[bool, int, int]:
     """Orders phrases that match the same cases: whole words before stems, and few words before many."""
     if not phrase.isascii() and any(map(is_unspaced, phrase)):  # a lone character is seldom a word
         return False, len(phrase) == 1, len(phrase)
-    return phrase.endswith("*"), phrase.count(" "), -len(phrase)
+    return phrase.endswith("*") or phrase[0] == ".", phrase.count(" "), -len(phrase)
 
 
 def _is_readable(phrase: str) -> bool:
@@ -122,6 +123,7 @@ _BREAKS = _Breaks()
 def clauses_of(case: Case) -> list[str]:
     """Its runs of words that no punctuation, number, link or markup interrupts."""
     text = _MARKUP.sub("\n", _COMMENT.sub("\n", f"{case.title}\n{case.text}"))
+    text = _REDACTED.sub("\n", text)
     text = _ID.sub("\n", LINK.sub("\n\\1\n", text))
     return [clause for clause in _GAP.split(f"\n{text.translate(_BREAKS)}\n") if clause]
 
