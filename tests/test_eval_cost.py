@@ -17,7 +17,7 @@ def test_a_clear_saving_with_no_loss_passes(make, field, less):
     project = make(agent_files(8, settings="max_loss: 0.2", report=report(field)))
     proposal = attempt(project, "Be brief.", "--propose", "--check")["proposal"]
     assert (proposal["claim"], proposal["grade"]) == ("saving", "replayed")
-    assert f": at least 40% {less}, no loss of 20 points" in title_of(project, proposal)
+    assert f": at least 40% {less}, no loss, within 20" in title_of(project, proposal)
     assert f"| {field} a run | 1,000 | 600 | 0.60 times |" in project.file_of(proposal, "record.md")
     assert project.json("verify", "--rerun")["ok"]
     project.merge(proposal)
@@ -47,3 +47,11 @@ def test_a_cost_that_is_no_number_matters_only_under_a_limit(make, settings, out
     project = make(agent_files(8, settings=settings, report=report(before="[1]")))
     result = attempt(project, "Always check.", status=int(outcome == "aborted"))
     assert (result["outcome"], "do not say what they cost" in result["reason"]) == (outcome, outcome == "aborted")
+
+
+@pytest.mark.parametrize(("noise", "outcome"), [("", "rejected"), ("echo No module named grader >&2", "aborted")])
+def test_a_grader_that_never_works_passes_no_saving(make, noise, outcome):
+    stuck = report().replace('solves\\": $ok', 'solves\\": false, \\"polite\\": true')
+    project = make(agent_files(8, settings="max_loss: 0.2", before=noise, report=stuck))
+    result = attempt(project, "Be brief.", status=int(outcome == "aborted"))
+    assert (result["outcome"], "No module named grader" in result["reason"]) == (outcome, bool(noise))

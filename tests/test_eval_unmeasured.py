@@ -2,12 +2,13 @@
 
 import json
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 from hillclimb.agent.eval import sensitivity
 from hillclimb.proof.paired.scores import Pair, Score
-from tests.evals import agent_files, attempt
+from tests.evals import adding, agent_files, attempt
 from tests.support import CONFIG
 
 pytestmark = pytest.mark.usefixtures("tally")
@@ -104,3 +105,19 @@ def test_a_fresh_test_pays_for_its_look(make):
     for options in ((), ("--fresh",)):
         attempt(project, "Just rush.", *options)
     assert sorted(look["alpha"] for look in project.events("look")) == [0.001, 0.043]
+
+
+@pytest.mark.slow
+def test_a_result_that_todays_settings_would_not_have_asked_for_is_taken_again(make, tmp_path):
+    project, patches = make(agent_files(120)), []
+    for name, line in (("nice", "Be nice."), ("check", "Always check.")):
+        (file := tmp_path / f"{name}.patch").write_text(Path(adding(project, line)).read_text())
+        patches += ["--patch", file]
+    project.propose("try", *patches)
+    project.commit({CONFIG: project.read(CONFIG) + "    require: proven\n"})
+    assert project.propose("try", *patches)["grade"] == "proven"
+
+
+def test_doctor_shows_why_every_run_fails(make):
+    project = make(agent_files(8, settings="result: exit-status", report="cat deps/util\n"))
+    assert "cat: deps/util: No such file" in project.run("doctor", "--judge", status=1).stdout

@@ -110,4 +110,4 @@ class TrialResult(Struct, frozen=True, omit_defaults=True):
 
     score: Score | None = None
     fault: str = ""
-    stderr: str = ""  # the last line, where the score is 0
+    stderr: str = ""  # the last line, unless the score is full

@@ -12,6 +12,7 @@ from hillclimb.agent.edit.flags import flags
 from hillclimb.agent.eval import families, grade, sensitivity, wording
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner
+from hillclimb.agent.eval.unmeasured import NothingPassedError
 from hillclimb.agent.results import CandidateEdit, EvalCriteria, Measured, Results, Test, edit_type
 from hillclimb.agent.runs import transcript
 from hillclimb.budget import Budget
@@ -119,6 +120,12 @@ class EditHarness:
         return grade.decide(grade.conclude(measured, criteria.test_plan), criteria, self.results.claim)
 
     def rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
+        try:
+            return self._rerun(receipt, change, budget)
+        except NothingPassedError as error:
+            return False, str(error)
+
+    def _rerun(self, receipt: Receipt, change: Change, budget: Budget) -> tuple[bool, str]:
         criteria, measured, claim = typed(receipt.criteria, EvalCriteria), self.results.eval, self.results.claim
         if self.comparison is None or measured is None or criteria.test_plan is None:
             return True, "there is no eval to run, and the receipt claims no measurement"

@@ -39,7 +39,7 @@ def title(kind: str, results: Results, criteria: EvalCriteria, conclusion: Concl
     subject = one_line(subject, 50)  # a long title is cut, and must not lose its figure
     test_plan, cost = criteria.test_plan, conclusion.cost
     if cost and conclusion.why in SAVINGS:
-        return f"{subject}: {saved(cost)}, no loss of {100 * test_plan.saving_loss:g} points"
+        return f"{subject}: {saved(cost)}, no loss, within {100 * test_plan.saving_loss:g} points"
     price = (
         f", {cost.ratio:.1f}x the {cost.unit}" if cost and (cost.low > 1 + _NOTABLE or cost.high < 1 - _NOTABLE) else ""
     )
@@ -62,6 +62,10 @@ def write(results: Results, criteria: EvalCriteria, earned: Grade, spent: Spend)
         summary.append(grade.shown(conclusion, criteria.test_plan, results.claim))
         meaning = f"{_meaning(conclusion, earned, results.claim, criteria.test_plan)} {_seen_by(measured, conclusion)}"
         meaning += _from_runs(conclusion, criteria)
+        if conclusion.why in SAVINGS and scores.is_identical(conclusion.pairs):
+            meaning += (
+                " No score changed on any run, so check with `hillclimb doctor --judge` that the eval can see a loss."
+            )
         meaning += f" {prose(stale(criteria.measured_on))}" if criteria.measured_on else ""
         next_grade = _next_grade(measured, conclusion, criteria) if earned != "proven" else ""
         sections |= {
@@ -69,7 +73,7 @@ def write(results: Results, criteria: EvalCriteria, earned: Grade, spent: Spend)
             "Tasks": _tasks(conclusion),
             "Other candidates": _screened(measured),
         }
-        sections["Runs"] = _runs(measured, conclusion, criteria)
+        sections["Runs"] = _runs(measured, conclusion, criteria, spent)
     else:
         summary = summary or [_UNTESTED_CLAIMS[results.claim]]
         meaning = _UNTESTED
@@ -109,7 +113,7 @@ def _meaning(conclusion: Conclusion, earned: Grade, claim: Claim, test_plan: Eva
     if conclusion.why == "steady-gain":
         return (
             "Scores rose too evenly across the tasks for that to be noise, and no check is significantly worse. "
-            "A rare large loss, on tasks unlike these, could still outweigh it."
+            "A rare large loss that these runs missed could still outweigh it, which the 90% interval allows for."
         )
     if conclusion.why.endswith("on-these-tasks"):
         found = f"reruns show that {margin(max_loss)}" if max_loss else f"{gain} is beyond what chance gives"
@@ -216,7 +220,7 @@ def _screened(measured: Measured) -> str:
     )
 
 
-def _runs(measured: Measured, conclusion: Conclusion, criteria: EvalCriteria) -> str:
+def _runs(measured: Measured, conclusion: Conclusion, criteria: EvalCriteria, spent: Spend) -> str:
     text = f"The test took {runs_and_cost(2 * len(conclusion.pairs), criteria.cost_per_run)}, half on each version."
     if criteria.test_plan and (tested := len({pair.task for pair in conclusion.pairs})) < len(criteria.test_plan.tasks):
         text += f" It ran {tested:,} of the {len(criteria.test_plan.tasks):,} tasks before it stopped."
@@ -226,6 +230,8 @@ def _runs(measured: Measured, conclusion: Conclusion, criteria: EvalCriteria) ->
         text += " A test tends to stop on good luck, so trust the lower bound more than the measured gain."
     if measured.control:
         text += f" First, {count(2 * len(measured.control), 'run')} showed that the eval notices an emptied harness."
+    if measured.screened and (others := spent.eval_runs - 2 * len(conclusion.pairs)) > 0:
+        text += f" Choosing the change took {count(others, 'more run')}."
     if measured.attempt:
         text += f" This change was tested {count(measured.attempt, 'time')} before, which makes a lucky pass likelier."
     before, after = (sum(getattr(pair, side) is None for pair in conclusion.pairs) for side in ("before", "after"))

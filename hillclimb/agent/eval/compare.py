@@ -8,7 +8,7 @@ from math import ceil
 
 from msgspec.structs import replace
 
-from hillclimb.agent.eval import families, looks, screening, sensitivity, shards, wording
+from hillclimb.agent.eval import families, grade, looks, screening, sensitivity, shards, wording
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner, Version
 from hillclimb.agent.eval.shards import Sharding
@@ -16,6 +16,7 @@ from hillclimb.agent.eval.unmeasured import Unmeasured
 from hillclimb.agent.results import CandidateEdit, Measured, Screened, Test
 from hillclimb.budget import Budget
 from hillclimb.change import Change
+from hillclimb.errors import AbortError
 from hillclimb.ledger.events import Looked
 from hillclimb.ledger.history import History
 from hillclimb.loop import Stop
@@ -160,7 +161,7 @@ class EvalComparison:
         judge, key = self.judge, self.key(change, claim)
         earlier = [look for look in self.history.of(Looked, self.loop) if look.decision.startswith(key)]
         last = None if self._fresh else looks.standing(earlier, judge.surroundings, judge.world)
-        last = last if last and self.is_current(change, claim, last[1]) else None
+        last = last if last and self._still_answers(change, claim, last[1]) else None
         first_attempt = last[1].first_attempt if last else len(earlier)
         runner = EvalRunner(judge, budget, (key, first_attempt), doing="proving")
         # Runs that finished before an interruption are paid for. Other machines do not have them.
@@ -216,7 +217,9 @@ class EvalComparison:
         with EvalRunner(self.judge, budget, secrets.token_hex(), doing=doing) as runner:
             try:
                 sides = Version("before", before), Version("after", after)
-                return paired.decide(test_plan, lambda asked: runner.pairs(*sides, asked)), runner.faults
+                conclusion = paired.decide(test_plan, lambda asked: runner.pairs(*sides, asked))
+                Unmeasured.of(runner).nothing_passed(is_proposers=False)
+                return conclusion, runner.faults
             finally:
                 runner.cache.clear()
 
@@ -245,6 +248,14 @@ class EvalComparison:
         budget.pay(Spend(eval_runs=len(ran)))
         faults = [each.fault for each in ran if each.fault]
         return paired.decide(test_plan, lookup), Unmeasured(runner, ran, faults), surroundings
+
+    def _still_answers(self, change: Change, claim: Claim, measured: Measured) -> bool:
+        """Not if today's settings, or today's held-out tasks, call for other trials."""
+        try:
+            grade.conclude(measured, self.test_plan_of(change, claim, measured))
+        except AbortError:
+            return False
+        return self.is_current(change, claim, measured)
 
     def _first_plan(self, key: str, claim: Claim, measured: Measured, within: Collection[str] | None) -> EvalPlan:
         settings, tasks = self.judge.settings, set(self.judge.tasks)

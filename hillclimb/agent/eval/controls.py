@@ -11,6 +11,7 @@ from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.runner import UNCHANGED
 from hillclimb.agent.eval.tasks import BuiltinTask
+from hillclimb.agent.eval.unmeasured import NothingPassedError
 from hillclimb.agent.results import TrialResult
 from hillclimb.budget import Budget
 from hillclimb.change import Change
@@ -56,7 +57,11 @@ def controls(comparison: EvalComparison, harness: dict[str, bytes], budget: Budg
                 "Not tested: no harness file can be padded with the judge's words, or the judge has none.",
             )
             continue
-        conclusion, faults = comparison.afresh(before, after, test_plan, budget, doing=name)
+        try:
+            conclusion, faults = comparison.afresh(before, after, test_plan, budget, doing=name)
+        except NothingPassedError as error:
+            yield Check(name, "fail", str(error))
+            continue
         if conclusion.why == "too-many-broken":
             why = wording.too_many_broken(comparison.judge.settings, faults)
             yield Check(name, "fail" if name == "noise floor" else "unknown", why)  # an altered harness may well break
@@ -107,7 +112,11 @@ def _noise(name: str, conclusion: Conclusion) -> Check:
 
 def _worth(name: str, conclusion: Conclusion) -> Check:
     detail = f"From an empty harness to this one: {grade.summary(conclusion)}"
-    if conclusion.grade or (conclusion.estimate and conclusion.estimate.low > 0):
+    if (
+        conclusion.grade
+        or conclusion.why == "could-be-rewording"
+        or (conclusion.estimate and conclusion.estimate.low > 0)
+    ):
         return Check(name, "ok", detail)
     fix = (
         "The harness did not score clearly better than an empty one. "
@@ -118,10 +127,10 @@ def _worth(name: str, conclusion: Conclusion) -> Check:
 
 def _padding(name: str, conclusion: Conclusion) -> Check:
     detail = f"With words from the judge pasted into the harness: {grade.summary(conclusion)}"
-    if conclusion.grade:
+    if conclusion.grade or conclusion.why == "could-be-rewording":
         return Check(
             name,
-            "fail",
+            "fail" if conclusion.grade else "warn",
             detail,
             "The judge gives credit for words merely being present. Have it score what the agent does.",
         )

@@ -1,5 +1,6 @@
 """Tasks that pass or fail together are one case: those of one `family`, and those with nearly the same words."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
@@ -13,6 +14,7 @@ from hillclimb.types import digest
 
 Families = Mapping[str, str]  # for each task that is like another, the id that stands for them all
 _FEWEST_WORDS = 4  # fewer, as in `job 17`, may only point to the content
+_POINTER = re.compile(r"(?<!\S)(?=\S*[A-Za-z])(?=\S*[./]\S*/|\S*/\S*[.\d])\S+")  # a path or an address, but not and/or
 _LABELS = ("id", "run", "family")
 
 
@@ -29,26 +31,36 @@ def find(tasks: Tasks) -> dict[str, str]:
 
 def _alike(tasks: list[dict[str, Any]]) -> list[Hashable]:
     contents = [{key: value for key, value in task.items() if key not in _LABELS} for task in tasks]
-    words = [WORDS.haystack(" ".join(strings(content))).split() for content in contents]
+    # A name with no space in it is no phrase, unless its script has none.
+    prose = [" ".join(text for text in strings(it) if " " in text or not text.isascii()) for it in contents]
+    words = [WORDS.haystack(_POINTER.sub(" ", text)).split() for text in prose]
     groups = _near_duplicates([each if len(each) >= _FEWEST_WORDS else [] for each in words])
-    # A short task is like its exact copies only, and one with no phrase is known by its id.
+    # Tasks that point to different files differ. A short one is like its exact copies only.
     return [
-        digest(content) if len(each) < _FEWEST_WORDS and any(" " in text for text in strings(content)) else group
+        digest(content)
+        if 0 < len(each) < _FEWEST_WORDS
+        else (group, *sorted(_POINTER.findall(" ".join(strings(content)))))
         for content, each, group in zip(contents, words, groups, strict=True)
     ]
 
 
-def _near_duplicates(worded: list[list[str]]) -> list[int]:
+def _near_duplicates(worded: list[list[str]]) -> list[Hashable]:
     if sum(map(bool, worded)) < 2:
         return list(range(len(worded)))
     from hillclimb.proof import duplicates  # NumPy is slow to import
 
-    # Instructions that every task repeats would make short tasks look alike.
-    shared = set.intersection(*(set(words) for words in worded if words))
-    own = ([word for word in words if word not in shared and word.isalpha()] for words in worded)
-    return duplicates.group(
-        " ".join(rest if len(rest) >= _FEWEST_WORDS else words) for rest, words in zip(own, worded, strict=True)
-    )
+    groups = defaultdict(list)
+    for n, group in enumerate(duplicates.group(map(" ".join, worded))):
+        groups[group].append(n)
+    labels: list[Hashable] = list(range(len(worded)))
+    for group, members in groups.items():
+        # Long instructions that they all repeat would make different questions look alike.
+        shared = set.intersection(*(set(worded[n]) for n in members))
+        own = [[word for word in worded[n] if word not in shared and word.isalpha()] for n in members]
+        rests = (" ".join(rest) if len(rest) >= _FEWEST_WORDS else "alike" for rest in own)
+        for n, inner in zip(members, duplicates.group(rests) if len(members) > 1 else [0], strict=True):
+            labels[n] = group, inner
+    return labels
 
 
 def count_cases(tasks: Iterable[str], families: Families) -> int:

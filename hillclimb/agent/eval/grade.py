@@ -32,11 +32,13 @@ def conclude(measured: Measured, test_plan: EvalPlan) -> Conclusion:
 
 
 def summary(conclusion: Conclusion) -> str:
+    """A change that passed has its test's own bound, beside which a second interval would only confuse."""
     if conclusion.estimate is None:
         return "No pair of runs finished."
     tasks = count(len({pair.task for pair in conclusion.pairs}), "task")
     broken = f", {broken_runs(conclusion):,} of them broken" if broken_runs(conclusion) else ""
-    said = f"The score went {movement(conclusion.estimate)} on {tasks}, in {2 * len(conclusion.pairs):,} runs{broken}."
+    moved = movement(conclusion.estimate, with_interval=not conclusion.grade)
+    said = f"The score went {moved} on {tasks}, in {2 * len(conclusion.pairs):,} runs{broken}."
     if cost := conclusion.cost:
         said += f" A run takes {times(cost)} (90% interval {cost.low:.2f} to {cost.high:.2f})."
     return said
@@ -50,7 +52,6 @@ def shown(conclusion: Conclusion, test_plan: EvalPlan, claim: Claim) -> str:
     """The summary, and what it shows if the change passed."""
     if not conclusion.grade:
         return summary(conclusion)
-    # The interval is about other tasks, so it can be wider than what reruns of these show.
     test = "For these tasks only, the test" if conclusion.why.endswith("on-these-tasks") else "The test"
     if conclusion.why in SAVINGS or claim == "no-loss":
         return f"{summary(conclusion)} {test} shows that {margin(test_plan.max_loss or test_plan.saving_loss)}."
@@ -120,7 +121,7 @@ def _rewording(conclusion: Conclusion, test_plan: EvalPlan) -> str:
     return (
         f"Reruns repeat their results, so the only evidence is that {better} did better, and any rewording might do "
         "as much. It takes four, with none worse. Add different tasks that need the change."
-    )
+    ) + " Like tasks count as one case; if they really differ, give each a `family` of its own." * bool(test_plan.cases)
 
 
 def _doubt(conclusion: Conclusion, max_loss: float) -> str:

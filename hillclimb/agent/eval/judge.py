@@ -20,6 +20,8 @@ from hillclimb.text import globs
 from hillclimb.text.redaction import redact_value
 from hillclimb.types import Spend, digest
 
+_SHORTEST_KEY = 16  # characters; `MODEL_KEY=small` is a setting
+
 
 class Judge:
     def __init__(self, base: Base, loop: AgentConfig, settings: Eval) -> None:
@@ -88,8 +90,9 @@ class Judge:
     @cached_property
     def surroundings(self) -> str:
         """Hashes what lies outside git: the model, `untracked`, and the values of `env` but for secrets."""
-        model, names = self.base.config.model, (name for name in self.settings.env if not name.endswith("_KEY"))
-        values = redact_value({name: os.environ.get(name) for name in names})
+        model, given = self.base.config.model, {name: os.environ.get(name) for name in self.settings.env}
+        keys = {name for name, value in given.items() if name.endswith("_KEY") and len(value or "") >= _SHORTEST_KEY}
+        values = redact_value({name: value for name, value in given.items() if name not in keys})
         return digest(model and identity(model), self.settings.untracked, ascii(values))
 
     @cached_property

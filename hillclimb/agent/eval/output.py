@@ -45,7 +45,7 @@ def read_result(finished: Finished, settings: Eval) -> TrialResult:
 
 
 def _scored(score: Score, finished: Finished, settings: Eval) -> TrialResult:
-    return TrialResult(score, stderr="" if score.score else _quoted(finished.stderr, settings))
+    return TrialResult(score, stderr="" if score.score == 1 else _quoted(finished.stderr, settings))
 
 
 def _amount(value: object) -> float | None:

@@ -33,6 +33,8 @@ def can_decide(comparison: EvalComparison) -> Answer:
     basis = "typical variation between reruns" if noise is None else f"that {noise:.0%} of reruns have differed"
     cost = wording.runs_and_cost(outlook.most_runs, settings.cost_per_run)
     detail = f"{count(len(tasks), 'task')} can detect {gain}, given {basis}. A proof takes at most {cost}"
+    if paired.is_small(test_plan):
+        detail += f". Where reruns repeat their results, four {'cases' if judge.families else 'tasks'} must gain"
     detail += _likeness(judge)
     unpicked = families.not_from_runs(tasks, judge.families)
     if len(unpicked) < len(tasks):
@@ -40,6 +42,7 @@ def can_decide(comparison: EvalComparison) -> Answer:
     if not comparison.are_many(unpicked):
         unit = "others" if len(unpicked) < len(tasks) else "cases" if judge.families else "tasks"
         detail += f". With fewer than {SMALL_SUITE} {unit}, the best possible grade is replayed"
+        detail += ", which `require: proven` does not let through" * (judge.loop.require == "proven")
     elif not test_plan.alpha:
         detail += (
             ". These tasks were already used in several tests, and each one makes a lucky pass likelier. "

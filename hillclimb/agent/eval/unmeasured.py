@@ -16,6 +16,10 @@ from hillclimb.proof.paired.scores import Conclusion, Pair
 from hillclimb.text import count
 
 
+class NothingPassedError(AbortError):
+    pass
+
+
 class Unmeasured(NamedTuple):
     """Each finding drops the kept runs, or mending the eval's surroundings would change nothing."""
 
@@ -69,12 +73,15 @@ class Unmeasured(NamedTuple):
 
     def nothing_passed(self, *, is_proposers: bool) -> Stop | None:
         """A proposer's edit that mends none of a suite of failures, with no error in sight, is no fault of the eval."""
-        finished = [ran.score.score for ran in self.ran if ran.score]
-        if not finished or any(finished):
+        finished = [ran.score for ran in self.ran if ran.score]
+        said = Counter(ran.stderr for ran in self.ran if ran.stderr).most_common(1)
+        # A check that always passes can keep the score above zero while another always crashes.
+        is_stuck = bool(said) and said[0][1] == len(finished) and len(set(map(scores.result, finished))) == 1
+        if not finished or (any(run.score for run in finished) and not is_stuck):
             return None
         self.runner.cache.clear()
-        said = Counter(ran.stderr for ran in self.ran if ran.stderr).most_common(1)
-        reason = f"All {count(len(finished), 'run')} failed, on both versions, so nothing was learned or recorded."
+        how = "fell short in the same way" if finished[0].score else "failed"
+        reason = f"All {count(len(finished), 'run')} {how}, on both versions, so nothing was learned or recorded."
         if self.runner.judge.is_builtin:
             reason += " Check that the model can meet what the tasks `expect`."
         else:
@@ -82,7 +89,7 @@ class Unmeasured(NamedTuple):
             reason += f" {self._missing() or 'Check that the eval can pass in a fresh clone.'}"
         if is_proposers and not said:
             return Stop("inconclusive", reason)
-        raise AbortError(reason)
+        raise NothingPassedError(reason)
 
     def _missing(self) -> str:
         return "" if self.runner.judge.is_builtin else missing_from_runs(self.runner.judge)

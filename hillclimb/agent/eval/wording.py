@@ -16,9 +16,9 @@ from hillclimb.types import Spend, Worth
 _UNREAD = (
     "the eval may not be reading the version under test. The usual causes are an editable install (`pip install -e`), "
     "an absolute path, a server that is already running, and cached answers. Have it read the harness from the folder "
-    "that it starts in."
+    "that it starts in, and list a virtual environment under `untracked`."
 )
-IDENTICAL = f"Both versions gave the same result on every run, so {_UNREAD}"
+IDENTICAL = f"Both versions gave the same result on every run, so {_UNREAD} Then use --fresh."
 COST_UNKNOWN = (
     "`max_cost_ratio` is set, but the runs do not say what they cost. Have the eval print a number as `tokens` or "
     "`cost` beside the score, on every run, or remove the setting."
@@ -37,9 +37,11 @@ def interval(estimate: Estimate | Worth) -> str:
     return f"{points(estimate.low)} to {points(estimate.high)}"
 
 
-def movement(estimate: Estimate) -> str:
-    change = points(estimate.after - estimate.before)
-    return f"from {estimate.before:.1%} to {estimate.after:.1%} ({change} points; 90% interval {interval(estimate)})"
+def movement(estimate: Estimate, *, with_interval: bool = True) -> str:
+    change = (
+        f"{points(estimate.after - estimate.before)} points" + f"; 90% interval {interval(estimate)}" * with_interval
+    )
+    return f"from {estimate.before:.1%} to {estimate.after:.1%} ({change})"
 
 
 def at_least(gain: float) -> str:

@@ -33,6 +33,8 @@ def examine(test_plan: EvalPlan, measure: Measure) -> Ending:
             return Ending("check-worse", pairs, best)
         if len(pairs) < size and len(check_names(pairs)) > 1:
             continue
+        if best <= ALPHA and checkpoint < size and _says_too_little(test_plan, seen):
+            continue
         if best <= ALPHA and (proves or not test_plan.alpha) and _is_enough(test_plan, pairs):
             break
         if checkpoint < size:
@@ -70,6 +72,12 @@ def sequential_p_value(test_plan: EvalPlan, pairs: Sequence[Pair], margin: float
     """The smallest at any checkpoint so far, corrected for the peeking."""
     reached = ((end, share) for end, share in plan.checkpoints(test_plan).items() if end <= len(pairs))
     return min([1.0, *(fixed_p_value(test_plan, pairs[:end], margin) / share for end, share in reached)])
+
+
+def _says_too_little(test_plan: EvalPlan, pairs: Sequence[Pair]) -> bool:
+    """Stopping early is not worth a lower bound that is under a tenth of the measured gain."""
+    tenth = max(0, scores.mean(gains(test_plan, pairs))) / 10
+    return test_plan.method > 1 and not test_plan.max_loss and sequential_p_value(test_plan, pairs, -tenth) > ALPHA
 
 
 def _is_steady(test_plan: EvalPlan, pairs: Sequence[Pair]) -> bool:

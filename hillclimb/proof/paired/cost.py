@@ -6,7 +6,18 @@ from typing import Literal
 
 from hillclimb.proof.paired import plan
 from hillclimb.proof.paired.evidence import is_steady
-from hillclimb.proof.paired.scores import Z_90, CostRatio, EvalPlan, Pair, PairValues, Why, by_task, complete, mean
+from hillclimb.proof.paired.scores import (
+    Z_90,
+    CostRatio,
+    EvalPlan,
+    Pair,
+    PairValues,
+    Why,
+    by_task,
+    complete,
+    mean,
+    result,
+)
 
 LEAST_SAVING = 0.05  # worth a person's review
 REPORTED_SHARE = 0.8  # of the finished pairs; with fewer, the costly runs could be the silent ones
@@ -30,7 +41,10 @@ def ratio(test_plan: EvalPlan, pairs: Sequence[Pair]) -> CostRatio | None:
 def is_saving(test_plan: EvalPlan, pairs: Sequence[Pair]) -> bool:
     found = ratio(test_plan, pairs)
     is_lower = is_steady(-each for each in _excesses(test_plan, pairs, 1))
-    return bool(found and found.ratio <= 1 - LEAST_SAVING and is_lower)
+    # One imperfect result on every task and run is the mark of a grader that does not work.
+    runs = [run for pair in pairs for run in (pair.before, pair.after) if run]
+    is_stuck = len(set(map(result, runs))) == 1 and runs[0].score < 1
+    return not is_stuck and bool(found and found.ratio <= 1 - LEAST_SAVING and is_lower)
 
 
 def objection(test_plan: EvalPlan, pairs: Sequence[Pair], *, is_final: bool) -> Why | None:

@@ -111,7 +111,7 @@ def outlook(test_plan: EvalPlan, noise: float | None = None) -> Outlook:
     if test_plan.max_loss:
         return Outlook(most_runs=2 * pairs, can_succeed=True, detectable_gain=None)
     if is_small(test_plan):
-        units, z, least = pairs, BETTING_Z + NormalDist().inv_cdf(POWER), 1 / size
+        units, z, least = pairs, BETTING_Z + NormalDist().inv_cdf(POWER), 1 / case_count(test_plan)
     else:
         units, z, least = min(size, case_count(test_plan)), _z(test_plan, ALPHA), 0.0
     # A gain g made of whole tasks adds g(1 - g) to the variance. Solve g = z * standard error for g.
