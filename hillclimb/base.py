@@ -1,11 +1,15 @@
 """The commit that a pass reads, with its configuration."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from hillclimb import config
-from hillclimb.config import Config, LoopConfig
+from hillclimb.config import AgentConfig, Config, LoopConfig
 from hillclimb.errors import InputError
+from hillclimb.services.git import pins as pinning
 from hillclimb.services.git.files import Files, Tree
+from hillclimb.services.git.pins import Pins
+from hillclimb.services.git.remote import Remote
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import globs
 from hillclimb.types import digest
@@ -25,13 +29,37 @@ def hash_of(blobs: Mapping[str, str]) -> str:
 
 
 class Base:
-    def __init__(self, repo: Repo, commit: str, settings: Config | None = None) -> None:
-        self.repo, self.commit = repo, commit
+    def __init__(
+        self,
+        repo: Repo,
+        commit: str,
+        settings: Config | None = None,
+        *,
+        pins: Pins | None = None,
+        remote: Remote | None = None,
+    ) -> None:
+        """Without `pins`, the refs that hold runs are taken as they are on the `remote`, or else in this clone."""
+        self.repo, self.commit, self._pins, self._remote = repo, commit, pins, remote
         self.tree = Tree(repo, commit)
         if settings is None and config.PATH not in self.tree.entries and (repo.root / config.PATH).exists():
             fix = "Commit it to the base branch: hillclimb reads only what is committed."
             raise InputError(config.PATH, f"not in commit {commit[:12]}", fix)
         self.config = settings or read_config(self.tree)
+
+    @cached_property
+    def pins(self) -> dict[str, str]:
+        """The commit of each ref that a loop reads runs from."""
+        patterns = [ref for loop in self.config.loops.values() if isinstance(loop, AgentConfig) for ref in loop.refs]
+        if self._pins is not None:
+            pins = dict(self._pins)
+        else:
+            pins = pinning.on_remote(self._remote, patterns) if self._remote else pinning.in_clone(self.repo, patterns)
+        if self._remote and pins:
+            self._remote.fetch(*pins.values())
+        return pins
+
+    def pins_of(self, loop: AgentConfig) -> dict[str, str]:
+        return pinning.matching(self.pins, loop.refs) if loop.refs else {}
 
     def hash(self, patterns: Sequence[str]) -> str:
         """One hash of the paths and contents that match."""

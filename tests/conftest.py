@@ -8,11 +8,12 @@ from tests.support import Project, sample_files  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
-def _isolated(monkeypatch):
+def _isolated(monkeypatch, tmp_path_factory):
     """No git user, no token, and nothing of the machine that runs the tests."""
     for name in list(os.environ):
-        if name.startswith(("GIT_", "GITHUB_", "GH_", "ANTHROPIC_", "HILLCLIMB_")):
+        if name.startswith(("GIT_", "GITHUB_", "GH_", "ANTHROPIC_", "HILLCLIMB_", "CLAUDE_", "CODEX_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 

@@ -28,9 +28,9 @@ from hillclimb.errors import InputError
 from hillclimb.ledger.history import History
 from hillclimb.loop import Proof, ProposalKind, ProposeRequest, Stop, Survey, typed, unknown_kind
 from hillclimb.proof.receipt import Inputs, Receipt
-from hillclimb.readiness import Readiness, enough_runs, traces_committed, unread
+from hillclimb.readiness import Answer, Readiness, enough_runs, traces_committed, unread
 from hillclimb.services.git.files import is_data
-from hillclimb.text import globs
+from hillclimb.text import count, globs
 from hillclimb.types import Check, Finding, Question, Spend, Standing, digest
 
 _FINDINGS = 10
@@ -39,7 +39,7 @@ _FINDINGS = 10
 class AgentLoop:
     def __init__(self, base: Base, config: AgentConfig) -> None:
         self.base, self.config = base, config
-        self.space = AgentWorkspace(config, base.tree)
+        self.space = AgentWorkspace(config, base.tree, base)
         self.audit = LessonAudit(base, self.space)
         self._judge = Judge(base, config, config.eval) if config.eval else None
         self._harness_files = base.harness_files(config)  # now, so that one which is off limits stops every command
@@ -47,7 +47,7 @@ class AgentLoop:
     @cached_property
     def inputs(self) -> Inputs:
         judge = self._judge.hash if self._judge else digest(None)
-        return Inputs(self.base.hash(self.config.harness), judge, self.base.hash(self._cases))
+        return Inputs(self.base.hash(self.config.harness), judge, self.base.hash(self._cases), self.space.pins)
 
     @property
     def max_spend(self) -> Spend:
@@ -69,7 +69,7 @@ class AgentLoop:
         config, space, comparison = self.config, self.space, self.comparison(history)
         answers = (
             enough_runs(len(space.runs), config.ready.runs),
-            traces_committed(config.traces, len(space.trace_paths), globs.select(self._uncommitted, config.traces)),
+            self._committed(),
         )
         return Readiness((*answers, *([can_decide(comparison)] if comparison else [])))
 
@@ -126,6 +126,17 @@ class AgentLoop:
     def check_judge(self, history: History, budget: Budget) -> Iterator[Check]:
         texts = [path for path in self._harness_files if path in self.space.harness]
         return controls(self._eval(history), dict(self.base.tree.read_all(texts)), budget)
+
+    def _committed(self) -> Answer:
+        config, space = self.config, self.space
+        answer = traces_committed(config.traces, len(space.trace_paths), globs.select(self._uncommitted, config.traces))
+        if not config.refs or (answer.ok and not space.in_refs.runs):
+            return answer
+        if found := len(space.in_refs.runs):
+            detail = f"{count(found, 'run')} in {', '.join(config.refs)}" + f", and {answer.detail}" * answer.ok
+            return replace(answer, ok=True, detail=detail, fix=None)
+        fix = "Add some with `hillclimb import --push`, or fetch the branch that has them."
+        return replace(answer, detail=f"No run is committed in {config.sources}", fix=fix)
 
     def _missing_harness(self) -> list[str]:
         """A wildcard may stand for files yet to come, but a plain name that matches nothing is likely a typo."""

@@ -5,11 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hillclimb.agent import runs as run_files
-from hillclimb.agent.runs import Run, feedback
-from hillclimb.base import hash_of
+from hillclimb.agent.runs import Run, feedback, identity, refs
+from hillclimb.base import Base, hash_of, read_config
 from hillclimb.config import AgentConfig
 from hillclimb.errors import InputError, suggest
+from hillclimb.services.git import pins
 from hillclimb.services.git.files import Files, is_data
+from hillclimb.services.git.remote import TRACES
 from hillclimb.text import count
 from hillclimb.text.decoding import decode
 from hillclimb.text.escape import one_line
@@ -19,8 +21,15 @@ if TYPE_CHECKING:
 
 
 class AgentWorkspace:
-    def __init__(self, config: AgentConfig, files: Files) -> None:
-        self.config, self.files = config, files
+    def __init__(self, config: AgentConfig, files: Files, base: Base | None = None) -> None:
+        """`base` pins the loop's `refs`. Without one, they are read as this clone has them."""
+        self.config, self.files, self._base = config, files, base
+
+    @cached_property
+    def pins(self) -> dict[str, str]:
+        if self._base or not self.config.refs:
+            return self._base.pins_of(self.config) if self._base else {}
+        return pins.in_clone(self.files.repo, self.config.refs)
 
     @cached_property
     def trace_paths(self) -> list[str]:
@@ -28,8 +37,21 @@ class AgentWorkspace:
 
     @cached_property
     def recorded(self) -> list[Run]:
-        """The runs as their traces have them."""
+        """The runs as their traces and refs have them."""
+        if self.in_traces and self.in_refs.runs:
+            return identity.settle([*self.in_traces, *self.in_refs.runs])
+        return self.in_traces or self.in_refs.runs
+
+    @cached_property
+    def in_traces(self) -> list[Run]:
         return run_files.read(self.files.read_all(self.trace_paths))
+
+    @cached_property
+    def in_refs(self) -> refs.Found:
+        if not self.pins:
+            return refs.Found([], [])
+        others = read_config(self.files).loops.keys() - {self.config.name}
+        return refs.read(self.files.repo, self.pins, self.config.name, others)
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -47,7 +69,7 @@ class AgentWorkspace:
         if found:
             problem = f"the ids of {count(len(found), 'run')} begin like this"
             raise InputError(place, problem, suggest("", (run.id for run in found)))
-        problem = f"no run in {', '.join(self.config.traces)} has this id"
+        problem = f"no run in {self.config.sources} has this id"
         raise InputError(place, problem, suggest(wanted, (run.id for run in self.runs)))
 
     @cached_property
@@ -83,7 +105,11 @@ class AgentWorkspace:
         )
 
     def warnings(self) -> list[str]:
-        return list(self._judged[1])
+        # hillclimb's own branch is not there until somebody pushes a run.
+        absent = [ref for ref in self.config.refs if ref != TRACES and not pins.matching(self.pins, [ref])]
+        fix = "Correct `refs`, or fetch it: a clone brings only branches."
+        unmatched = [f"{self.config.place('refs')}: no ref matches {one_line(ref, 80)}. {fix}" for ref in absent]
+        return [*unmatched, *self.in_refs.warnings, *self._judged[1]]
 
     @cached_property
     def _judged(self) -> tuple[list[Run], list[str]]:

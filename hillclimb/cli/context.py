@@ -72,6 +72,20 @@ def read_runs(paths: Sequence[Path], *, with_subagents: bool = False) -> list[Ru
     return read(map(read_argument, sources.expand(paths, with_subagents=with_subagents)))
 
 
+def own_runs(here: Repo) -> list[Run]:
+    """This person's sessions for the repository."""
+    from hillclimb.agent.runs import local
+    from hillclimb.cli.output import warn
+
+    runs, warnings = local.read(here)
+    warn(warnings)
+    if not runs:
+        places = " or ".join(map(str, local.folders()))
+        fix = "Name the files or folders that hold runs, or set up a loop with `hillclimb init`."
+        raise InputError(str(here.root), f"no session in {places} began in this repository", fix)
+    return runs
+
+
 def read_argument(file: Path) -> tuple[str, bytes]:
     """A file named on the command line, and what to call it in messages."""
     if str(file) != "-":

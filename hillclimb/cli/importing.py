@@ -1,7 +1,5 @@
 """`import`: issues and spreadsheets for a ranker loop, and runs for an agent loop."""
 
-import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -9,26 +7,25 @@ import click
 from click.core import ParameterSource
 
 from hillclimb.cli import options
-from hillclimb.cli.output import emit, note, say
-from hillclimb.cli.runs import facts
-from hillclimb.errors import InputError
-from hillclimb.text import count
-from hillclimb.text.escape import one_line
+from hillclimb.cli.output import note
+from hillclimb.errors import AbortError, InputError
 
 if TYPE_CHECKING:
-    from hillclimb.agent.runs.importing import Copy
     from hillclimb.ranker.importing.sheet import DateOrder
 
 _SHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _OPTIONS_FOR = {
     "issues": ("since",),
     "a spreadsheet": ("columns", "date_order"),
-    "runs": ("task_id", "outcome", "hook"),
+    "runs": ("task_id", "outcome", "hook", "mine", "push", "full", "days"),
 }
 
 
 class _HookCommand(click.Command):
-    """Claude Code takes status 2 from a hook as an order to keep working, so under --hook an error exits with 1."""
+    """Claude Code takes status 2 from a hook as an order to keep working, so under --hook an error exits with 1.
+
+    With --push too it exits with 0, since sharing a session is never worth a notice to the agent.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         is_hook = "--hook" in args
@@ -40,11 +37,11 @@ class _HookCommand(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (InputError, click.UsageError) as error:
+        except (InputError, AbortError, OSError, click.UsageError) as error:
             if not ctx.params["hook"]:
                 raise
             note(f"error: {error}")
-            ctx.exit(1)
+            ctx.exit(0 if ctx.params["push"] else 1)
 
 
 @click.command("import", cls=_HookCommand, short_help="Bring in issues, a spreadsheet or an agent's runs as traces.")
@@ -64,6 +61,16 @@ class _HookCommand(click.Command):
 )
 @options.outcome
 @click.option("--hook", is_flag=True, help="Import the session named on stdin by a Claude Code hook.")
+@click.option("--mine", is_flag=True, help="Import your own Claude Code and Codex sessions for this repository.")
+@click.option("--push", is_flag=True, help="Store the runs on the branch hillclimb-traces, and push it.")
+@click.option("--full", is_flag=True, help="With --push, also keep file contents and successful output.")
+@click.option(
+    "--drop-older-than",
+    "days",
+    metavar="DAYS",
+    type=click.IntRange(1, 36_500),
+    help="With --push, remove older runs from that branch and from its history.",
+)
 @click.option("--dry-run", is_flag=True, help="Show what would be stored and removed, and write nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 def import_traces(
@@ -75,6 +82,10 @@ def import_traces(
     task_id: str | None,
     outcome: Literal["pass", "fail"] | None,
     hook: bool,
+    mine: bool,
+    push: bool,
+    full: bool,
+    days: int | None,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -87,15 +98,22 @@ def import_traces(
       hillclimb import github
       hillclimb import tickets.csv --column human=Team
       hillclimb import session.jsonl --outcome fail --dry-run
+      hillclimb import --mine --push
     """
     if hook and set(paths) - {Path("-")}:
         raise click.UsageError("--hook reads stdin, and takes no file.")
-    if not hook and not paths:
-        raise click.UsageError("Name `github`, a file or a folder, or - for stdin.")
-    source = "runs" if hook else _source(paths, loop_name, has_columns=bool(columns))
+    if mine and (hook or paths):
+        raise click.UsageError("--mine finds the sessions itself, and takes no file and no --hook.")
+    if (full or days) and not push:
+        raise click.UsageError("--full and --drop-older-than go with --push.")
+    if not (hook or paths or mine or push):
+        raise click.UsageError("Name `github`, a file or a folder, or - for stdin; or give --mine.")
+    source = _source(paths, loop_name, has_columns=bool(columns)) if paths and not hook else "runs"
     _refuse_other_options(source)
     if source == "runs":
-        _import_runs(None if hook else paths, loop_name, task_id, outcome, dry_run=dry_run, as_json=as_json)
+        from hillclimb.cli.import_runs import Request, import_runs
+
+        import_runs(Request(paths, loop_name, task_id, outcome, hook, mine, push, full, days, dry_run, as_json))
         return
     from hillclimb.cli import import_items
 
@@ -130,49 +148,3 @@ def _refuse_other_options(source: str) -> None:
     for option in ctx.command.params:
         if option.name in meant_for and ctx.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
             raise click.UsageError(f"{option.opts[0]} is for importing {meant_for[option.name]}, not {source}.")
-
-
-def _import_runs(
-    paths: tuple[Path, ...] | None,
-    loop_name: str | None,
-    task_id: str | None,
-    outcome: Literal["pass", "fail"] | None,
-    *,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
-    """Without paths, the session that a hook names on stdin."""
-    from hillclimb.agent.runs import importing, read, sources
-    from hillclimb.cli import context
-
-    space, files = context.agent_on_disk(loop_name)
-    given = (
-        context.read_runs(paths, with_subagents=True) if paths else read(sources.named_by_hook(sys.stdin.buffer.read()))
-    )
-    copies = list(importing.plan_import(space, given, task=task_id, outcome=outcome))
-    for copy in copies:
-        if not dry_run:
-            importing.store(files, copy)
-        _report(copy, dry_run=dry_run, as_json=as_json)
-    changed = sum(copy.state != "unchanged" for copy in copies)
-    if not changed:
-        note("Nothing is new." if copies else "These files hold no run.")
-    elif dry_run:
-        note(f"Would store {count(changed, 'run')}. Nothing was written.")
-    else:
-        note(f"Stored {count(changed, 'run')}. Redaction can miss a secret, so read what you commit.")
-
-
-def _report(copy: "Copy", *, dry_run: bool, as_json: bool) -> None:
-    from hillclimb.agent.runs.formats import native
-
-    run = copy.run
-    if as_json:
-        preview = {"stored": json.loads(native.dump(run))} if dry_run else {}
-        emit(facts(run) | {"state": copy.state, "removed": dict(copy.removed)} | preview)
-        return
-    say(f"{one_line(run.id, 80)}: {copy.state}, {count(len(run.steps), 'step')} in {run.path}")
-    if copy.removed and copy.state != "unchanged":
-        say("  removed or clipped: " + ", ".join(f"{kind} ({number:,})" for kind, number in copy.removed.most_common()))
-    if dry_run and copy.state != "unchanged":
-        say(native.dump(run).decode())

@@ -55,7 +55,7 @@ def runs(paths: tuple[Path, ...], loop_name: str | None, as_json: bool) -> None:
         found, where = context.read_runs(paths), "these files"
     else:
         space, _ = context.agent_on_disk(loop_name)
-        found, where = space.runs, ", ".join(space.config.traces)
+        found, where = space.runs, space.config.sources
         warn(space.warnings())
     if as_json:
         emit(*map(facts, found))

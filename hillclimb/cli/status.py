@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from hillclimb.cli import options
-from hillclimb.cli.output import emit, headline, say, warn
+from hillclimb.cli.output import emit, headline, note, say, warn
 from hillclimb.text import count
 
 HEADING = "See how it is going"
@@ -66,19 +66,26 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
     type=click.Path(path_type=Path),
     help="The agent's instructions, to look for rules that were broken. May be repeated.",
 )
+@click.option("--mine", is_flag=True, help="Read your own Claude Code and Codex sessions for this repository.")
 @click.option("--all", "everything", is_flag=True, help="Show every finding and more examples.")
 @options.json
 def findings(
-    paths: tuple[Path, ...], loop_name: str | None, harness_files: tuple[Path, ...], everything: bool, as_json: bool
+    paths: tuple[Path, ...],
+    loop_name: str | None,
+    harness_files: tuple[Path, ...],
+    mine: bool,
+    everything: bool,
+    as_json: bool,
 ) -> None:
     """List the items that a ranker sorts wrongly, or what goes wrong in an agent's runs, worst first.
 
-    Given files or folders of runs, it needs no configuration.
+    Given files or folders of runs, it needs no configuration. With neither, it reads your own sessions.
 
     \b
       hillclimb findings
       hillclimb findings logs/ --harness prompt.md
     """
+    from hillclimb import config
     from hillclimb.cli import context
     from hillclimb.commands.findings import of_loops, of_runs
     from hillclimb.services.git.files import WorkTree
@@ -86,6 +93,12 @@ def findings(
 
     harness = {name: decode(name, data) for name, data in map(context.read_argument, harness_files)}
     runs = context.read_runs(paths) if paths else None
+    if mine or not (paths or loop_name or (context.repo().root / config.PATH).exists()):
+        from hillclimb.commands.init.instructions import instructions_in
+
+        runs = [*(runs or ()), *context.own_runs(repo := context.repo())]
+        harness = harness or ({} if loop_name else instructions_in(repo))
+        note(f"Read {count(len(runs), 'session')} of your own. Nothing was written or sent.")
     if runs is not None and loop_name is None:
         found = [of_runs(runs, harness, everything=everything)]
     else:

@@ -33,7 +33,10 @@ def claim(session: Session, loops: Sequence[Loop], claim_id: str) -> Ticket:
         tickets.append(ticket := _ticket(session, loops, history.plus(news), statuses, claim_id))
         deadline = timestamp(now() + timedelta(minutes=base.config.lock_minutes))
         reserved = {plan.loop: plan.reserved for plan in ticket.plans if not plan.stop}
-        return [*news, Claimed(id=claim_id, base=base.commit, deadline=deadline, reserved=reserved)]
+        return [
+            *news,
+            Claimed(id=claim_id, base=base.commit, deadline=deadline, reserved=reserved, pins=ticket.pins_hash),
+        ]
 
     session.ledger.append_if(decide)
     session.has_claimed = True
@@ -69,6 +72,7 @@ def _ticket(
     return Ticket(
         claim=claim_id,
         base=session.base.commit,
+        pins=session.base.pins,
         proposer=session.proposer,
         slots=slots,
         plans=tuple(plans),

@@ -8,7 +8,7 @@ from hillclimb.ledger.events import Known
 from hillclimb.loop import Proof, Stop, Survey
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.status import ProposalStatus
-from hillclimb.types import Claim, Finding, Grade, Outcome, Proposer, Question, SensorReading, Spend, Standing
+from hillclimb.types import Claim, Finding, Grade, Outcome, Proposer, Question, SensorReading, Spend, Standing, digest
 
 
 class LoopPlan(Struct, frozen=True):
@@ -26,6 +26,7 @@ class Ticket(Struct, frozen=True, kw_only=True):
     v: Literal[1] = 1
     claim: str | None  # None when nothing may be proposed
     base: str
+    pins: dict[str, str] = {}  # the commit of each ref that holds runs
     proposer: Proposer = "any"
     slots: int = 0
     plans: tuple[LoopPlan, ...] = field(name="briefs")
@@ -33,6 +34,10 @@ class Ticket(Struct, frozen=True, kw_only=True):
     goals: tuple[str, ...] = ()
     statuses: tuple[ProposalStatus, ...] = field(name="offers", default=())
     events: tuple[Known, ...] = ()
+
+    @property
+    def pins_hash(self) -> str:
+        return digest(self.pins) if self.pins else ""
 
 
 class Attempt(Struct, frozen=True):

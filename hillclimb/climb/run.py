@@ -78,7 +78,7 @@ def _claim_step(session: Session, loop_name: str | None, folder: Path) -> list[R
 
 def _work_step(session: Session, folder: Path) -> None:
     ticket = _read(folder / TICKET, Ticket)
-    base, budgets = session.at(ticket.base), budgets_for(ticket)
+    base, budgets = session.at(ticket.base, ticket.pins), budgets_for(ticket)
     try:
         loops = [open_loop(base, plan.loop) for plan in ticket.plans]
         _write(folder / BUNDLE, work(loops, ticket, budgets))
@@ -93,12 +93,15 @@ def _publish_step(session: Session, folder: Path) -> list[Result]:
     ticket = _read(folder / TICKET, Ticket)
     # The ticket has been near the user's code too, so the base comes from the ledger.
     claimed = next((event for event in session.ledger.history.of(Claimed) if event.id == ticket.claim), None)
-    base = session.at(claimed.base) if claimed else session.base
+    is_as_claimed = not claimed or claimed.pins == ticket.pins_hash
+    base = session.at(claimed.base, ticket.pins if is_as_claimed else {}) if claimed else session.base
     names = dict.fromkeys(plan.loop for plan in ticket.plans if plan.loop in base.config.loops)
     try:
         bundle = _read(folder / BUNDLE, Bundle)
     except InputError as error:
         bundle = failed(ticket, f"The work step left no usable results ({error.problem}). See its log.")
+    if not is_as_claimed:
+        bundle = failed(ticket, "The ticket names other commits of `refs` than the claim step chose.")
     return publish(session, [open_loop(base, name) for name in names or base.config.loops], ticket, bundle)
 
 

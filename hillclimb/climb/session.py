@@ -18,6 +18,7 @@ from hillclimb.proposals.pull_requests import PullRequests
 from hillclimb.proposals.review import LocalBranches, ReviewQueue
 from hillclimb.services.forge import Forge, ForgeError, Issue
 from hillclimb.services.git.files import Tree
+from hillclimb.services.git.pins import Pins
 from hillclimb.services.git.remote import OURS, Remote, origin_url
 from hillclimb.services.git.repo import Repo
 from hillclimb.services.github import Address, GitHub
@@ -34,6 +35,7 @@ class Session:
 
     def __init__(self, repo: Repo, *, pr: bool = False, dry_run: bool = False, proposer: Proposer = "any") -> None:
         self.repo, self.pr, self.dry_run, self.proposer = repo, pr, dry_run, proposer
+        repo.is_read_only = dry_run
         self.warnings: list[str] = []
         self.has_claimed = False
         self.forge: Forge | None = None
@@ -73,15 +75,15 @@ class Session:
             raise InputError(config.PATH, f"origin has no branch {self.branch}", "Push it, or correct `base`.")
         return self.at(tip)
 
-    def at(self, commit: str) -> Base:
-        """Work from this commit, which an earlier step chose."""
+    def at(self, commit: str, pins: Pins | None = None) -> Base:
+        """Work from this commit and these, which an earlier step chose."""
         if self.remote:
             self.remote.fetch(commit)
         if not self.repo.resolve(commit):
             raise InputError(
                 commit[:12], "the pass began at this commit, which is not in this clone", "Check it out for this step."
             )
-        self.base = Base(self.repo, commit)
+        self.base = Base(self.repo, commit, pins=pins, remote=self.remote)
         return self.base
 
     @cached_property

@@ -5,17 +5,22 @@ from collections.abc import Iterator
 from hillclimb import config
 from hillclimb.agent.eval.wording import runs_and_cost
 from hillclimb.agent.loop import AgentLoop
+from hillclimb.agent.runs import sharing
+from hillclimb.agent.runs.branch import REF, TracesBranch
 from hillclimb.base import Base
 from hillclimb.climb.gates.safety import WORKFLOW
 from hillclimb.climb.loops import open_loops
 from hillclimb.climb.session import Session, spending
+from hillclimb.config import AgentConfig
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.store import Ledger
 from hillclimb.loop import Loop
 from hillclimb.proposals.pull_requests import SETTING
 from hillclimb.services.forge import Forge, ForgeError
+from hillclimb.services.git.remote import TRACES
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import count
+from hillclimb.text.escape import one_line
 from hillclimb.types import Check, Health
 
 _SOURCE = "HILLCLIMB_SOURCE"
@@ -31,6 +36,7 @@ def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
     for loop in open_loops(base, loop_name):
         yield from _loop(loop)
     yield _workflow(base)
+    yield from _sharing(repo)
     try:
         session = Session(repo, pr=True, dry_run=True)
     except InputError as error:
@@ -65,6 +71,29 @@ def _loop(loop: Loop) -> Iterator[Check]:
     yield from (Check(name, "warn", warning) for warning in loop.warnings())
 
 
+def _sharing(repo: Repo) -> Iterator[Check]:
+    """The hook pushes in the background, where nobody sees it fail."""
+    log = sharing.hook_log(repo)
+    lines = log.read_text(errors="replace").splitlines() if log.is_file() else []
+    if trouble := next((line for line in lines if line.startswith(("error", "warning", "Traceback"))), None):
+        yield Check("hook", "warn", f"Its last run said: {one_line(trouble, 300)}", f"The rest is in {log}.")
+    if waiting := TracesBranch(repo).waiting():
+        detail = f"This clone has not pushed {count(len(waiting), 'run')} to {TRACES}."
+        yield Check("shared runs", "warn", detail, "Run `hillclimb import --push`.")
+
+
+def _who_reads_runs(session: Session) -> Iterator[Check]:
+    assert session.forge
+    loops = session.base.config.loops.values()
+    if session.repo.resolve(REF) or any(isinstance(loop, AgentConfig) and loop.refs for loop in loops):
+        if session.forge.is_public():
+            detail = f"{session.forge.name} is public, so anyone can read the sessions that are pushed to it."
+            fix = f"If they are private, stop with `git config {sharing.SWITCH} false`, and delete {TRACES}."
+            yield Check("shared runs", "warn", detail, fix)
+        else:
+            yield Check("shared runs", "ok", f"{session.forge.name} is not public.")
+
+
 def _workflow(base: Base) -> Check:
     for path in (WORKFLOW, WORKFLOW.replace(".yml", ".yaml")):  # GitHub runs either
         if (text := base.tree.read(path)) is not None:
@@ -90,6 +119,7 @@ def _github(session: Session) -> Iterator[Check]:
         yield Check("push", "ok", "git is allowed to push.")
     except AbortError as error:
         yield Check("push", "fail", str(error))
+    yield from _who_reads_runs(session)
     yield _may_open_pulls(session.forge)
     states: dict[str, Health] = {"clear": "ok", "unknown": "unknown"}
     yield from (Check(f"{r.sensor} sensor", states.get(r.state, "warn"), r.detail) for r in session.sensors)

@@ -87,7 +87,7 @@ def lessons_for(base: Base, loop_name: str | None, run_id: str | None) -> RunLes
 
 def _committed(base: Base, loop: config.AgentConfig) -> AgentWorkspace:
     base.harness_files(loop)  # refuses a harness that covers what no patch may touch
-    return AgentWorkspace(loop, base.tree)
+    return AgentWorkspace(loop, base.tree, base)
 
 
 def _expectation(text: str | None) -> Any:

@@ -47,7 +47,7 @@ def verify(
         fix = "Run `git fetch --unshallow`, or set `fetch-depth: 0` on the checkout step."
         raise InputError(receipts.path(proposal_id), f"this shallow clone lacks its base, {receipt.base[:12]}", fix)
     try:
-        loop = open_loop(Base(repo, receipt.base), receipt.loop)
+        loop = open_loop(Base(repo, receipt.base, pins=receipt.inputs.refs), receipt.loop)
         change = changes.from_patch(loop.base, loop.config, proposal.patch, "change.patch")
         checks.append(ReceiptCheck("fence", True, "the patch applies to its base and touches only the harness"))
     except (AbortError, InputError) as error:

@@ -53,7 +53,11 @@ def _loop(file: YamlFile, name: str, node: yaml.Node) -> LoopConfig:
     if "harness" in keys and "ranker" in keys:
         raise file.error(node, f"loop `{name}` has both `ranker` and `harness`", "Keep one, or make two loops.")
     if "ranker" not in keys and keys.keys() & {"harness", "lessons", "checks", "eval"}:
-        return section(file, node, AgentConfig, f"loop `{name}`", name=name)
+        agent = section(file, node, AgentConfig, f"loop `{name}`", name=name)
+        if not agent.sources:
+            fix = "Add `traces`, with the files that hold its runs, or `refs`, with the branches that do."
+            raise file.error(node, f"loop `{name}` has no `traces`", fix)
+        return agent
     if "ranker" not in keys:
         file.mapping(node, f"loop `{name}`", keys_of(RankerConfig) | keys_of(AgentConfig))  # names a misspelt key
         raise file.error(node, f"loop `{name}` has no `ranker` or `harness`", "Add the files that it should improve.")

@@ -94,7 +94,8 @@ class Eval(Settings, frozen=True, kw_only=True):
 
 class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
     name: str = ""
-    traces: Paths
+    traces: tuple[Path, ...] = ()
+    refs: tuple[str, ...] = ()
     patterns: Paths = field(name="harness")
     lessons: Path | None = None
     checks: dict[str, str] = {}
@@ -110,6 +111,11 @@ class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
     @property
     def require(self) -> Grade:
         return self.lowest_grade or ("replayed" if self.eval else "unproven")
+
+    @property
+    def sources(self) -> str:
+        """Where its runs are, for messages."""
+        return ", ".join((*self.traces, *self.refs))
 
     @property
     def harness(self) -> tuple[str, ...]:

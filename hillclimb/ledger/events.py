@@ -20,6 +20,7 @@ class Claimed(Event, frozen=True, kw_only=True, tag="claim"):
     base: str
     deadline: str
     reserved: dict[str, Spend]  # by loop; only these may propose
+    pins: str = ""  # hashes the ticket's, if it has any
 
 
 class Released(Event, frozen=True, kw_only=True, tag="release"):

@@ -16,12 +16,13 @@ VERSION = 1
 FOLDER = "proposals"
 
 
-class Inputs(Struct, frozen=True):
+class Inputs(Struct, frozen=True, omit_defaults=True):
     """Hashes of what a decision rests on."""
 
     harness: str
     judge: str
     cases: str
+    refs: dict[str, str] = {}  # the commit of each ref that runs were read from
 
 
 class Receipt(Struct, frozen=True, kw_only=True):

@@ -1,7 +1,9 @@
-"""Answers that were paid for, kept under the git directory. Deleting them loses nothing but money."""
+"""What was slow or paid for, kept under the git directory. Deleting it loses nothing but time and money."""
 
+import os
 import threading
 import time
+from contextlib import suppress
 from math import inf
 from typing import Generic, TypeVar
 
@@ -40,3 +42,32 @@ class Cache(Generic[T]):
     def clear(self) -> None:
         self.entries.clear()
         self._file.unlink(missing_ok=True)
+
+
+class Latest(Generic[T]):
+    """One value that is slow to work out, kept until its `scope` changes."""
+
+    def __init__(self, repo: Repo, name: str, scope: object, kind: type[T]) -> None:
+        self._file, self._key = repo.git_dir / "hillclimb" / "cache" / name, digest(scope).encode()
+        self._repo, self._kind = repo, kind
+
+    def get(self) -> T | None:
+        try:
+            with self._file.open("rb") as stream:
+                is_current = stream.read(len(self._key)) == self._key
+                return msgspec.json.decode(stream.read(), type=self._kind) if is_current else None
+        except (OSError, ValueError):
+            return None
+
+    def put(self, value: T) -> None:
+        if self._repo.is_read_only:
+            return
+        draft = self._file.with_name(f".{self._file.name}.{os.getpid()}")
+        with suppress(OSError):  # without it, the next command is only slower
+            try:
+                draft.parent.mkdir(parents=True, exist_ok=True)
+                with draft.open("wb") as stream:
+                    stream.writelines((self._key, msgspec.json.encode(value)))
+                draft.replace(self._file)
+            finally:
+                draft.unlink(missing_ok=True)

@@ -117,6 +117,18 @@ def run(
         return Finished(None if child.was_stopped else popen.returncode, _read(out, tail), _read(err, tail))
 
 
+def start_detached(command: Sequence[str], *, stdin: bytes, env: Mapping[str, str], log: Path) -> None:
+    """It outlives this process and its terminal, and holds none of its pipes."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile() as given, log.open("wb") as output:
+        given.write(stdin)
+        given.seek(0)
+        child = subprocess.Popen(
+            command, stdin=given, stdout=subprocess.DEVNULL, stderr=output, env=env, start_new_session=True
+        )
+        child.returncode = 0  # or Python warns that nobody waited for it
+
+
 def stop_all() -> None:
     """End what other threads are running."""
     for child in list(_running):

@@ -3,6 +3,7 @@
 import pytest
 
 from hillclimb.commands.init import workflow
+from tests.sessions import OURS
 from tests.support import sample_files
 
 
@@ -80,3 +81,9 @@ def test_the_workflow_is_found_under_either_spelling(gaplog, suffix):
     gaplog.commit({f".github/workflows/hillclimb{suffix}": workflow.for_source(None)})
     check = checks(gaplog)["workflow"]
     assert (check["state"], workflow.VARIABLE in check["detail"]) == ("ok", True)
+
+
+@pytest.mark.parametrize(("is_private", "state"), [(True, "ok"), (False, "warn")])
+def test_it_warns_where_anyone_can_read_the_sessions(hub, is_private, state):
+    hub.start(OURS).settings.is_private = is_private
+    assert checks(hub.clone())["shared runs"]["state"] == state

@@ -8,7 +8,11 @@ import pytest
 
 from hillclimb.commands.init import workflow
 from tests.github.runner import Run
+from tests.model_server import KEY
+from tests.sessions import put
 from tests.support import CHECKOUT, RANKER, Project, sample_files
+from tests.test_agent_pass import edit, scripted
+from tests.test_refs import with_runs_in
 
 pytestmark = pytest.mark.slow
 
@@ -153,3 +157,19 @@ def test_a_ticket_that_the_work_job_replaced_is_not_read(hub, start):
     hub.requests.clear()
     assert run.go("work", "publish").results["publish"] == "failure"
     assert hub.requests == []
+
+
+@pytest.mark.parametrize("ref", ["refs/heads/sessions", "refs/entire/checkpoints/aa/1"])
+def test_all_three_jobs_read_runs_from_another_ref(hub, tmp_path, ref):
+    with scripted(edit()) as server:
+        files, runs = with_runs_in(ref, server)
+        commit = put(hub.start(files | ACTION).bare, ref, runs)
+        text = workflow.for_action("./", refs=["refs/entire"] if "entire" in ref else [])
+        text = text.replace(
+            "# env:\n        #   ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}", f"env: {json.dumps(KEY)}"
+        )
+        run = Run(hub, tmp_path / "run", text).go()
+    assert run.jobs["publish"].outputs["outcome"] == "proposed", run.log
+    (branch,) = hub.bare.branches()
+    receipt = json.loads(hub.read(f"proposals/{branch.rpartition('/')[2]}/receipt.json", branch))
+    assert list(receipt["inputs"]["refs"].values()) == [commit]

@@ -18,7 +18,7 @@ from hillclimb.proof import receipt as receipts
 from hillclimb.proof.stats import ALPHA
 from hillclimb.services.git.files import Tree
 from hillclimb.services.git.history import Arrival, arrivals
-from hillclimb.types import Standing
+from hillclimb.types import Standing, timestamp
 
 _OUTCOME = "the outcome"
 _CHECKS_SHARE = 0.2  # of the error rate, where there are outcomes too
@@ -163,10 +163,16 @@ class LessonAudit:
         if (merge := self._merges.get(receipts.path(proposal))) is None:
             return None
         repo = self.base.repo
-        arrived = arrivals(repo, self.base.commit, self.config.traces, since=merge.commit)
-        known = {run.id for run in AgentWorkspace(self.config, Tree(repo, merge.commit)).runs} if arrived else set()
+        arrived = arrivals(repo, self.base.commit, self.config.traces, since=merge.commit) if self.config.traces else {}
+        known = (
+            {run.id for run in AgentWorkspace(self.config, Tree(repo, merge.commit)).in_traces} if arrived else set()
+        )
         later = [run for run in self.space.runs if run.path in arrived and run.id not in known]
-        return sorted(later, key=lambda run: arrived[run.path].order)
+        # Another ref's history may be cut short at any time, so there a run's own date has to do.
+        elsewhere = {run.id for run in self.space.in_refs.runs if (run.at or "") > timestamp(merge.at)}
+        dated = [run for run in self.space.runs if run.id in elsewhere - known and run.path not in arrived]
+        ordered = sorted(later, key=lambda run: arrived[run.path].order)
+        return [*ordered, *sorted(dated, key=lambda run: (run.at or "", run.id))]
 
     @cached_property
     def _merges(self) -> dict[str, Arrival]:

@@ -36,7 +36,7 @@ def compact_step(step: Step, removed: Counter[str]) -> Step:
     limit = _LONGEST_FOR_TOOL if step.role == "tool" else _LONGEST_MESSAGE
     return replace(
         step,
-        text=_clip(redact(step.text, removed), limit, removed),
+        text=clip(redact(step.text, removed), limit, removed),
         tool=redact_value(step.tool, removed),
         input=_input(step.input, removed),
         agent=redact_value(step.agent, removed),
@@ -44,15 +44,15 @@ def compact_step(step: Step, removed: Counter[str]) -> Step:
 
 
 def _input(value: Any, removed: Counter[str]) -> Any:
-    return _clip(redact_value(value, removed), _LONGEST_FOR_TOOL, removed)
+    return clip(redact_value(value, removed), _LONGEST_FOR_TOOL, removed)
 
 
-def _clip(value: Any, limit: int, removed: Counter[str]) -> Any:
+def clip(value: Any, limit: int, removed: Counter[str]) -> Any:
     """Keeps both ends of each string: a command says first what it does, and last how that went."""
     if isinstance(value, dict):
-        return {key: _clip(member, limit, removed) for key, member in value.items()}
+        return {key: clip(member, limit, removed) for key, member in value.items()}
     if isinstance(value, list):
-        return [_clip(member, limit, removed) for member in value]
+        return [clip(member, limit, removed) for member in value]
     if not isinstance(value, str) or len(value) <= limit:
         return value
     removed[CLIPPED] += 1

@@ -29,10 +29,10 @@ def named_by_hook(data: bytes) -> list[tuple[str, bytes]]:
         raise InputError("stdin", "this has no `transcript_path`", "Use --hook only in a Stop or SessionEnd hook.")
     session = Path(event["transcript_path"]).expanduser()
     files = ((str(path), read_file(path, str(path))) for path in [session, *_subagents(session)])
-    return [(name, whole) for name, written in files if (whole := _whole_lines(name, written)).strip()]
+    return [(name, whole) for name, written in files if (whole := whole_lines(name, written)).strip()]
 
 
-def _whole_lines(name: str, data: bytes) -> bytes:
+def whole_lines(name: str, data: bytes) -> bytes:
     """The session may be writing its last line at this moment."""
     before, _, last = data.rpartition(b"\n")
     try:

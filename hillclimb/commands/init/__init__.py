@@ -1,6 +1,7 @@
 """Set a repository up: look at what is there, and add only what is missing."""
 
 import os
+import re
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from hillclimb.commands.init.listing import Listing, inside
 from hillclimb.commands.init.workflow import InstallSource
 from hillclimb.errors import InputError
 from hillclimb.services import jq
+from hillclimb.services.git import pins
 from hillclimb.services.git.files import WorkTree
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import globs
@@ -49,7 +51,7 @@ def init(repo: Repo, choices: Choices, source: InstallSource | None) -> InitResu
     drafts = [] if config.PATH in kept else _draft_loops(Listing(repo), choices)
     files = _loop_files(drafts)
     if needs_workflow := set(kept) <= {config.PATH}:
-        files[workflow.PATH] = workflow.for_source(source)
+        files[workflow.PATH] = workflow.for_source(source, _refs_to_fetch(repo, files))
     kept += [path for path in files if os.path.lexists(repo.root / path)]
     written = [path for path in files if path not in kept]
     for path in written:
@@ -74,6 +76,17 @@ def init(repo: Repo, choices: Choices, source: InstallSource | None) -> InitResu
             *_ON_GITHUB,
         ],
     )
+
+
+def _refs_to_fetch(repo: Repo, files: dict[str, str]) -> list[str]:
+    """The folders of configured refs that are not branches, which a checkout leaves behind."""
+    data = files[config.PATH].encode() if config.PATH in files else WorkTree(repo.root).read(config.PATH)
+    try:
+        loops = config.parse(data or b"").loops.values()
+    except InputError:  # every other command says what is wrong with it
+        return []
+    refs = (pins.short(ref) for loop in loops if isinstance(loop, config.AgentConfig) for ref in loop.refs)
+    return sorted({found[0] for ref in refs if (found := re.match(r"refs/[\w.-]+(?=/)", ref, re.ASCII))})
 
 
 def _loop_files(drafts: list[Draft]) -> dict[str, str]:
@@ -115,7 +128,7 @@ def _draft_loops(listing: Listing, choices: Choices) -> list[Draft]:
     for_ranker, for_agent = _shared_out(choices, traces_are_runs=chosen is not None)
     ranker = ranker_loop.draft(listing, for_ranker, not_items)
     has_items = ranker.evidence == "traces" or choices.asks_for_ranker or bool(for_ranker.traces)
-    if has_items and not (all_runs or choices.asks_for_agent):
+    if has_items and not (all_runs or choices.asks_for_agent or agent_loop.find_refs(listing)):
         return [ranker]  # many a repository has a CLAUDE.md, and no agent loop
     if not has_items and not ranker.evidence:
         agent = agent_loop.draft(listing, replace(for_agent, loop=choices.loop), all_runs, judge, None)

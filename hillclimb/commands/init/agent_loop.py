@@ -13,44 +13,26 @@ from hillclimb.agent.eval import tasks
 from hillclimb.agent.runs.formats import native
 from hillclimb.commands.init import listing
 from hillclimb.commands.init.draft import LESSONS, Choices, Draft, Setting, inline, one_or_many
-from hillclimb.commands.init.listing import Listing, by_folder, inside, named_like, overlaps, sample
+from hillclimb.commands.init.instructions import EVAL_FOLDERS, chosen_harness, find_harness, find_lessons
+from hillclimb.commands.init.listing import Listing, by_folder, inside, named_like, sample
 from hillclimb.config.settings import OFF_LIMITS
 from hillclimb.errors import InputError
+from hillclimb.services.git import pins
+from hillclimb.services.git.remote import TRACES
 from hillclimb.text import count, globs
 from hillclimb.traces import documents
 
-EVAL_FOLDERS = ("eval", "evals", "evaluation", "evaluations", "benchmark", "benchmarks")
 _INTERPRETERS = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node"}
 _TASKS = re.compile("task|case|eval", re.IGNORECASE)
 _SCRIPT = re.compile(r"(run|eval|evaluate)([_-]\w+)?\.\w+", re.IGNORECASE)
 _TASKS_HEAD = 2**16
 
+_USUAL_REFS = (TRACES, "entire/checkpoints/v1", "refs/entire/checkpoints/**")
 _LINES = (".jsonl", ".ndjson")
 _TELLING_FOLDER = re.compile("trace|log|run|session|traj|transcript|rollout", re.IGNORECASE)
 _MOST_FOLDERS = 200
 _SAMPLE = 12  # files of one folder
 _HEAD = 2**19  # bytes of a log, which shows its format long before it ends
-
-# Kept as patterns where that is safe, so that the next skill or agent is covered too.
-_FAMILIES = (
-    ".claude/skills/*/SKILL.md",
-    ".claude/agents/*.md",
-    ".claude/commands/*.md",
-    ".cursor/rules/*.mdc",
-    ".github/agents/*.md",
-    ".github/instructions/*.md",
-    "skills/*/SKILL.md",
-    "skills/*.md",
-    "prompts/*.md",
-    "prompts/*.txt",
-)
-_CONVENTIONS = re.compile(r"(.*/)?((CLAUDE|AGENTS|GEMINI|SKILL|copilot-instructions)\.md|\.(cursor|windsurf)rules)")
-_PROMPT = re.compile(
-    r"(.*/)?((prompts|rubrics)/[^/]+|([^/]*[_.-])?(prompt|rubric)s?([_.-][^/]*)?)\.(md|txt|j2|jinja2?)", re.IGNORECASE
-)
-_LESSONS = re.compile(r"(.*/)?(lessons([_-]learned)?|learnings)\.md", re.IGNORECASE)
-# Prose about prompts, and whatever grades an agent, are not the agent's to improve.
-_NOT_THE_AGENTS = re.compile(rf"(^|/)(docs?/|({'|'.join(EVAL_FOLDERS)})/|readme\.)|judge|grader", re.IGNORECASE)
 
 
 class FoundEval(Struct, frozen=True):
@@ -105,6 +87,12 @@ def find_runs(listing: Listing) -> list[FoundRuns]:
     return [runs for runs in found if runs]
 
 
+def find_refs(listing: Listing) -> tuple[str, ...]:
+    """The refs in which runs are usually kept, if this clone has any. Then hillclimb's own is among them."""
+    found = [ref for ref in _USUAL_REFS if pins.in_clone(listing.files.repo, [ref])]
+    return tuple(dict.fromkeys([*found, TRACES])) if found else ()
+
+
 def runs_at(listing: Listing, chosen: Sequence[str]) -> FoundRuns | None:
     """None if the patterns match files, but no run."""
     paths = list(filter(run_files.may_hold_runs, listing.files.glob(chosen)))
@@ -151,9 +139,11 @@ def draft(
     # Reading a raw file where it lies would invite committing it, unless that is done already.
     in_place = [runs for runs in all_runs if choices.traces or not runs.is_raw or listing.tracks(runs.paths)]
     traces = _traces(name, in_place, taken, is_chosen=bool(choices.traces))
+    refs = find_refs(listing)
+    traces = () if refs and not all_runs else traces
     forbidden = (*OFF_LIMITS, *taken, *traces, *([judge.frozen] if judge else []))
     files = tuple(chosen_harness(listing, it) for it in choices.harness) or find_harness(listing, forbidden)
-    if not (files or all_runs or choices.lessons):
+    if not (files or all_runs or refs or choices.lessons):
         return None
     lessons = _lessons(listing, choices, forbidden)
     is_bare = not files
@@ -161,13 +151,23 @@ def draft(
         lessons = lessons or LESSONS
         files = (globs.literal(lessons),)
     settings = (
-        Setting("traces", one_or_many(traces), "The agent's runs. `hillclimb import` redacts and adds one."),
+        Setting(
+            "traces",
+            one_or_many(traces) if traces else "",
+            "The agent's runs. `hillclimb import` redacts and adds one.",
+        ),
+        Setting("refs", refs, f"Other refs with its runs. `hillclimb import --push` adds to {TRACES}."),
         Setting("harness", files, "The only files that a proposal may change."),
         Setting("lessons", lessons or "", "Where lessons are kept. A proposal may change it too."),
     )
     found = (
         *(f"agent runs: {', '.join(runs.patterns)} ({count(len(runs.paths), 'file')})" for runs in all_runs),
-        *([] if all_runs else [f"no agent runs, so they are expected at {traces[0]} (name yours with --traces)"]),
+        *(f"agent runs: the ref {ref}" for ref in refs if pins.in_clone(listing.files.repo, [ref])),
+        *(
+            []
+            if all_runs or refs
+            else [f"no agent runs, so they are expected at {traces[0]} (name yours with --traces)"]
+        ),
         f"no prompt or instructions file, so the harness is just {lessons} (name yours with --harness)"
         if is_bare
         else f"harness: {', '.join(files)}",
@@ -189,7 +189,7 @@ def draft(
         found=found,
         warnings=tuple(_unredacted(runs) for runs in in_place if runs.is_raw),
         before_commit=(
-            *_first_steps(all_runs, flag),
+            *_first_steps(all_runs, flag, has_refs=bool(refs)),
             *([f"Have your agent read {lessons}, for instance by naming it in its prompt."] if is_new else []),
         ),
         after_commit=(f"Edit the harness, and run `git diff | hillclimb try --patch -{flag}`.",),
@@ -230,8 +230,8 @@ def _unredacted(runs: FoundRuns) -> str:
     )
 
 
-def _first_steps(all_runs: Sequence[FoundRuns], flag: str) -> list[str]:
-    if not any(runs.paths for runs in all_runs):
+def _first_steps(all_runs: Sequence[FoundRuns], flag: str, *, has_refs: bool) -> list[str]:
+    if not has_refs and not any(runs.paths for runs in all_runs):
         return [f"Add a run with `hillclimb import SESSION.jsonl{flag}`, which redacts it."]
     steps = [f"See what goes wrong in the runs with `hillclimb findings{flag}`."]
     if raw := [_for_shell(pattern) for runs in all_runs if runs.is_raw for pattern in runs.patterns]:
@@ -243,39 +243,3 @@ def _first_steps(all_runs: Sequence[FoundRuns], flag: str) -> list[str]:
 def _for_shell(pattern: str) -> str:
     """Quoted, but for the wildcards that the shell is to expand."""
     return "*".join(part and shlex.quote(part.replace("[[]", "[")) for part in pattern.split("*"))
-
-
-def find_harness(listing: Listing, forbidden: Sequence[str]) -> tuple[str, ...]:
-    """Patterns for every likely file, none of which overlaps `forbidden`."""
-    paths = {path for path in listing.paths if _is_likely(path) and _is_editable(listing, path, forbidden)}
-    families = []
-    for family in _FAMILIES:
-        members = globs.select(listing.paths, [family])
-        if members and paths.issuperset(members) and not overlaps(family, forbidden):
-            families.append(family)
-    return (*(globs.literal(path) for path in sorted(paths) if not globs.matches(path, families)), *families)
-
-
-def find_lessons(listing: Listing, forbidden: Sequence[str]) -> str | None:
-    paths = (path for path in listing.paths if _LESSONS.fullmatch(path) and _is_editable(listing, path, forbidden))
-    return min(paths, key=lambda path: path.count("/"), default=None)
-
-
-def chosen_harness(listing: Listing, text: str) -> str:
-    """What `--harness` names, provided that a patch could change it."""
-    path = inside("--harness", text)
-    pattern = globs.literal(path) if path in listing.unfiltered else path
-    if not any(map(listing.is_regular, globs.select(listing.unfiltered, [pattern]))):
-        fix = "Write it from the repository's root. Links, and files that git ignores, do not count."
-        raise InputError("--harness", f"`{text}` matches no file", fix)
-    return pattern
-
-
-def _is_likely(path: str) -> bool:
-    if _CONVENTIONS.fullmatch(path):
-        return set(EVAL_FOLDERS).isdisjoint(path.split("/")[:1])
-    return bool(_PROMPT.fullmatch(path) or globs.matches(path, _FAMILIES)) and not _NOT_THE_AGENTS.search(path)
-
-
-def _is_editable(listing: Listing, path: str, forbidden: Sequence[str]) -> bool:
-    return listing.is_regular(path) and not overlaps(globs.literal(path), forbidden)

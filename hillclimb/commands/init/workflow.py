@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from importlib import metadata, resources
 
 from msgspec import Struct
@@ -74,18 +75,20 @@ def _pinned(url: str, commit: str) -> InstallSource | None:
     )
 
 
-def for_source(source: InstallSource | None) -> str:
+def for_source(source: InstallSource | None, refs: Sequence[str] = ()) -> str:
     """`uses:` can name only a repository on GitHub. Any other is fetched, and an unknown one comes from a variable."""
     if source and source.action:
-        return for_action(source.action)
+        return for_action(source.action, refs=refs)
     fetch = _template("fetch").replace("@SOURCE@", str(source) if source else f"${{{{ vars.{VARIABLE} }}}}")
-    return for_action("./.git/hillclimb-action", fetch)
+    return for_action("./.git/hillclimb-action", fetch, refs)
 
 
-def for_action(uses: str, fetch: str = "") -> str:
+def for_action(uses: str, fetch: str = "", refs: Sequence[str] = ()) -> str:
+    """`refs` are folders of refs that the job with no token needs."""
     if uses.startswith("./"):  # zizmor prefers `$/`, which actionlint refuses and which cannot name a fetched folder
         uses += " # zizmor: ignore[self-repository]"
-    return _template("workflow").replace("@ACTION@", uses).replace("@FETCH@\n", fetch)
+    step = _template("refs").replace("@REFS@", " ".join(f"'+{ref}/*:{ref}/*'" for ref in refs)) if refs else ""
+    return _template("workflow").replace("@ACTION@", uses).replace("@FETCH@\n", fetch).replace("@REFS@\n", step)
 
 
 def _template(name: str) -> str:

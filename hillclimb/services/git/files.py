@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -16,6 +17,9 @@ from hillclimb.text.decoding import check_size
 
 
 class Files(Protocol):
+    @property
+    def repo(self) -> Repo: ...
+
     def glob(self, patterns: Sequence[str]) -> list[str]: ...
 
     def read(self, path: str) -> bytes | None: ...
@@ -97,6 +101,10 @@ class WorkTree:
     def __init__(self, root: Path) -> None:
         self.root = root
 
+    @cached_property
+    def repo(self) -> Repo:
+        return Repo.discover(self.root)
+
     def glob(self, patterns: Sequence[str]) -> list[str]:
         found = set()
         for start in {globs.root(pattern) for pattern in patterns}:
@@ -116,7 +124,7 @@ class WorkTree:
 
     def blobs(self, patterns: Sequence[str]) -> dict[str, str]:
         """The blob that each file would be if it were committed now."""
-        repo = Repo.discover(self.root)
+        repo = self.repo
         listed = os.fsdecode(repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
         paths = globs.select(set(filter(None, listed)), patterns)
         links = [path for path in paths if (self.root / path).is_symlink()]

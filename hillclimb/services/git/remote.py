@@ -11,7 +11,8 @@ from hillclimb.services.git.repo import Repo
 from hillclimb.text.escape import one_line
 
 NAME = "origin"
-OURS = re.compile(r"hillclimb-ledger|hillclimb/.+")
+TRACES = "hillclimb-traces"
+OURS = re.compile(rf"hillclimb-ledger|{TRACES}|hillclimb/.+")
 _REFUSED = re.compile(r"error: 40[13]|denied|remote rejected|authentication failed|could not read username", re.I)
 
 
@@ -48,23 +49,34 @@ class Remote:
                 return found[1]
         raise InputError(NAME, "the remote has no default branch", "Push one, or set `base:` in the configuration.")
 
-    def fetch(self, commit: str) -> None:
-        """Make a commit available here. No ref moves."""
-        if not re.fullmatch("[0-9a-f]{40,64}", commit):
-            raise AbortError(f"{one_line(commit, 80)} is not a commit's id, so it cannot be fetched. Start a new pass.")
-        if not self.repo.resolve(commit):
-            self._git("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", NAME, commit)
+    def refs(self, *prefixes: str) -> dict[str, str]:
+        """The tips of the refs whose full names begin so."""
+        lines = self._git("ls-remote", "--refs", NAME, *(f"{prefix}*" for prefix in prefixes))
+        return {ref: tip for tip, ref in (line.split("\t") for line in lines)}
+
+    def fetch(self, *commits: str) -> None:
+        """Make commits available here. No ref moves."""
+        for commit in commits:
+            if not re.fullmatch("[0-9a-f]{40,64}", commit):
+                raise AbortError(
+                    f"{one_line(commit, 80)} is not a commit's id, so it cannot be fetched. Start a new pass."
+                )
+        if lacking := self.repo.lacking(commits):
+            options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--stdin")
+            self._git("fetch", *options, NAME, stdin="\n".join(lacking).encode())
 
     def push(self, branch: str, commit: str | None, *, expected: str | None, dry_run: bool = False) -> None:
         """Set a branch to `commit`, or delete it, only if it is still at `expected`."""
         if not OURS.fullmatch(branch):
-            raise AbortError(f"hillclimb never pushes to {branch}, only to hillclimb/** and hillclimb-ledger.")
+            raise AbortError(
+                f"hillclimb never pushes to {branch}, only to hillclimb/**, hillclimb-ledger and {TRACES}."
+            )
         ref = f"refs/heads/{branch}"
         options = ["--no-follow-tags", "--no-signed", "--recurse-submodules=no", *(["--dry-run"] if dry_run else [])]
         self._git("push", *options, f"--force-with-lease={ref}:{expected or ''}", NAME, f"{commit or ''}:{ref}")
 
-    def _git(self, *args: str) -> list[str]:
-        result = self.repo.call(*args, env=self._env)
+    def _git(self, *args: str, stdin: bytes = b"") -> list[str]:
+        result = self.repo.call(*args, stdin=stdin, env=self._env)
         if not result.status:
             return os.fsdecode(result.stdout).splitlines()
         detail = one_line(re.sub(r"://[^/@\s]+@", "://", result.stderr.decode(errors="replace")), 400)
@@ -73,7 +85,7 @@ class Remote:
         if _REFUSED.search(detail):
             raise AbortError(
                 f"{NAME} refused git {args[0]} ({detail}). The token needs `contents: write`, and no branch rule may "
-                "cover hillclimb/** or hillclimb-ledger."
+                f"cover hillclimb/**, hillclimb-ledger or {TRACES}."
             )
         raise UnreachableError(f"git {args[0]} could not reach {NAME} ({detail}). Run again later.")
 

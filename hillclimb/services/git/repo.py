@@ -41,6 +41,7 @@ class Repo:
     def __init__(self, root: Path, git_dir: Path) -> None:
         self.root = root
         self.git_dir = git_dir  # shared by linked worktrees
+        self.is_read_only = False  # not even a cache may be written
 
     @classmethod
     def discover(cls, folder: Path) -> "Repo":
@@ -96,6 +97,23 @@ class Repo:
         if found.status not in (0, 1) and "@{" not in revision:
             raise GitError("rev-parse", found.stderr)
         return None if found.status else found.stdout.decode().strip()
+
+    def lacking(self, commits: Iterable[str]) -> list[str]:
+        """Those of these commit ids that this clone does not have."""
+        ids = list(dict.fromkeys(commits))
+        kinds = self.ask("cat-file", "--batch-check=%(objecttype)", stdin="".join(f"{it}\n" for it in ids).encode())
+        return [it for it, kind in zip(ids, kinds.splitlines(), strict=True) if kind not in ("commit", "tag")]
+
+    def setting(self, key: str) -> bool | None:
+        """A true or false value in git's configuration."""
+        found = self.call("config", "--type=bool", "--get", key)
+        return None if found.status else found.stdout.strip() == b"true"
+
+    def work_trees(self) -> dict[Path, str]:
+        """Every checkout of this repository, with the full name of its branch, if it is on one."""
+        blocks = self.ask("worktree", "list", "--porcelain").split("\n\n")
+        fields = [dict(line.partition(" ")[::2] for line in block.splitlines()) for block in blocks]
+        return {Path(it["worktree"]): it.get("branch", "") for it in fields if "worktree" in it}
 
     def head(self) -> str:
         if commit := self.resolve("HEAD"):

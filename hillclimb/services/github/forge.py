@@ -43,6 +43,10 @@ class GitHub:
         with attempt(f"read {self.name}"):
             self._repo.complete()
 
+    def is_public(self) -> bool:
+        with attempt(f"read {self.name}"):
+            return self._repo.private is False
+
     def file_url(self, commit: str, path: str) -> str:
         with attempt(f"read {self.name}"):
             return f"{msgspec.convert(self._repo.html_url, str)}/blob/{commit}/{path}"

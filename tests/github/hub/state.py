@@ -77,6 +77,7 @@ class Settings:
     """The lists hold GitHub's own JSON, less any field that a test does not care about."""
 
     default_branch: str = "main"
+    is_private: bool = True
     actions_may_open_pulls: bool = True
     drafts: bool = True  # not every plan offers them
     page_size: int = 100  # the most that a listing gives at once

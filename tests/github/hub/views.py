@@ -22,6 +22,7 @@ class Views:
             "full_name": f"{owner}/{NAME}",
             "owner": self.user(owner),
             "fork": owner != OWNER,
+            "private": self.state.settings.is_private,
             "has_issues": True,
             "default_branch": self.state.settings.default_branch,
             "url": f"{self.url}/api/v3/repos/{owner}/{NAME}",
