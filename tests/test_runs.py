@@ -101,6 +101,8 @@ EVERY_FORMAT = [
     SESSION + SUBAGENT,
     STREAM,
     CODEX,
+    [{"sessionId": "g", "projectHash": "p"}, {"id": "1", "type": "gemini", "toolCalls": [{"id": "a", "name": "ls"}]}],
+    [{"role": "assistant", "message": {"content": [use(None)]}}, {"type": "turn_ended", "status": "success"}],
     MESSAGES,
     [WRAPPED],
     [OURS],

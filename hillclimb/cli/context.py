@@ -68,8 +68,9 @@ def agent_on_disk(loop_name: str | None) -> tuple[AgentWorkspace, WorkTree]:
 def read_runs(paths: Sequence[Path], *, with_subagents: bool = False) -> list[Run]:
     """The runs in the files and folders named on the command line."""
     from hillclimb.agent.runs import read, sources
+    from hillclimb.cli.output import warn
 
-    return read(map(read_argument, sources.expand(paths, with_subagents=with_subagents)))
+    return read(map(read_argument, sources.expand(paths, with_subagents=with_subagents, warn=warn)))
 
 
 def read_argument(file: Path) -> tuple[str, bytes]:

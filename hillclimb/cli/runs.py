@@ -11,6 +11,7 @@ import click
 
 from hillclimb.cli import options
 from hillclimb.cli.output import emit, note, say, table, warn
+from hillclimb.errors import InputError
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
 
@@ -34,29 +35,63 @@ _FACTS = (
     "path",
     "harness",
     "complaints",
+    "continues",
 )
+_AROUND = 3
 _run = click.argument("run_id", metavar="RUN", shell_complete=options.run_ids)
 
 
 @click.command(short_help="List agent runs, from files or from the loop's traces.")
 @options.paths
 @options.loop
+@click.option(
+    "--run",
+    "run_id",
+    metavar="RUN",
+    shell_complete=options.run_ids,
+    help="Show this run's steps. Give its id, or the start of it.",
+)
+@click.option(
+    "--step", type=click.IntRange(1), metavar="N", help="With --run, show this step in full, and those around it."
+)
+@click.option(
+    "--around",
+    type=click.IntRange(0),
+    metavar="N",
+    help="With --step, how many steps to show on each side. By default 3.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
-def runs(paths: tuple[Path, ...], loop_name: str | None, as_json: bool) -> None:
+def runs(
+    paths: tuple[Path, ...],
+    loop_name: str | None,
+    run_id: str | None,
+    step: int | None,
+    around: int | None,
+    as_json: bool,
+) -> None:
     """List the runs in these files or folders (- is stdin), or else the loop's.
 
     \b
       hillclimb runs
       hillclimb runs --json ~/.codex/sessions
+      hillclimb runs --run 8a2518dd --step 41
     """
+    from hillclimb.agent.runs.identity import named
     from hillclimb.cli import context
 
+    if step is not None and run_id is None:
+        raise click.UsageError("--step needs --run.")
+    if around is not None and step is None:
+        raise click.UsageError("--around needs --step.")
     if paths:
         found, where = context.read_runs(paths), "these files"
     else:
         space, _ = context.agent_on_disk(loop_name)
         found, where = space.runs, ", ".join(space.config.traces)
         warn(space.warnings())
+    if run_id is not None:
+        _print_steps(named(found, run_id, where), step, _AROUND if around is None else around, as_json)
+        return
     if as_json:
         emit(*map(facts, found))
     elif found:
@@ -203,6 +238,22 @@ def _cells(run: Run) -> list[str]:
 
     numbers = ("" if (number := getattr(run, name)) is None else f"{number:,}" for name in _COUNTS)
     return [run.id, run.outcome or "", *numbers, one_line(redact(run.request), 60)]
+
+
+def _print_steps(run: Run, step: int | None, around: int, as_json: bool) -> None:
+    from hillclimb.agent.findings.steps import step_facts, step_lines
+
+    last = len(run.steps)
+    if step is not None and step > last:
+        raise InputError(f"--step {step}", f"the run has {count(last, 'step')}", "Leave out --step to see them all.")
+    numbers = range(1, last + 1) if step is None else range(max(1, step - around), min(last, step + around) + 1)
+    if as_json:
+        emit(*(step_facts(run, number) for number in numbers))
+        return
+    for number in numbers:
+        say("\n".join(step_lines(run, number, in_full=number == step)))
+    origin = f", after those of {one_line(run.continues, 80)}" if run.continues else ""
+    note(f"{one_line(run.id, 80)} has {count(last, 'step')}{origin}.")
 
 
 def _print_interview(held: Interview, asked_about: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from hillclimb.agent.findings.masked import masked_failure
 from hillclimb.agent.runs.run import Run, Step
 
 _SHELLS = frozenset({"bash", "shell", "sh", "terminal", "exec", "command", "cmd", "powershell", "execute"})
@@ -23,15 +24,21 @@ _UNFLAGGED_ERROR = re.compile(
 
 
 def calls(run: Run) -> Iterator[tuple[int, Step]]:
-    """The tool calls, with their step numbers."""
-    return ((number, step) for number, step in enumerate(run.steps, 1) if step.tool)
+    """The tool calls that were not cancelled, with their step numbers."""
+    return ((number, step) for number, step in enumerate(run.steps, 1) if step.tool and not step.is_cancelled)
 
 
 def went_wrong(run: Run, step: Step) -> bool:
     """Where the format marks no errors, the start of the result has to tell."""
-    if step.error or step.block:
+    if step.error or step.block or hidden_error(step):
         return True
     return run.tool_errors is None and _UNFLAGGED_ERROR.match(step.text) is not None
+
+
+def hidden_error(step: Step) -> str | None:
+    """The line of output that shows a failure, where the command line kept it from the exit status."""
+    line = None if step.error or not step.text else command(step)
+    return masked_failure(line, step.text) if line else None
 
 
 @lru_cache(maxsize=4096)

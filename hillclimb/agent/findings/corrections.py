@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.shapes import shape
+from hillclimb.agent.runs.plans import APPROVED
 from hillclimb.agent.runs.run import Run
 
 _OPENING = 300  # a correction comes first; what follows may be a pasted log
-_INTERRUPTION = re.compile(r"\s*(?:\[Request interrupted by user|<turn_aborted>)")
+# Pictures, and markup such as an editor's context, come before a person's words.
+_ATTACHED = re.compile(r"(?:\s*(?:\[image[^\]\n]*\]|<([\w-]+)[^>]*>.*?</\1>))*\s*", re.IGNORECASE | re.DOTALL)
 # Each is about the agent's work. A bare "no" or "actually" is how anyone answers a question or changes their mind.
 _REBUKE = re.compile(
     r"""\b(?:
@@ -41,29 +43,44 @@ def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
     turns = [seen for run in runs for seen in _replies(run)]
     rebukes = ((phrase, seen) for seen in turns if (phrase := _rebuke(seen)))
     yield from _by_wording(rebukes, "a person corrected the agent", 1.3)
-    stops = [seen for seen in turns if _is_interruption(seen)]
-    what = "a person interrupted the agent"
-    yield RawFinding(kind="correction", about=("interrupted",), what=what, severity=0.6, occurrences=stops)
+    stops = [seen for run in runs for seen in _interruptions(run)]
+    approvals = sum(step.text == APPROVED for run in runs for step in run.steps)
+    yield RawFinding(
+        kind="correction",
+        about=("interrupted",),
+        what="a person interrupted the agent",
+        severity=0.6,
+        occurrences=stops,
+        advice=f"Not counted: {approvals:,} more that only mark the approval of a plan." if approvals else "",
+    )
 
 
 def _replies(run: Run) -> Iterator[Occurrence]:
     """What a person said once the agent had begun. A subagent's user is another agent."""
-    begun = False
+    begun = run.continues is not None
     for number, step in enumerate(run.steps, 1):
         begun |= step.role in ("assistant", "tool")
-        is_markup = step.text.startswith("<") and not _INTERRUPTION.match(step.text)
-        if begun and step.role == "user" and step.agent is None and not is_markup:
-            yield Occurrence(run, number, step.text)
+        if begun and step.role == "user" and step.agent is None:
+            words = _ATTACHED.sub("", step.text, count=1)
+            if not words.startswith("<"):
+                yield Occurrence(run, number, words)
 
 
-def _is_interruption(seen: Occurrence) -> bool:
-    """Other than the notice that follows a refused call, which is already a block."""
-    return bool(_INTERRUPTION.match(seen.text or "")) and not seen.run.steps[(seen.step or 0) - 2].block
+def _interruptions(run: Run) -> Iterator[Occurrence]:
+    """What the person says next tells why. A subagent is stopped along with its parent, which counts."""
+    for number, step in enumerate(run.steps, 1):
+        if step.is_interruption and step.agent is None and (number > 1 or step.role == "system"):
+            after = next((later for later in run.steps[number : number + 3] if later.role != "system"), None)
+            yield Occurrence(
+                run, number, f"interrupted, and then: {after.text}" if after and after.role == "user" else None
+            )
 
 
 def _rebuke(seen: Occurrence) -> str | None:
-    opening, before = (seen.text or "")[:_OPENING].replace("\u2019", "'"), seen.run.steps[(seen.step or 0) - 2]
-    was_asked = before.role == "assistant" and "?" in before.text[-_OPENING:]
+    opening = (seen.text or "")[:_OPENING].replace("\u2019", "'")
+    earlier = (seen.run.steps[index] for index in range((seen.step or 0) - 2, -1, -1))
+    before = next((step for step in earlier if step.role != "system"), None)
+    was_asked = before is not None and before.role == "assistant" and "?" in before.text[-_OPENING:]
     found = _REBUKE.search(opening) or (None if was_asked else _OTHER_CHOICE.match(opening))
     return found[0] if found else None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from hillclimb.agent.findings.calls import action, calls, went_wrong
+from hillclimb.agent.findings.calls import action, calls, hidden_error, went_wrong
 from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.findings.shapes import shape, telling_line
@@ -56,9 +56,10 @@ def _errors(run: Run) -> Iterator[_Error]:
     wrong = [(number, step) for number, step in steps if went_wrong(run, step) and not step.block]
     if not wrong:
         return
-    last_worked = {action(step): number for number, step in steps if not went_wrong(run, step)}
+    failed = {number for number, _ in wrong}
+    last_worked = {action(step): number for number, step in steps if number not in failed and not step.block}
     for number, step in wrong:
-        name, line = action(step), telling_line(step.text)
+        name, line = action(step), hidden_error(step) or telling_line(step.text)
         overcome, last = last_worked.get(name, 0) > number, number == steps[-1][0]
         no_match = name in _ANSWERS_BY_STATUS and not line.startswith(f"{name}:")
         # A bare exit status, or a red test, is how a command answers in the course of the work.

@@ -30,7 +30,7 @@ def _repeats(run: Run) -> Iterator[tuple[int, Step]]:
     for number, step in enumerate(run.steps, 1):
         if step.role == "user" or (step.tool and _waits(step)):
             known.clear()
-        elif step.tool and not step.block:
+        elif step.tool and not step.block and not step.is_cancelled:
             call = (step.agent, step.tool, _arguments(step), step.text)
             if call in known:
                 # What went unrecorded cannot be known to be the same, and asking after unfinished work is polling.

@@ -2,32 +2,50 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import islice
 from pathlib import PurePath
 
 from msgspec.structs import replace
 
+from hillclimb.agent.runs import history, plans
 from hillclimb.agent.runs.compact import compact_step
-from hillclimb.agent.runs.formats import claude_session, claude_stream, codex
+from hillclimb.agent.runs.formats import claude_session, claude_stream, codex, gemini
 from hillclimb.agent.runs.run import Run, Step
 from hillclimb.agent.runs.shared.values import total
+from hillclimb.errors import InputError, suggest
+from hillclimb.text import count
+from hillclimb.text.escape import one_line
 from hillclimb.types import digest
 
-_UNIQUE_IDS = (claude_session.FORMAT, codex.FORMAT)  # one id is one run, whatever the steps say
+_UNIQUE_IDS = (claude_session.FORMAT, codex.FORMAT, gemini.FORMAT)  # one id is one run, whatever the steps say
 _CONTINUED = ("atif",)  # a run may go on in another file of its folder
 
 
 def settle(runs: list[Run]) -> list[Run]:
     """Each run once and whole, under an id that no other has."""
     groups: defaultdict[str, list[Run]] = defaultdict(list)
-    for run in _named(_without_beginnings(runs)):
+    for run in _with_ids(_without_beginnings(runs)):
         groups[run.id].append(run)
     settled = []
     for group in groups.values():
         distinct = merged(group) if len(group) > 1 else group
         settled += distinct if len(distinct) == 1 else [told_apart(run) for run in distinct]
-    return settled
+    return plans.with_approvals(history.without_inherited(settled))
+
+
+def named(runs: Sequence[Run], wanted: str, where: str) -> Run:
+    """The run with this id, or the only one whose id begins so."""
+    wanted = wanted.strip()
+    found = [run for run in runs if run.id == wanted] or [run for run in runs if wanted and run.id.startswith(wanted)]
+    if len(found) == 1:
+        return found[0]
+    place = one_line(wanted, 80) or "RUN"
+    if found:
+        problem = f"the ids of {count(len(found), 'run')} begin like this"
+        raise InputError(place, problem, suggest("", (run.id for run in found)))
+    raise InputError(place, f"no run in {where} has this id", suggest(wanted, (run.id for run in runs)))
 
 
 def told_apart(run: Run) -> Run:
@@ -74,7 +92,7 @@ def _fingerprint(run: Run, repeat: int = 0) -> str:
     return digest(run.steps, run.task, run.trial, run.at, run.outcome, repeat)[:8]
 
 
-def _named(runs: list[Run]) -> Iterator[Run]:
+def _with_ids(runs: list[Run]) -> Iterator[Run]:
     """An id from the content survives a move or a copy. Two trials in one file may be alike, and are still two."""
     seen: Counter[tuple[str, str]] = Counter()
     for run in runs:
@@ -113,6 +131,9 @@ def _stages(run: Run) -> list[int]:
 
 def merged(group: list[Run]) -> list[Run]:
     """One run, unless some of the group have nothing in common but the id."""
+    if len(copies := [run for run in group if history.has_uids(run)]) > 1:
+        whole = reduce(_with_facts_of, copies, history.united(copies))
+        group = [whole, *(run for run in group if not history.has_uids(run))]
     wholes: list[list[Run]] = []
     for run in _without_copies(group):
         if parts := next((parts for parts in wholes if all(_are_parts(run, part) for part in parts)), None):
@@ -180,6 +201,7 @@ def _with_facts_of(run: Run, other: Run) -> Run:
         outcome=run.outcome or other.outcome,
         judged_by=_judge_of(run, other),
         complaints=tuple(dict.fromkeys((*other.complaints, *run.complaints))),
+        continues=run.continues or other.continues,
         harness=run.harness or other.harness,
         harness_files=run.harness_files or other.harness_files,
     )
@@ -219,7 +241,7 @@ def _place_for(part: Run, run: Run) -> int:
     """A subagent's steps follow the call that gave it its prompt."""
     if part.steps and part.steps[0].agent:
         for number, step in enumerate(run.steps, 1):
-            if isinstance(step.input, dict) and str(step.input.get("prompt")).strip() == part.steps[0].text:
+            if step.prompt == part.steps[0].text:
                 return number
     return len(run.steps)
 
@@ -234,6 +256,7 @@ def _threads(run: Run) -> dict[str | None, list[Step]]:
 def _same_step(later: Step, earlier: Step) -> bool:
     if (later.role, later.tool) != (earlier.role, earlier.tool):
         return False
+    later = replace(later, uid=earlier.uid, at=earlier.at, tokens=earlier.tokens)
     if earlier.role == "tool" and not earlier.text:  # its result was still to come
         later = replace(later, text="", error=earlier.error, block=earlier.block)
     return later == earlier or compact_step(later, Counter()) == compact_step(earlier, Counter())

@@ -7,6 +7,11 @@ from msgspec import Struct
 Block = Literal["refused", "denied", "hook"]  # by a person, a permission or sandbox, or a hook
 Outcome = Literal["pass", "fail"]
 
+UNKNOWN_TOOL = "unknown"  # of a result whose call was cut from the trace
+INTERRUPTED = "[Request interrupted by user]"  # Claude Code's words, which other readers write too
+_INTERRUPTIONS = (INTERRUPTED.removesuffix("]"), "<turn_aborted>")
+CANCELLATIONS = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel tool call")
+
 
 class Step(Struct, frozen=True, omit_defaults=True, gc=False):
     """A message, or a tool call together with its result. People count steps from 1."""
@@ -18,6 +23,24 @@ class Step(Struct, frozen=True, omit_defaults=True, gc=False):
     error: bool = False
     block: Block | None = None
     agent: str | None = None  # the subagent that took it
+    # The rest is for sessions that get copied, so that `history` can count each step once.
+    uid: str | None = None  # the same in every copy
+    at: str | None = None  # on a person's words, and on a file's first step
+    tokens: tuple[int, int] | None = None  # the input and output of the reply that began here
+
+    @property
+    def is_interruption(self) -> bool:
+        return self.role in ("system", "user") and self.text.startswith(_INTERRUPTIONS)
+
+    @property
+    def is_cancelled(self) -> bool:
+        """Whether the call never ran, because one that was sent with it failed."""
+        return self.role == "tool" and self.text.startswith(CANCELLATIONS)
+
+    @property
+    def prompt(self) -> str | None:
+        """What the call asks of a subagent."""
+        return str(self.input["prompt"]).strip() if isinstance(self.input, dict) and "prompt" in self.input else None
 
 
 class Call(Struct, frozen=True, omit_defaults=True):
@@ -46,6 +69,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     expected: tuple[Call, ...] | None = None  # the task's answer, which no model may be shown
     complaints: tuple[str, ...] = ()  # people's feedback
     session: str | None = None  # the id under which its producer can resume it
+    continues: str | None = None  # the run that has the history which this one was forked or resumed from
     harness: str | None = None  # the hash of the harness that it ran under
     harness_files: dict[str, str] = {}  # and the git blob of each file
 

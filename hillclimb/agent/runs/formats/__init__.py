@@ -10,6 +10,8 @@ from hillclimb.agent.runs.formats import (
     claude_session,
     claude_stream,
     codex,
+    cursor,
+    gemini,
     inspect_ai,
     langfuse,
     langsmith,
@@ -19,6 +21,7 @@ from hillclimb.agent.runs.formats import (
     otel,
     swe_agent,
 )
+from hillclimb.agent.runs.formats.side_files import is_side_file
 from hillclimb.agent.runs.run import Run
 from hillclimb.errors import InputError
 from hillclimb.text.escape import one_line
@@ -41,6 +44,8 @@ FORMATS: dict[str, Format] = {
     "Claude Code session": claude_session,
     "Claude Code stream-json": claude_stream,
     "Codex rollout": codex,
+    "Gemini CLI": gemini,
+    "Cursor": cursor,
     "ATIF": atif,
     "Inspect": inspect_ai,
     "SWE-agent": swe_agent,
@@ -61,6 +66,8 @@ def read_file(path: str, data: bytes) -> list[Run]:
         raise InputError(path, "the file is compressed", fix)
     parsed = documents.parse(path, data)
     values = [document.value for document in parsed]
+    if is_side_file(values):
+        return []
     name = _only_format(path, values)
     try:
         return _read(name, path, values)
@@ -71,6 +78,11 @@ def read_file(path: str, data: bytes) -> list[Run]:
         detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         problem = f"this looks like the {name} format, but cannot be read as it ({one_line(detail, 200)})"
         raise InputError(place, problem, "Export it again, or move it out of the traces.") from None
+
+
+def is_known(path: str, data: bytes) -> bool:
+    values = [document.value for document in documents.parse(path, data)]
+    return is_side_file(values) or _format_of(values) is not None
 
 
 def _only_format(path: str, values: list[Any]) -> str:

@@ -42,6 +42,7 @@ def _is_trajectory(value: dict[str, Any]) -> bool:
 def _run(trajectory: dict[str, Any]) -> Run:
     turns = list(_turns(trajectory, None))
     flags = [flag for turn, _ in turns if (flag := _succeeded(turn)) is not None]
+    flags += [not flag for turn, _ in turns for it in _results(turn) if (flag := _is_error(it)) is not None]
     extra = mapping(trajectory.get("extra"))
     score = lowest_verdict(mapping(mapping((trajectory | extra).get("verifier_result")).get("rewards")))
     task = first(extra, "task_id", "task_name")
@@ -95,6 +96,11 @@ def _succeeded(turn: dict[str, Any]) -> bool | None:
     return success if isinstance(success, bool) else None
 
 
+def _is_error(result: dict[str, Any]) -> bool | None:
+    flag = mapping(result.get("extra")).get("tool_result_is_error")
+    return flag if isinstance(flag, bool) else None
+
+
 def _steps(turns: Turns) -> tuple[Step, ...]:
     # Off the specification, a result is a step of its own, written before the call that it answers.
     detached = {match[1]: turn for turn, _ in turns if (match := _detached_result(turn))}
@@ -115,23 +121,25 @@ def _detached_result(turn: dict[str, Any]) -> re.Match[str] | None:
 
 def _actions(turn: dict[str, Any], agent: str | None, detached: dict[str, dict[str, Any]]) -> Iterator[Step]:
     calls = objects(turn.get("tool_calls"))
-    results = [result for result in _results(turn) if result.get("content") is not None]
+    results = [result for result in _results(turn) if result.get("content") is not None or _is_error(result)]
     if not calls:
         if results:
-            yield _observed(turn, "\n".join(text_of(result["content"]) for result in results), agent)
+            yield _observed(turn, "\n".join(text_of(result.get("content")) for result in results), agent)
         return
     waiting = Waiting()
     for index, call in enumerate(calls):
         waiting.put(index, first(call, "tool_call_id", "id"), "any")
-    answers: list[list[str]] = [[] for _ in calls]
+    answers: list[list[dict[str, Any]]] = [[] for _ in calls]
     for result in sorted(results, key=lambda result: not result.get("source_call_id")):
         taken = waiting.take(result.get("source_call_id") or "any")
-        answers[-1 if taken is None else taken].append(text_of(result["content"]))
-    for call, texts in zip(calls, answers, strict=True):
+        answers[-1 if taken is None else taken].append(result)
+    for call, own in zip(calls, answers, strict=True):
         answer = detached.get(call.get("id", ""), {})
+        texts = (text_of(result.get("content")) for result in own)
         text = "\n".join(texts) or text_of(mapping(answer.get("observation")).get("content"))
         name, arguments = first(call, "function_name", "name"), decoded(call.get("arguments"))
-        yield tool_step(name, arguments, text, error=_succeeded(answer) is False, agent=agent)
+        error = _succeeded(answer) is False or any(map(_is_error, own))
+        yield tool_step(name, arguments, text, error=error, agent=agent)
 
 
 def _observed(turn: dict[str, Any], text: str, agent: str | None) -> Step:

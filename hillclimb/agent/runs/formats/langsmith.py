@@ -17,6 +17,7 @@ from hillclimb.agent.runs.shared.values import (
     outcome_of_score,
     records,
     time_of,
+    word,
 )
 
 _KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool"}
@@ -52,15 +53,21 @@ def _root(id: str, merged: dict[str, dict[str, Any]], roots: dict[str, str]) -> 
     climbed: set[str] = set()
     while id not in roots and id not in climbed and id in merged:
         climbed.add(id)
-        id = str(first(merged[id], "trace_id", "parent_run_id") or id)
+        id = str(merged[id].get("trace_id") or _parent(merged[id]) or id)
     root = roots.get(id, id)
     roots.update(dict.fromkeys(climbed, root))
     return root
 
 
+def _parent(record: dict[str, Any]) -> str | None:
+    """Newer exports list every ancestor, from the root down."""
+    parent = record.get("parent_run_id") or (record.get("parent_run_ids") or [None])[-1]
+    return str(parent) if parent else None
+
+
 def _run(id: str, trace: dict[str, dict[str, Any]]) -> Run:
     root = trace.get(id, {})
-    metadata = mapping(mapping(root.get("extra")).get("metadata") or root.get("custom_metadata"))
+    metadata = mapping(mapping(root.get("extra")).get("metadata") or first(root, "custom_metadata", "metadata"))
     task = metadata.get("task_id", root.get("reference_example_id"))
     score = lowest_verdict(
         {name: mapping(stats).get("avg") for name, stats in mapping(root.get("feedback_stats")).items()}
@@ -71,23 +78,23 @@ def _run(id: str, trace: dict[str, dict[str, Any]]) -> Run:
         task=None if task is None else str(task),
         score=score,
         outcome=outcome_of_score(score),
-        status=root.get("status") or run.status,
+        status=word(root.get("status")) or run.status,
     )
 
 
 def _span(id: str, record: dict[str, Any]) -> Span:
-    kind = _KINDS.get(record.get("run_type", ""), "other")
+    kind = _KINDS.get(word(record.get("run_type")), "other")
     outputs = record.get("outputs")
     usage = _usage(record) if kind == "model" else {}
     return Span(
         id=id,
-        parent=record.get("parent_run_id"),
+        parent=_parent(record),
         kind=kind,
         name=str(record.get("name", "")),
         start=time_of(record.get("start_time")),
         input=record.get("inputs"),
         output=outputs["output"] if mapping(outputs).keys() == {"output"} and outputs else outputs,
-        error=str(record["error"]) if record.get("error") else "" if record.get("status") == "error" else None,
+        error=str(record["error"]) if record.get("error") else "" if word(record.get("status")) == "error" else None,
         input_tokens=count(first(usage, "input_tokens", "prompt_tokens")),
         output_tokens=count(first(usage, "output_tokens", "completion_tokens")),
     )
@@ -101,6 +108,7 @@ def _usage(record: dict[str, Any]) -> dict[str, Any]:
         outputs.get("usage_metadata"),
         *(mapping(message.get("kwargs", message)).get("usage_metadata") for message in messages),
         mapping(mapping(record.get("extra")).get("metadata")).get("usage_metadata"),
+        mapping(record.get("metadata")).get("usage_metadata"),
         mapping(outputs.get("llm_output")).get("token_usage"),
         outputs.get("usage"),
         record.get("token_usage"),

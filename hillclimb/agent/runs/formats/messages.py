@@ -1,16 +1,19 @@
-"""Arrays of OpenAI or Anthropic messages: bare, or wrapped with a reward and a task, or a list of either."""
+"""Arrays of messages from a model's API or SDK: bare, or wrapped with a reward and a task, or a list of either."""
 
 import re
 from typing import Any
 
 from hillclimb.agent.runs.run import Call, Outcome, Run, Step
 from hillclimb.agent.runs.shared import claude
+from hillclimb.agent.runs.shared.blocks import as_blocks, call_block, holds_call, is_action, unknown_call
 from hillclimb.agent.runs.shared.chat import ROLES
 from hillclimb.agent.runs.shared.tool_calls import Transcript
-from hillclimb.agent.runs.shared.values import outcome_of_reward, text_of, time_of, tool_input, unwrapped, word
+from hillclimb.agent.runs.shared.values import first, mapping, outcome_of_reward, text_of, time_of, unwrapped, word
 from hillclimb.traces import fields
 
 _MESSAGES = ("messages", "traj", "trajectory", "conversation")
+_CONTENT = ("content", "parts", "text", "refusal")
+_CALLS = ("tool_calls", "toolCalls", "function_call")
 _ERROR = re.compile(r"\s*(?:Error|ERROR|error:)(?![a-z])")  # OpenAI's format has no flag
 
 
@@ -66,32 +69,69 @@ def _has_tool_blocks(content: Any) -> bool:
 
 
 def _add(transcript: Transcript, message: dict[str, Any]) -> None:
-    author, content = word(message["role"]), message.get("content")
+    if "role" not in message and is_action(message):
+        message = {"role": "assistant", "content": [message]}
+    elif "role" not in message and message.get("type") == "reasoning":
+        return
+    author = word(message["role"])
     role = ROLES.get(author)
+    content = message.get("parts") or next(
+        (message[key] for key in _CONTENT if message.get(key)), message.get("content")
+    )
+    if author in ("tool", "function", "toolresult"):
+        _add_results(transcript, message, content)
+        return
+    if role is None:
+        raise ValueError(f"a message has the role {fields.describe(message['role'])}")
+    blocks = claude.blocks_of(as_blocks(content) + _listed_calls(message))
+    _check_all_was_read(message, blocks)
     if role == "system":
         transcript.say(Step("system", text_of(content)))
     elif role == "user":
-        claude.add_user(transcript, content)
-    elif author in ("tool", "function"):
-        text = text_of(content)
-        error = bool(message.get("is_error") or message.get("status") == "error" or _ERROR.match(text))
-        transcript.answer(message.get("tool_call_id"), text, error=error)
-    elif role == "assistant":
-        calls = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
-        for call in [*calls, *(part for part in claude.blocks_of(content) if part["type"] == "tool_use")]:
-            transcript.abandon(call.get("id"))
-        claude.add_assistant(transcript, content or message.get("refusal"))
-        for call in calls:
-            made = _call(call)
-            transcript.call(call.get("id"), made.tool, made.input)
+        claude.add_user(transcript, blocks)
     else:
-        raise ValueError(f"a message has the role {fields.describe(message['role'])}")
+        for block in blocks:
+            if block["type"] == "tool_use":
+                transcript.abandon(block.get("id"))
+        claude.add_assistant(transcript, blocks)
+
+
+def _listed_calls(message: dict[str, Any]) -> list[dict[str, Any]]:
+    places = (message, mapping(message.get("additional_kwargs")))
+    calls: Any = next((place[key] for place in places for key in _CALLS if place.get(key)), [])
+    blocks = [call_block(call) for call in (calls if isinstance(calls, list) else [calls])]
+    if not message.get("parts"):  # which would repeat them
+        blocks += as_blocks([{"toolInvocation": call} for call in message.get("toolInvocations") or ()])
+    return blocks
+
+
+def _check_all_was_read(message: dict[str, Any], blocks: list[dict[str, Any]]) -> None:
+    if any(block["type"] == "tool_use" for block in blocks):
+        return  # any other field about calls repeats these
+    rest = {key: value for key, value in message.items() if value and key not in (*_CONTENT, "role", "tools")}
+    if unread := [key for key, value in rest.items() if holds_call(key, value)]:
+        raise unknown_call(f"the field {fields.listed(unread)}")
+    if rest and not message.keys() & {*_CONTENT, *_CALLS}:
+        raise ValueError(f"a message has no `content`, only {fields.listed(list(rest))}")
+
+
+def _add_results(transcript: Transcript, message: dict[str, Any], content: Any) -> None:
+    is_wrapped = isinstance(content, list) and any(_is_result(mapping(part)) for part in content)
+    if is_wrapped:
+        claude.add_user(transcript, as_blocks(content), injected=True)
+        return
+    text = text_of(first(message, "output", "result") if content is None else content)
+    error = bool(first(message, "is_error", "isError") or message.get("status") == "error" or _ERROR.match(text))
+    transcript.answer(first(message, "tool_call_id", "toolCallId"), text, error=error)
+
+
+def _is_result(part: dict[str, Any]) -> bool:
+    return is_action(part) or part.get("type") == "tool_result" or "functionResponse" in part
 
 
 def _call(record: dict[str, Any]) -> Call:
-    record = record.get("function") or record.get("custom") or record
-    input = next((record[key] for key in ("arguments", "kwargs", "args", "input") if key in record), None)
-    return Call(record.get("tool") or record["name"], tool_input(input))
+    block = call_block(record)
+    return Call(block["name"], block["input"])
 
 
 def _task(wrapper: dict[str, Any]) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from hillclimb.agent.runs.formats import claude_session, gemini
 from hillclimb.agent.runs.run import Run, Step
 from hillclimb.agent.runs.shared.values import outcome_of_reward, text_of, unwrapped, word
 from hillclimb.errors import suggest
@@ -14,6 +15,10 @@ from hillclimb.traces.dates import Dates
 from hillclimb.traces.fields import FieldError
 
 _VERSION = 1
+# Only `import` writes these. In a trace from elsewhere, fields of these names are the writer's own.
+_FROM_SESSIONS = ("uid", "at", "tokens")
+_STEP_FIELDS = tuple(name for name in Step.__struct_fields__ if name not in _FROM_SESSIONS)
+_RUN_FIELDS = tuple(name for name in Run.__struct_fields__ if name != "continues")
 _FIX = "See the format in docs/traces.md."
 
 
@@ -48,10 +53,13 @@ def _run(record: dict[str, Any]) -> Run:
     if fields.name(record, "hillclimb") not in (None, str(_VERSION)):
         problem = f"`hillclimb` is {fields.describe(record['hillclimb'])}, a format that this version cannot read"
         raise FieldError(problem, f"Upgrade hillclimb, or write {_VERSION} if you made the file.")
-    given = _given(record, Run.__struct_fields__, "the run")
+    given = _given(record, _RUN_FIELDS, "the run")
+    if not ("session" in given and isinstance(given.get("continues"), str)):
+        given.pop("continues", None)
     if not isinstance(given.get("steps"), list):
         raise FieldError("the run has no list of `steps`", _FIX)
-    steps = tuple(_step(step, f"step {number}") for number, step in enumerate(given["steps"], 1))
+    known = Step.__struct_fields__ if given.get("format") in (claude_session.FORMAT, gemini.FORMAT) else _STEP_FIELDS
+    steps = tuple(_step(step, f"step {number}", known) for number, step in enumerate(given["steps"], 1))
     names = ("task", "trial", "session", "judged_by")
     given |= {key: (fields.name(record, key) or "").strip() or None for key in names}
     given |= {"id": (fields.name(record, "id") or "").strip(), "at": fields.moment(record, "at", Dates()), "steps": ()}
@@ -70,24 +78,24 @@ def _run(record: dict[str, Any]) -> Run:
     return replace(run, steps=steps, outcome=run.outcome or outcome_of_reward(run.score))
 
 
-def _step(record: Any, name: str) -> Step:
+def _step(record: Any, name: str, known: tuple[str, ...]) -> Step:
     if not isinstance(record, dict):
         raise FieldError(f"{name} is {fields.describe(record)}, not an object", _FIX)
-    given = _given(record, Step.__struct_fields__, name)
+    given = _given(record, known, name)
     given["role"] = word(given.get("role")) or ("tool" if "tool" in given else None)
     given["block"] = word(given.get("block"))
     given["text"] = text_of(given.get("text", given.get("content", given.get("output"))))
     if given["role"] is None or (given["role"] == "tool") != ("tool" in given):
         raise FieldError(f"{name} is neither a message nor a call", "Give it a `role`, or else the name of its `tool`.")
     try:
-        return msgspec.convert(given, Step, strict=False)
+        return msgspec.convert({key: given[key] for key in known if key in given}, Step, strict=False)
     except msgspec.ValidationError as error:
         raise FieldError(f"{name}: {error}", _FIX) from None
 
 
 def _given(record: dict[str, Any], known: tuple[str, ...], name: str) -> dict[str, Any]:
     """The fields that have a value. One of the writer's own is ignored, but a misspelt one would lose data."""
-    for key in record.keys() - {*known, "hillclimb"}:
+    for key in record.keys() - {*known, "hillclimb", "continues"}:
         near = get_close_matches(key.strip().lower(), known, n=1, cutoff=0.8)
         # Traces from before there was a `judged_by` may have a field of their own that looks like it.
         if near and near[0] not in record and near[0] != "judged_by":

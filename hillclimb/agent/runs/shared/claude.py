@@ -3,20 +3,22 @@
 import re
 from typing import Any
 
-from hillclimb.agent.runs.run import Block, Step
+from hillclimb.agent.runs.run import CANCELLATIONS, Block, Step
+from hillclimb.agent.runs.shared.blocks import as_blocks
 from hillclimb.agent.runs.shared.tool_calls import Transcript
-from hillclimb.agent.runs.shared.values import count, text_of, total
+from hillclimb.agent.runs.shared.values import count, mapping, text_of, total
 
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
 _INJECTED = re.compile(
     r"<(?:command-|local-command-|bash-|ide_|task-notification|user-prompt-submit-hook|teammate-message)"
     r"|Caveat: The messages below|\[Request interrupted by user|This session is being continued from"
 )
+_EDITOR_CONTEXT = re.compile(r"(?:<(ide_\w+)>.*?</\1>\s*)+", re.DOTALL)
 _COMMAND_NAME = re.compile(r"<command-name>([^<]*)")
 _HOOK_FEEDBACK = re.compile(r"\w+ hook feedback:|\w* ?[Oo]peration (?:blocked|stopped) by hook")
 # Matched at the start of an error, since a command's own output may say anything.
 _BLOCKS: dict[Block, re.Pattern[str]] = {
-    "refused": re.compile(r"The user doesn't want to|User rejected|\[Request interrupted by user"),
+    "refused": re.compile(r"The user doesn't want to|User rejected|(?:Exit code \d+\n)?\[Request interrupted by user"),
     "hook": re.compile(
         r"(?:Pre|Post)ToolUse\b|Hook \S+ (?:denied|blocked)|\S+ operation blocked by hook|Blocked by hook"
     ),
@@ -40,6 +42,7 @@ class Conversation:
         self.api_error = False  # whether the last reply was one
         self._lines: set[str] = set()
         self._usage: dict[object, tuple[int, int]] = {}
+        self._starts: dict[object, int] = {}  # each reply's first step
 
     def add(self, line: dict[str, Any], agent: str | None) -> None:
         if uuid := line.get("uuid"):
@@ -49,6 +52,7 @@ class Conversation:
         message = line["message"]
         if line["type"] == "user":
             injected = agent or any(map(line.get, ("isMeta", "isSynthetic", "isCompactSummary")))
+            injected = injected or mapping(line.get("origin")).get("kind", "human") != "human"
             add_user(self.transcript, message["content"], agent, injected=bool(injected))
             return
         self.api_error = bool(line.get("isApiErrorMessage"))
@@ -58,12 +62,18 @@ class Conversation:
         if usage := message.get("usage"):
             key = message.get("id") or len(self._usage)
             # The line with the most output is the last, and has the reply's final count.
-            self._usage[key] = max(self._usage.get(key, (0, 0)), tokens(usage), key=lambda pair: pair[::-1])
+            used, known = tokens(usage), self._usage.get(key, (0, 0))
+            self._usage[key] = used if used[::-1] > known[::-1] else known
+            self._starts.setdefault(key, len(self.transcript.steps))
         for block in blocks_of(message["content"]):
             if block["type"] != "tool_use":
                 add_assistant(self.transcript, [block], agent)
             elif block["id"] not in self.calls:
                 self.calls[block["id"]] = self.transcript.call(block["id"], block["name"], block.get("input"), agent)
+
+    def charge_steps(self) -> None:
+        for key, used in self._usage.items():
+            self.transcript.charge(self._starts[key], used)
 
     def usage(self) -> tuple[int, int] | tuple[None, None]:
         if not self._usage:
@@ -98,6 +108,8 @@ def add_assistant(transcript: Transcript, content: Any, agent: str | None = None
             )
         elif kind in ("text", "output_text", "refusal"):
             transcript.say(Step("assistant", text_of(block), agent=agent))
+        elif kind != "thinking" and (known := as_blocks(block)) != [block]:
+            add_assistant(transcript, known, agent)
 
 
 def add_user(transcript: Transcript, content: Any, agent: str | None = None, *, injected: bool = False) -> None:
@@ -105,9 +117,12 @@ def add_user(transcript: Transcript, content: Any, agent: str | None = None, *, 
     words = []
     for block in blocks_of(content):
         if block["type"] == "tool_result":
-            words.append(_add_result(transcript, block))
+            words.append(_add_result(transcript, block, agent))
             continue
         text = _REMINDER.sub("", text_of(block)).strip()
+        if context := _EDITOR_CONTEXT.match(text):
+            transcript.say(Step("system", context[0].strip(), agent=agent))
+            text = text[context.end() :]
         if _HOOK_FEEDBACK.match(text):
             transcript.say(Step("system", text, block="hook", agent=agent))
         elif not injected and (command := _command(text)):
@@ -119,12 +134,13 @@ def add_user(transcript: Transcript, content: Any, agent: str | None = None, *, 
     transcript.say(Step("user", "\n".join(filter(None, words)), agent=agent))
 
 
-def _add_result(transcript: Transcript, result: dict[str, Any]) -> str:
+def _add_result(transcript: Transcript, result: dict[str, Any], agent: str | None) -> str:
     """Returns what a person said as they refused the call."""
-    text, error = _REMINDER.sub("", text_of(result.get("content"))).rstrip(), bool(result.get("is_error"))
+    text = _REMINDER.sub("", text_of(result.get("content"))).rstrip()
+    error = bool(result.get("is_error")) and not text.startswith(CANCELLATIONS)
     start = text.removeprefix("<tool_use_error>").removeprefix("Error: ")
     block = next((kind for kind, pattern in _BLOCKS.items() if pattern.match(start)), None) if error else None
-    transcript.answer(result.get("tool_use_id"), text, error=error, block=block)
+    transcript.answer(result.get("tool_use_id"), text, error=error, block=block, agent=agent)
     return text.partition(_REASON_FOR_REFUSAL)[2].strip() if block == "refused" else ""
 
 

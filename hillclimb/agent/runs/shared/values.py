@@ -12,6 +12,8 @@ from hillclimb.errors import InputError
 from hillclimb.traces import documents
 from hillclimb.traces.dates import DateError, Dates
 
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
 _TEXTS = ("text", "input_text", "output_text", "refusal")
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 _MEDIA = ("image", "image_url", "input_image", "audio", "input_audio", "video", "document", "file", "blob")
