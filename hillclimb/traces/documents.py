@@ -35,24 +35,24 @@ def parse(path: str, data: bytes, *, may_be_empty: bool = False) -> list[Documen
     check_size(path, len(data))
     text = decode(path, data)
     try:
-        documents = _parse_quickly(text) or _parse_carefully(path, text)
+        documents, pieces = _parse_quickly(text) or (_parse_carefully(path, text), [text])
     except RecursionError:
         raise _too_deep(path) from None
     if not documents and not may_be_empty:
         raise InputError(path, "the file is empty", "Write it again, or delete it.")
-    if _nests_too_deeply(text):
+    if any(_nests_too_deeply(piece) for piece in pieces if len(piece) > 2 * MAX_DEPTH):
         raise _too_deep(path)
     return documents
 
 
-def _parse_quickly(text: str) -> list[Document] | None:
-    """Strict JSON or JSON Lines; None for anything else."""
+def _parse_quickly(text: str) -> tuple[list[Document], list[str]] | None:
+    """Strict JSON or JSON Lines, with the text of each value; None for anything else."""
     try:
-        return [Document(_decode_strictly(text))]
+        return [Document(_decode_strictly(text))], [text]
     except msgspec.DecodeError:
-        lines = enumerate(text.split("\n"), 1)
+        lines = text.split("\n")
     try:
-        return [Document(_decode_strictly(line), number) for number, line in lines if line.strip()]
+        return [Document(_decode_strictly(line), number) for number, line in enumerate(lines, 1) if line.strip()], lines
     except msgspec.DecodeError:
         return None
 
@@ -123,7 +123,7 @@ def _place(path: str, text: str, position: int) -> str:
 
 def _nests_too_deeply(text: str) -> bool:
     """Measured on the brackets of valid JSON, which is many times faster than walking its values."""
-    if len(text) <= 2 * MAX_DEPTH:
+    if text.count("[") + text.count("{") <= MAX_DEPTH:
         return False
     unescaped = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"") if "\\" in text else text.encode()
     structure = unescaped.translate(_SQUARE_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")

@@ -49,13 +49,21 @@ def words(name: str) -> tuple[str, ...]:
 
 def command(step: Step) -> str | None:
     """The command line, if the tool is a shell, without the `cd` and the variables before it."""
-    if _SHELLS.isdisjoint(words(step.tool or "")):
+    if not _is_shell(step.tool):
         return None
     line = step.input.get("command", step.input.get("cmd")) if isinstance(step.input, dict) else step.input
     if isinstance(line, list):
         line = line[2] if len(line) == 3 and line[1] in ("-c", "-lc") else " ".join(map(str, line))
-    if not isinstance(line, str):
-        return None
+    return _without_preamble(line) if isinstance(line, str) else None
+
+
+@lru_cache(maxsize=4096)
+def _is_shell(tool: str | None) -> bool:
+    return not _SHELLS.isdisjoint(words(tool or ""))
+
+
+@lru_cache(maxsize=4096)
+def _without_preamble(line: str) -> str:
     start = 0
     while preamble := _PREAMBLE.match(line, start):
         start = preamble.end()

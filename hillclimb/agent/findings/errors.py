@@ -1,20 +1,22 @@
 """Tool errors that repeat or that the agent never got past. One that it fixed at once is ordinary work."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from hillclimb.agent.findings.calls import action, calls, hidden_error, went_wrong
+from hillclimb.agent.findings.calls import action, calls, command, hidden_error, only_looks, paths, went_wrong
 from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.findings.shapes import shape, telling_line
-from hillclimb.agent.runs.run import Run
+from hillclimb.agent.runs.run import Run, Step
 
 _ANSWERS_BY_STATUS = ("grep", "rg", "diff", "git diff", "git grep", "test", "cmp", "which", "pgrep")
 _RED_TEST = re.compile(
     r"\d (?:failed|failing)\b|^FAIL(?:ED)?\b|AssertionError|Failed Tests|Tests? failed", re.MULTILINE
 )
+_CHECK = re.compile(r"lint|\b(?:test|pytest|vet|build|tsc|typecheck|mypy|ruff|clippy)\b")
 _NO_SUCH_TOOL = re.compile(r"\btool \S+ not found|no such tool|unknown tool|not a valid tool", re.IGNORECASE)
 _STALE = "The harness names this tool, which the agent does not have. Provide it, or take it out of the harness."
 _SUCCESS = re.compile(
@@ -58,14 +60,25 @@ def _errors(run: Run) -> Iterator[_Error]:
         return
     failed = {number for number, _ in wrong}
     last_worked = {action(step): number for number, step in steps if number not in failed and not step.block}
+    last_passed = {_check(step): number for number, step in steps if number not in failed and not step.block}
+    edits = [number for number, step in steps if paths(step) and not only_looks(step)]
     for number, step in wrong:
         name, line = action(step), hidden_error(step) or telling_line(step.text)
         overcome, last = last_worked.get(name, 0) > number, number == steps[-1][0]
         no_match = name in _ANSWERS_BY_STATUS and not line.startswith(f"{name}:")
         # A bare exit status, or a red test, is how a command answers in the course of the work.
         work_in_progress = not last and (_RED_TEST.search(step.text) or (step.text and not line))
-        if not no_match and not work_in_progress:
+        # So is a check that passed once the code was edited.
+        check, edit = _check(step), bisect(edits, number)
+        was_fixed = check and edit < len(edits) and edits[edit] < last_passed.get(check, 0)
+        if not no_match and not work_in_progress and not was_fixed:
             yield _Error(Occurrence(run, number, line or None), name, overcome)
+
+
+def _check(step: Step) -> str | None:
+    """The linter, build or tests that the call runs, however it trims their output."""
+    line = (command(step) or "").partition("|")[0].replace("2>&1", "")
+    return next((part.strip() for part in reversed(line.split("&&")) if _CHECK.search(part)), None)
 
 
 def _claim_of_success(error: Occurrence) -> Occurrence | None:

@@ -17,7 +17,7 @@ _OPENING = 200  # a stored plan may be clipped after this
 
 
 def with_approvals(runs: list[Run]) -> list[Run]:
-    requests = [step.text for run in runs for step in run.steps if _carries_plan(step)]
+    requests = [step.text for run in runs for step in run.steps if carries_plan(step)]
     if not requests:
         return runs
     plans = {_opening(text.removeprefix(_REQUEST)) for text in requests}
@@ -26,7 +26,7 @@ def with_approvals(runs: list[Run]) -> list[Run]:
     return [_approved(run, list(_approvals(run, plans, sources))) for run in runs]
 
 
-def _carries_plan(step: Step) -> bool:
+def carries_plan(step: Step) -> bool:
     return step.role == "user" and step.text.startswith(_REQUEST)
 
 
@@ -41,7 +41,7 @@ def _approvals(run: Run, plans: set[str], sources: set[str]) -> Iterator[int]:
         # A person who goes on to say something else did refuse it, even if the plan came back later.
         reply = next((later for later in run.steps[index + 1 :] if later.role != "system"), None)
         if reply is not None:
-            if _carries_plan(reply):
+            if carries_plan(reply):
                 yield index
         elif step.tool != UNKNOWN_TOOL:
             plan = step.input.get("plan") if isinstance(step.input, dict) else None

@@ -91,7 +91,13 @@ def _only_format(path: str, values: list[Any]) -> str:
     if name is None:
         fix = f"The formats are: {', '.join(FORMATS)}. See docs/traces.md, or move the file out of the traces."
         raise InputError(path, "this is not an agent run in a known format", fix)
-    second = _format_of([value for value in values if not _recognises(name, [value])]) if len(values) > 1 else None
+    # One line of each shape is enough to tell, and a session has thousands.
+    shapes = {
+        (*value, str(value.get("type"))) if isinstance(value, dict) else index: value
+        for index, value in enumerate(values)
+    }
+    others = [value for value in shapes.values() if not _recognises(name, [value])]
+    second = _format_of(others) if len(values) > 1 else None
     if second and FORMATS[second] is not messages:  # which the lines of other formats can pass for
         raise InputError(path, f"this mixes two formats, {name} and {second}", "Give each a file of its own.")
     return name

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hillclimb.agent.runs.plans import carries_plan
 from hillclimb.agent.runs.run import Run, Step
 from hillclimb.agent.runs.shared.claude import Conversation
 from hillclimb.agent.runs.shared.claude_lines import Line, rewound, with_typed_ahead
@@ -46,11 +47,13 @@ def _run(session: str, lines: list[Line]) -> Run:
             transcript.say(Step("system", reason, block="hook", agent=agent))
         if uuid and len(transcript.steps) > before and transcript.steps[-1].role == "user":
             prompts[uuid] = range(before, len(transcript.steps))
-    for uuid in rewound(lines, prompts) & prompts.keys():
+    # An approved plan starts the conversation afresh, and takes nothing back.
+    typed = {uuid for uuid, steps in prompts.items() if not carries_plan(transcript.steps[steps[-1]])}
+    for uuid in rewound(lines, typed) & prompts.keys():
         transcript.rewind(prompts[uuid])
     conversation.charge_steps()
     input_tokens, output_tokens = conversation.usage()
-    own = [line for line in lines if "forkedFrom" not in line] or lines[-1:]
+    own = (line for line in lines if "forkedFrom" not in line or line is lines[-1])
     dated = (line for line in own if line["type"] in (*_MESSAGES, "system", "attachment"))
     return Run(
         id=session,

@@ -23,7 +23,7 @@ def recognises(values: list[Any]) -> bool:
 
 def read(path: str, values: list[Any]) -> list[Run]:
     chats: dict[str, list[dict[str, Any]]] = {}
-    session = next(line["sessionId"] for line in unwrapped(values) if _is_header(line))
+    session = next((line["sessionId"] for line in unwrapped(values) if _is_header(line)), "")
     for line in unwrapped(values):
         session = line["sessionId"] if _is_header(line) else session
         chats.setdefault(session, []).append(line)
@@ -37,7 +37,7 @@ def _is_header(line: Any) -> bool:
 
 
 def _run(session: str, lines: list[dict[str, Any]]) -> Run:
-    header = next(filter(_is_header, lines))
+    header = next(filter(_is_header, lines), {})
     agent = "subagent" if header.get("kind") == "subagent" else None
     transcript = Transcript()
     usage = []
@@ -48,8 +48,8 @@ def _run(session: str, lines: list[dict[str, Any]]) -> Run:
         if is_rewound:
             transcript.rewind(range(before, len(transcript.steps)))
         if tokens := mapping(message.get("tokens")):
-            used = (total(map(tokens.get, names)) or 0 for names in (("input", "tool"), ("output", "thoughts")))
-            usage.append((next(used), next(used)))
+            sent, received = map(tokens.get, ("input", "tool")), map(tokens.get, ("output", "thoughts"))
+            usage.append((total(sent) or 0, total(received) or 0))
             transcript.charge(before, usage[-1])
     return Run(
         id=session,

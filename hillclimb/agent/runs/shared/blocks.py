@@ -12,7 +12,7 @@ _CALLS = ("tool_call", "tool-call", "toolCall", "function_call", "custom_tool_ca
 _RESULTS = ("tool-result", "tool-error", "tool_call_response", "function_call_output", "custom_tool_call_output")
 _APPROVALS = ("tool-approval-request", "tool-approval-response")  # about a call that has a part of its own
 _IDS = ("call_id", "toolCallId", "toolUseId", "tool_call_id", "id")
-_NAMES = ("name", "toolName", "tool_name", "tool")
+_NAMES = ("tool", "name", "toolName", "tool_name")
 _ARGUMENTS = ("arguments", "kwargs", "args", "input", "parameters")
 _ABOUT_CALLS = re.compile(r"tool|function|(?<![a-z])(?:call|action)|executable|execution", re.IGNORECASE)
 

@@ -6,7 +6,7 @@ from typing import Any
 from hillclimb.agent.runs.run import CANCELLATIONS, Block, Step
 from hillclimb.agent.runs.shared.blocks import as_blocks
 from hillclimb.agent.runs.shared.tool_calls import Transcript
-from hillclimb.agent.runs.shared.values import count, mapping, text_of, total
+from hillclimb.agent.runs.shared.values import count, mapping, text_of
 
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
 _INJECTED = re.compile(
@@ -30,6 +30,7 @@ _BLOCKS: dict[Block, re.Pattern[str]] = {
         re.DOTALL,
     ),
 }
+_USAGE = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _REASON_FOR_REFUSAL = "the user said:"
 
 
@@ -42,6 +43,7 @@ class Conversation:
         self.api_error = False  # whether the last reply was one
         self._lines: set[str] = set()
         self._usage: dict[object, tuple[int, int]] = {}
+        self._last_usage: object = None
         self._starts: dict[object, int] = {}  # each reply's first step
 
     def add(self, line: dict[str, Any], agent: str | None) -> None:
@@ -52,14 +54,15 @@ class Conversation:
         message = line["message"]
         if line["type"] == "user":
             injected = agent or any(map(line.get, ("isMeta", "isSynthetic", "isCompactSummary")))
-            injected = injected or mapping(line.get("origin")).get("kind", "human") != "human"
+            injected = injected or ("origin" in line and mapping(line["origin"]).get("kind", "human") != "human")
             add_user(self.transcript, message["content"], agent, injected=bool(injected))
             return
         self.api_error = bool(line.get("isApiErrorMessage"))
         if self.api_error or message.get("model") == "<synthetic>":
             self.transcript.say(Step("system", text_of(message["content"]), agent=agent))
             return
-        if usage := message.get("usage"):
+        if (usage := message.get("usage")) and (message.get("id") or object(), usage) != self._last_usage:
+            self._last_usage = message.get("id"), usage
             key = message.get("id") or len(self._usage)
             # The line with the most output is the last, and has the reply's final count.
             used, known = tokens(usage), self._usage.get(key, (0, 0))
@@ -83,8 +86,10 @@ class Conversation:
 
 def tokens(usage: dict[str, Any]) -> tuple[int, int]:
     """Input, with the cached tokens that Anthropic counts apart, and output."""
-    inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return total(map(usage.get, inputs)) or 0, count(usage.get("output_tokens")) or 0
+    fresh, written, read, output = [
+        value if type(value := usage.get(name)) is int else count(value) or 0 for name in _USAGE
+    ]
+    return fresh + written + read, output
 
 
 def blocks_of(content: Any) -> list[dict[str, Any]]:
@@ -131,7 +136,8 @@ def add_user(transcript: Transcript, content: Any, agent: str | None = None, *, 
             transcript.say(Step("system", text, agent=agent))
         else:
             words.append(text)
-    transcript.say(Step("user", "\n".join(filter(None, words)), agent=agent))
+    if any(words):
+        transcript.say(Step("user", "\n".join(filter(None, words)), agent=agent))
 
 
 def _add_result(transcript: Transcript, result: dict[str, Any], agent: str | None) -> str:

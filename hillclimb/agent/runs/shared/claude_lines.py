@@ -11,7 +11,9 @@ Line = dict[str, Any]
 
 def with_typed_ahead(lines: list[Line]) -> Iterator[Line]:
     """A message that the agent took up mid-turn is an attachment, or only an entry that left the queue."""
-    attached = Counter(text_of(typed["prompt"]) for line in lines if (typed := _attached(line)))
+    attached = Counter(
+        text_of(typed["prompt"]) for line in lines if "attachment" in line and (typed := _attached(line))
+    )
     queue: list[str] = []
     for index, line in enumerate(lines):
         if line["type"] == "queue-operation":
@@ -21,7 +23,7 @@ def with_typed_ahead(lines: list[Line]) -> Iterator[Line]:
             elif text and text != _next_prompt(lines, index):
                 uuid = f"queued at {line.get('timestamp') or index}"
                 yield {"type": "user", "message": {"content": text}, "uuid": uuid, "timestamp": line.get("timestamp")}
-        elif typed := _attached(line):
+        elif "attachment" in line and (typed := _attached(line)):
             marks = {"isMeta": typed.get("isMeta"), "origin": typed.get("origin")}
             yield line | marks | {"type": "user", "message": {"content": typed["prompt"]}}
         else:
