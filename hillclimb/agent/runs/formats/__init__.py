@@ -10,6 +10,8 @@ from hillclimb.agent.runs.formats import (
     claude_session,
     claude_stream,
     codex,
+    cursor,
+    gemini,
     inspect_ai,
     langfuse,
     langsmith,
@@ -19,6 +21,7 @@ from hillclimb.agent.runs.formats import (
     otel,
     swe_agent,
 )
+from hillclimb.agent.runs.formats.side_files import is_side_file
 from hillclimb.agent.runs.run import Run
 from hillclimb.errors import InputError
 from hillclimb.text.escape import one_line
@@ -41,6 +44,8 @@ FORMATS: dict[str, Format] = {
     "Claude Code session": claude_session,
     "Claude Code stream-json": claude_stream,
     "Codex rollout": codex,
+    "Gemini CLI": gemini,
+    "Cursor": cursor,
     "ATIF": atif,
     "Inspect": inspect_ai,
     "SWE-agent": swe_agent,
@@ -61,6 +66,8 @@ def read_file(path: str, data: bytes) -> list[Run]:
         raise InputError(path, "the file is compressed", fix)
     parsed = documents.parse(path, data)
     values = [document.value for document in parsed]
+    if is_side_file(values):
+        return []
     name = _only_format(path, values)
     try:
         return _read(name, path, values)
@@ -73,13 +80,24 @@ def read_file(path: str, data: bytes) -> list[Run]:
         raise InputError(place, problem, "Export it again, or move it out of the traces.") from None
 
 
+def is_known(path: str, data: bytes) -> bool:
+    values = [document.value for document in documents.parse(path, data)]
+    return is_side_file(values) or _format_of(values) is not None
+
+
 def _only_format(path: str, values: list[Any]) -> str:
     """A reader passes over the lines that it does not know, which would lose the runs of a second format."""
     name = _format_of(values)
     if name is None:
         fix = f"The formats are: {', '.join(FORMATS)}. See docs/traces.md, or move the file out of the traces."
         raise InputError(path, "this is not an agent run in a known format", fix)
-    second = _format_of([value for value in values if not _recognises(name, [value])]) if len(values) > 1 else None
+    # One line of each shape is enough to tell, and a session has thousands.
+    shapes = {
+        (*value, str(value.get("type"))) if isinstance(value, dict) else index: value
+        for index, value in enumerate(values)
+    }
+    others = [value for value in shapes.values() if not _recognises(name, [value])]
+    second = _format_of(others) if len(values) > 1 else None
     if second and FORMATS[second] is not messages:  # which the lines of other formats can pass for
         raise InputError(path, f"this mixes two formats, {name} and {second}", "Give each a file of its own.")
     return name
