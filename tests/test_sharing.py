@@ -209,3 +209,13 @@ def test_with_no_configuration_findings_reads_my_own_sessions_and_writes_nothing
 
     project.commit(OURS)
     assert len(project.lines("import", "--mine", "--push", "--json")) == len(steps_by_id(project)) == 3
+
+
+@pytest.mark.parametrize("place", [0, 900])
+def test_a_lean_error_keeps_the_line_that_findings_quote(place):
+    noise = "compiling module\n" * 120
+    step = Step(
+        "tool", f"{noise[:place]}\nerror: no such option --fast\n{noise}", "Bash", {"command": "make"}, error=True
+    )
+    (kept,) = lean(Run(id="r", steps=(step,)), Counter()).steps
+    assert ("no such option --fast" in kept.text, len(kept.text) <= 500) == (True, not place)

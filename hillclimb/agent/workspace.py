@@ -1,18 +1,18 @@
 """An agent loop's runs, harness and findings, read from a commit or from disk."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from hillclimb.agent import runs as run_files
 from hillclimb.agent.runs import Run, feedback, identity, refs
 from hillclimb.base import Base, hash_of, read_config
 from hillclimb.config import AgentConfig
-from hillclimb.errors import InputError, suggest
+from hillclimb.errors import InputError
+from hillclimb.services.cache import remembered
 from hillclimb.services.git import pins
 from hillclimb.services.git.files import Files, is_data
 from hillclimb.services.git.remote import TRACES
-from hillclimb.text import count
 from hillclimb.text.decoding import decode
 from hillclimb.text.escape import one_line
 
@@ -59,18 +59,7 @@ class AgentWorkspace:
         return self._judged[0]
 
     def run(self, wanted: str) -> Run:
-        """The run with this id, or the only one whose id begins so."""
-        wanted = wanted.strip()
-        found = [run for run in self.runs if run.id == wanted]
-        found = found or [run for run in self.runs if wanted and run.id.startswith(wanted)]
-        if len(found) == 1:
-            return found[0]
-        place = one_line(wanted, 80) or "RUN"
-        if found:
-            problem = f"the ids of {count(len(found), 'run')} begin like this"
-            raise InputError(place, problem, suggest("", (run.id for run in found)))
-        problem = f"no run in {self.config.sources} has this id"
-        raise InputError(place, problem, suggest(wanted, (run.id for run in self.runs)))
+        return identity.named(self.runs, wanted, self.config.sources)
 
     @cached_property
     def harness_blobs(self) -> dict[str, str]:
@@ -94,15 +83,24 @@ class AgentWorkspace:
         # The hook that imports a session needs no detector.
         from hillclimb.agent.findings import find
         from hillclimb.agent.findings.addressed import addressed
+        from hillclimb.agent.findings.finding import RunFinding
 
-        return find(
+        texts, hashed, checks = harness or self.harness, hash_of(self.harness_blobs), self.config.checks
+        done = addressed(self.files, self.config.name) if are_recorded else {}
+        search = partial(
+            find,
             runs,
-            harness=harness or self.harness,
-            harness_hash=hash_of(self.harness_blobs),
-            checks=self.config.checks,
+            harness=texts,
+            harness_hash=hashed,
+            checks=checks,
             checks_place=self.config.place("checks"),
-            addressed=addressed(self.files, self.config.name) if are_recorded else {},
+            addressed=done,
         )
+        if not self.pins:
+            return search()
+        # A team's sessions are many, and mostly the same as last time.
+        scope = runs, dict(texts), hashed, checks, {key: sorted(ids) for key, ids in done.items()}
+        return remembered(self.files.repo, f"findings-of-{self.config.name}", scope, list[RunFinding], search)
 
     def warnings(self) -> list[str]:
         # hillclimb's own branch is not there until somebody pushes a run.

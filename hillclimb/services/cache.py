@@ -3,14 +3,18 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from math import inf
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
 
 from hillclimb.services.git.repo import Repo
 from hillclimb.types import digest
+from hillclimb.version import __version__
 
 T = TypeVar("T")
 
@@ -44,30 +48,25 @@ class Cache(Generic[T]):
         self._file.unlink(missing_ok=True)
 
 
-class Latest(Generic[T]):
-    """One value that is slow to work out, kept until its `scope` changes."""
-
-    def __init__(self, repo: Repo, name: str, scope: object, kind: type[T]) -> None:
-        self._file, self._key = repo.git_dir / "hillclimb" / "cache" / name, digest(scope).encode()
-        self._repo, self._kind = repo, kind
-
-    def get(self) -> T | None:
-        try:
-            with self._file.open("rb") as stream:
-                is_current = stream.read(len(self._key)) == self._key
-                return msgspec.json.decode(stream.read(), type=self._kind) if is_current else None
-        except (OSError, ValueError):
-            return None
-
-    def put(self, value: T) -> None:
-        if self._repo.is_read_only:
-            return
-        draft = self._file.with_name(f".{self._file.name}.{os.getpid()}")
+def remembered(repo: Repo, name: str, scope: object, kind: type[T], work_out: Callable[[], T]) -> T:
+    """One value that is slow to work out, kept until its `scope` changes or hillclimb's code does."""
+    file, key = repo.git_dir / "hillclimb" / "cache" / name, digest(scope, _code()).encode()
+    with suppress(OSError, ValueError), file.open("rb") as stream:
+        if stream.read(len(key)) == key:
+            return msgspec.json.decode(stream.read(), type=kind)
+    value, draft = work_out(), file.with_name(f".{name}.{os.getpid()}")
+    if not repo.is_read_only:
         with suppress(OSError):  # without it, the next command is only slower
             try:
                 draft.parent.mkdir(parents=True, exist_ok=True)
-                with draft.open("wb") as stream:
-                    stream.writelines((self._key, msgspec.json.encode(value)))
-                draft.replace(self._file)
+                draft.write_bytes(key + msgspec.json.encode(value))
+                draft.replace(file)
             finally:
                 draft.unlink(missing_ok=True)
+    return value
+
+
+@cache
+def _code() -> tuple[str, int]:
+    """An install from git can change while its version stays the same."""
+    return __version__, max(path.stat().st_mtime_ns for path in Path(__file__).parent.parent.rglob("*.py"))

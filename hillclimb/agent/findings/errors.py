@@ -53,6 +53,11 @@ def detect(runs: Sequence[Run], rules: Rulebook) -> Iterator[RawFinding]:
         yield RawFinding(kind="error", about=(name, "", "hidden"), what=what, severity=1.5, occurrences=claims)
 
 
+def reading(step: Step) -> tuple[str, bool]:
+    """The line that says what went wrong, and whether a test failed."""
+    return hidden_error(step) or telling_line(step.text), _RED_TEST.search(step.text) is not None
+
+
 def _errors(run: Run) -> Iterator[_Error]:
     steps = list(calls(run))
     wrong = [(number, step) for number, step in steps if went_wrong(run, step) and not step.block]
@@ -63,11 +68,11 @@ def _errors(run: Run) -> Iterator[_Error]:
     last_passed = {_check(step): number for number, step in steps if number not in failed and not step.block}
     edits = [number for number, step in steps if paths(step) and not only_looks(step)]
     for number, step in wrong:
-        name, line = action(step), hidden_error(step) or telling_line(step.text)
+        name, (line, is_red_test) = action(step), reading(step)
         overcome, last = last_worked.get(name, 0) > number, number == steps[-1][0]
         no_match = name in _ANSWERS_BY_STATUS and not line.startswith(f"{name}:")
         # A bare exit status, or a red test, is how a command answers in the course of the work.
-        work_in_progress = not last and (_RED_TEST.search(step.text) or (step.text and not line))
+        work_in_progress = not last and (is_red_test or (step.text and not line))
         # So is a check that passed once the code was edited.
         check, edit = _check(step), bisect(edits, number)
         was_fixed = check and edit < len(edits) and edits[edit] < last_passed.get(check, 0)

@@ -26,6 +26,7 @@ def compact(run: Run, removed: Counter[str]) -> Run:
         judged_by=redact_value(run.judged_by, removed),
         status=redact_value(run.status, removed),
         session=redact_value(run.session, removed),
+        continues=redact_value(run.continues, removed),
         expected=expected,
         complaints=tuple(redact_value(run.complaints, removed)),
     )

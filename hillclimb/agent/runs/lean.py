@@ -6,6 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from hillclimb.agent.findings import errors
+from hillclimb.agent.findings.calls import went_wrong
+from hillclimb.agent.findings.waste import polls
 from hillclimb.agent.runs.compact import clip
 from hillclimb.agent.runs.run import Run, Step
 from hillclimb.types import digest
@@ -17,22 +20,32 @@ _MARK = re.compile(r"\[left out [0-9a-f]{8}\]")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Begin Patch|(?:Add|Update|Delete) File: .*|End Patch)$", re.MULTILINE)
 _HERE_DOCUMENT = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*\n)(.*?)(\n\s*\3\b)", re.DOTALL)
 _WRITES = re.compile(r"\b(?:cat|tee)\b[^\n|]*>|\btee\b|\bapply_patch\b")
-_LONGEST_INPUT, _LONGEST_ERROR, _LONGEST_CONTEXT = 1_000, 1_500, 300
+_LONGEST_INPUT, _LONGEST_CONTEXT = 1_000, 300
+_ERROR_LENGTHS = (500, 1_500)
 
 
 def lean(run: Run, removed: Counter[str]) -> Run:
     """`removed` counts what was left out, by kind. Doing it twice changes nothing more."""
-    return replace(run, steps=tuple(_step(step, removed) for step in run.steps))
+    return replace(run, steps=tuple(_step(run, step, removed) for step in run.steps))
 
 
-def _step(step: Step, removed: Counter[str]) -> Step:
+def _step(run: Run, step: Step, removed: Counter[str]) -> Step:
     if step.role == "system" and not step.block:
         return replace(step, text=clip(step.text, _LONGEST_CONTEXT, removed))
     if step.role != "tool":
         return step
-    has_failed = step.error or step.block
-    text = clip(step.text, _LONGEST_ERROR, removed) if has_failed else _left_out(step.text, OUTPUT, removed)
+    if went_wrong(run, step) or step.is_cancelled or polls(step):
+        shorter = (it for it in _ERROR_LENGTHS if _reading(run, step, it) == _reading(run, step, len(step.text)))
+        text = clip(step.text, next(shorter, len(step.text)), removed)
+    else:
+        text = _left_out(step.text, OUTPUT, removed)
     return replace(step, text=text, input=clip(_without_contents(step.input, removed), _LONGEST_INPUT, removed))
+
+
+def _reading(run: Run, step: Step, length: int) -> tuple[object, ...]:
+    """What the detectors would make of a result that was clipped to this length."""
+    step = replace(step, text=clip(step.text, length, Counter()))
+    return polls(step), went_wrong(run, step) and errors.reading(step)
 
 
 def _without_contents(value: Any, removed: Counter[str], key: str = "") -> Any:

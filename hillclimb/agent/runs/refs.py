@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from hillclimb.agent.runs.checkpoints import Copy
 from hillclimb.agent.runs.run import Run
 from hillclimb.agent.runs.shared.values import time_of
 from hillclimb.errors import InputError
-from hillclimb.services.cache import Latest
+from hillclimb.services.cache import remembered
 from hillclimb.services.git.files import read_blobs
 from hillclimb.services.git.pins import PinnedFile, Pins, check_present, files_of, short
 from hillclimb.services.git.remote import TRACES
@@ -21,7 +20,8 @@ from hillclimb.services.git.repo import Repo
 from hillclimb.text import count, name_some
 from hillclimb.text.decoding import MAX_BYTES, check_size
 from hillclimb.text.escape import one_line
-from hillclimb.version import __version__
+
+_UUID_LENGTH = 36
 
 
 class Found(Struct, frozen=True):
@@ -34,12 +34,14 @@ def read(repo: Repo, pins: Pins, loop: str, other_loops: Collection[str]) -> Fou
     if not pins:
         return Found([], [])
     check_present(repo, pins)
-    cache = Latest(repo, f"runs-of-{loop}", (_readers(), dict(pins), sorted(other_loops)), Found)
-    if (found := cache.get()) is None:
+
+    def afresh() -> Found:
         files = files_of(repo, pins)
-        files = [it for it in files if short(it.ref) != TRACES or it.path.partition("/")[0] not in other_loops]
-        cache.put(found := _read(repo, files))
-    return found
+        return _read(
+            repo, [it for it in files if short(it.ref) != TRACES or it.path.partition("/")[0] not in other_loops]
+        )
+
+    return remembered(repo, f"runs-of-{loop}", (dict(pins), sorted(other_loops)), Found, afresh)
 
 
 def unreadable(errors: Sequence[InputError]) -> list[str]:
@@ -73,7 +75,9 @@ def _read(repo: Repo, files: Sequence[PinnedFile]) -> Found:
                     kept.append(data)
             except InputError as error:
                 errors.append(error)
-    absent = [one_line(session, 40) for session, copies in sessions.items() if not copies]
+    # Some versions put a date before the id.
+    known = {run.id[-_UUID_LENGTH:] for run in runs}
+    absent = [one_line(id, 60) for id, copies in sessions.items() if not copies and id[-_UUID_LENGTH:] not in known]
     lacking = f"{count(len(absent), 'session')} in {one_line(min(others, default=''), 80)} stored no transcript"
     warnings = [*unreadable(errors), *([f"{lacking}: {name_some(absent)} left out."] if absent else [])]
     return Found(sorted(identity.settle(runs), key=lambda run: (run.at or "", run.id)), warnings)
@@ -88,8 +92,3 @@ def _runs(copy: Copy, data: bytes) -> Iterable[Run]:
 
 def _contents(repo: Repo, files: Sequence[PinnedFile]) -> Iterator[bytes]:
     return read_blobs(repo, [file.oid for file in files], [file.name for file in files])
-
-
-def _readers() -> object:
-    """Changes when the code that reads runs does, even between releases."""
-    return __version__, max(path.stat().st_mtime_ns for path in Path(__file__).parent.rglob("*.py"))
