@@ -35,6 +35,7 @@ _RULES: tuple[tuple[str, _Finder, str], ...] = (
 
 def redact(text: str, removed: Counter[str] | None = None) -> str:
     """The text without keys, passwords, e-mail addresses and home paths. `removed` counts them by kind."""
+    removed = Counter() if removed is None else removed
     for _ in range(_MOST_ROUNDS):  # a removal can uncover the edge of another secret
         before = text
         plain, lower = _views(text)
@@ -42,13 +43,11 @@ def redact(text: str, removed: Counter[str] | None = None) -> str:
             if spans := list(find(plain, lower)):
                 text = _replace(text, spans if plain == text else _with_colours(text, spans), mark)
                 plain, lower = _views(text)
-                if removed is not None:
-                    removed[kind] += len(spans)
+                removed[kind] += len(spans)
         # Without its colour code, a key can run into the word before it.
         if plain != text and (spans := list(shapes.keys(_COLOUR.sub(lambda code: " " * len(code[0]), text), ""))):
             text = _replace(text, spans, "[redacted-key]")
-            if removed is not None:
-                removed["key"] += len(spans)
+            removed["key"] += len(spans)
         if text == before:
             break
     return text

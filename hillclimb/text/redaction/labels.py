@@ -18,7 +18,8 @@ _BREAK = r"(?:\s|\\[nrt]|(?<=\n)[+-]|(?<=\\n)[+-]|(?<=\s)\d{1,6}[\t→]){0,80}+"
 _LINK = re.compile(
     rf"""(?P<pair> {_QUOTE}?,?{_BREAK}{_QUOTE}?(?i:(?:parameter)?value|default|content){_QUOTE}?{_SPACE}[:=]{_SPACE}
         | </(?:key|name)>{_BREAK}<(?:string|value)> | {_QUOTE}?\ (?:--body|--value|-b)[ =] )
-    | (?P<tag> (?:{_QUOTE}|(?:\ [\w:]{{1,40}}="[^"]{{0,80}}"){{0,4}})>{_BREAK}(?:<!\[CDATA\[)?(?=[^<]{{1,{ENOUGH}}}+(?:</|$)) )
+    | (?P<tag> (?:{_QUOTE}|(?:\ [\w:]{{1,40}}="[^"]{{0,80}}"){{0,4}})>{_BREAK}(?:<!\[CDATA\[)?
+        (?=[^<]{{1,{ENOUGH}}}+</|[^\s<>]{{{ENOUGH}}}) )
     | {_QUOTE}?\]?\*{{0,2}} (?:
         (?P<below> :{_SPACE}(?:[|>][+-]?)?(?=\r?\n|\\n){_BREAK}(?:-\ )?(?![\w.-]{{1,80}}+(?::|\ ?=[^=\s]|\ =)) )
       | (?P<sign> (?:\??:\ ?(?:&'static\ )?[\w.&\[\]<>?]{{2,40}}(?:\ \|\ \w{{1,20}})?(?=\ =)|\ string|\[\d{{0,4}}\])?
@@ -41,7 +42,8 @@ _PATH = r"[&*$@!:]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*+"
 _EXPRESSION = re.compile(rf"({_PATH})(?:[!?]?|(?P<call>!?[(\[{{<].*))")
 _TYPE = re.compile(
     r"(?i:str|string|bytes|int|number|bool|boolean|any|nil|undefined|await|new|required|read|write|optional|yes|no"
-    r"|self|this|lambda|function|func|async|not|inherit|unknown|text|\d{1,3}|\W+|(?:\[\]|[(\[{]+)[a-z_.]+\W*|!\w+)"
+    r"|self|this|return|lambda|function|func|async|not|inherit|unknown|text|\d{1,3}|\W+"
+    r"|(?:(?:ed|x|curve)(?:25519|448)|sha\d{1,3}|argon2|pbkdf2|base64|oauth2?|u?int\d\d)[a-z]*|(?:\[\]|[(\[{]+)[a-z_.]+\W*|!\w+)"
 )
 _PROSE = re.compile(r"(?:[A-Za-z]{1,4}|[A-Z][a-z]+|[a-z]+(?:ed|ing|id|ot)),? [A-Za-z(`'\"]")
 
@@ -58,8 +60,7 @@ def values(text: str, lower: str) -> Spans:
         while found := _VALUE.match(text, position, position + ENOUGH):
             if not _holds_secret(name, hint, link, found, before):
                 break
-            found = _VALUE.match(text, position) or found  # only a secret is read to its end, as it is then skipped
-            span = _span(found, name, link, before)
+            found, span = _read_to_end(found, name, link, before)
             yield span
             at = span[1]
             is_list = position > link.end() or (found["wrapper"] or "").startswith("[")
@@ -81,13 +82,17 @@ def _linked(name: str, hint: Hint, link: re.Match[str], before: str) -> Hint:
     """A name says less about what merely follows it than about what is assigned to it."""
     if name.lower().lstrip("-") == "pass" and link[0].startswith(":") and (name.isupper() or before.endswith("- ")):
         return Hint.NONE  # a test's result
+    if link.lastgroup == "tag" and link[0].startswith(("'", '"', "\\")):  # only an attribute's value, as in a form
+        return min(hint, Hint.MIXED)
     if link.lastgroup in ("pair", "tag", "sign") or name.startswith("--") or _COMMAND.search(before):
         return hint
     if link.lastgroup == "argument" and link[0].startswith(("'", '"')) and hint < Hint.ALL:
         return min(hint, Hint.RANDOM)  # could be two names in a list
     if hint == Hint.ALL or (link.lastgroup == "argument" and hint == Hint.MIXED):
         return Hint.MIXED
-    return hint if link.lastgroup == "below" else min(hint, Hint.RANDOM if hint == Hint.MIXED else Hint(1))
+    return (
+        hint if link.lastgroup == "below" else min(hint, Hint.RANDOM if hint == Hint.MIXED else Hint.RANDOM_BUT_NO_ID)
+    )
 
 
 def _holds_secret(name: str, hint: Hint, link: re.Match[str], found: re.Match[str], before: str) -> bool:
@@ -97,14 +102,26 @@ def _holds_secret(name: str, hint: Hint, link: re.Match[str], found: re.Match[st
         if found["wrapper"]:  # `SecretStr("...")` holds the value, but `getenv("...")` only a name
             hint = min(hint, Hint.MIXED if found["wrapper"].startswith("[") else Hint.RANDOM)
         # Where the name ends a string, as in a prompt, the quotes are around code.
-        is_code = re.match(r"[\s,;)\]}+.]", value) and (" " in value or not any(map(str.isalnum, value)))
+        is_code = re.match(r"[\s,;)\]}+.]", value) and (" " in value or value.endswith(("(", "[", ",", "+")))
         is_open = found.end() == end < found.endpos and not is_random(value)
         return not is_code and not is_open and is_secret(name, hint, value)
-    if link.lastgroup == "space" and (value.startswith("-") or _PROSE.match(after)):
+    is_fingerprint = name == "key" and re.fullmatch("[0-9A-F]+", value)  # as gpg prints one
+    if link.lastgroup == "space" and (value.startswith("-") or is_fingerprint or _PROSE.match(after)):
         return False
     if link.lastgroup != "tag" and _is_code(name, link[0], value, after):
         return False
     return is_secret(name, hint, value)
+
+
+def _read_to_end(
+    found: re.Match[str], name: str, link: re.Match[str], before: str
+) -> tuple[re.Match[str], tuple[int, int]]:
+    """In growing steps, since what lies beyond the value will be read again."""
+    while (span := _span(found, name, link, before))[1] > found.endpos - 64 and found.endpos < len(found.string):
+        if not (longer := _VALUE.match(found.string, found.pos, 2 * found.endpos - found.pos)):
+            break
+        found = longer
+    return found, span
 
 
 def _span(found: re.Match[str], name: str, link: re.Match[str], before: str) -> tuple[int, int]:

@@ -65,10 +65,12 @@ def _hint_of(name: str) -> Hint:
                 return Hint.NONE
             if after:  # as in `token_for_ci`, but also `tokenStream`
                 is_plain = "pass" in word or "secret" in word or name.isupper()
-                return min(hint, Hint.MIXED if is_plain else Hint.RANDOM if hint > Hint.MIXED else Hint(1))
+                return min(
+                    hint, Hint.MIXED if is_plain else Hint.RANDOM if hint > Hint.MIXED else Hint.RANDOM_BUT_NO_ID
+                )
             if word in ("token", "credential", "credentials") and not name.isupper():
                 return Hint.MIXED  # also a parser's word, a unit of text and an option of `fetch`
-            return Hint.MIXED if hint == Hint.RANDOM and name.isupper() else hint
+            return Hint.MIXED if word == "key" and hint == Hint.RANDOM and name.isupper() else hint
     return Hint.NONE
 
 
@@ -80,7 +82,7 @@ def is_secret(name: str, hint: Hint, value: str) -> bool:
         if name.lower().endswith("pwd") and is_reference(value):  # the working directory
             return False
         is_sentence = value.count(" ") > 1 and value[0].isupper()
-        is_variable = value.isupper() and "_" in value and value.replace("_", "").isalpha()
+        is_variable = re.fullmatch("[A-Z]+(?:_[A-Z]+)+", value) or ("_" in value and value in name.lower())
         return not ((is_sentence or is_variable) and _CUE.search(value))
     if is_reference(value):
         return False

@@ -19,11 +19,11 @@ _SECRET_STEP = re.compile(
     r"(?:\w*[_-])?(?:(?:\w*web)?hooks?|tokens?|(?:api)?keys?|secrets?|reset|password|invit\w+|verify|confirm"
     r"|activate|magic|link|login|auth|unsubscribe|ping|heartbeat|private)"
 )
-_PAGE_STEP = re.compile(r"d|e|folders?|files?|channel|playlist|ipfs|artifacts?|assets?|static|images?|address|tx")
+_PAGE_STEP = re.compile(r"d|e|drive|folders?|files?|channel|playlist|ipfs|artifacts?|assets?|static|images?|address|tx")
 _HEADER = re.compile(
     r"""authorization \\?["']?\]?\ ?[:=,]\ {0,3}\\?["']?
         (?:(?:basic|bearer|token|digest|api-?key|key|bot|ssws|splunk|oauth|negotiate)\ |(?=[\w+/-]{0,40}\d))
-        ([\w.~+/=|:-]{6,}+)(?!\()
+        (?![\w.]{1,40}\()([\w.~+/=|:-]{6,})
     | bearer\ (?=[\w.~+/-]{0,40}\d) ([\w.~+/=|:-]{6,})
     | cookie:\ (?=[\w.-]{1,80}=) ([^\r\n"'\\]+)""",
     re.VERBOSE,
@@ -90,5 +90,6 @@ def _is_token(value: str, previous: str) -> bool:
 
 def _captured(pattern: re.Pattern[str], text: str) -> Spans:
     for found in pattern.finditer(text):
-        if not is_stand_in(found[found.lastindex or 0]) and not re.fullmatch(r"\$[a-z_]+", found[found.lastindex or 0]):
-            yield found.span(found.lastindex or 0)
+        group = found.lastindex or 0
+        if not is_stand_in(found[group]) and not re.fullmatch(r"\$[a-z_]+", found[group]):
+            yield found.span(group)

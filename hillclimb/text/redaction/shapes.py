@@ -45,10 +45,10 @@ _EMAIL = re.compile(
     r"(?!git@)(\w[\w.%+-]*+@(?!\dx\.)(?:[\w-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b)"
 )
 _HOME = re.compile(
-    r"""(?:(?<![\w~.\]-])|(?<=\\[nt])|(?<=^-)) (?: /(?:Users|home)/\w[\w.-]*+ | /root(?=/)
+    r"""(?:(?<![\w~.\]-])|(?<=\\[nt])|(?<=^-)|(?<=\s-)) (?: /(?:Users|home)/\w[\w.-]*+ | /root(?=/)
       | (?:[A-Za-z]:|/mnt/[a-z]|/[a-z])[\\/]{1,4}Users[\\/]{1,4}\w[\w.-]*+(?:\ \w++(?=\\))? )
     | (?<=/)-(?:Users|home)-\w++(?=-)  # as Claude Code names a project's folder""",
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE,
 )
 
 

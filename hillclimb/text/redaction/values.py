@@ -18,7 +18,7 @@ _REFERENCE = re.compile(
 _SLUG = re.compile(r"(?:(?:[A-Za-z][a-z]*+|[A-Z]++)?+[0-9]*+[a-z]?+[-_.:/=@]++)++(?:[A-Za-z]*+[0-9]*+[a-z]?)")
 _STAND_IN = re.compile(
     r"""\[redacted.* | \$[A-Z_][A-Z_0-9]* | \$\d | \$\{.* | \$\((?:[\w./-]+(?:[ )].*)?|<.*) | \$env:.* | \{\{.* | <%.*
-    | <[\w /|.:'-]*>? | \{[\w.\[\]()'"!:]*\} | \#\{.*\} | %\w+%? | (?:%(?:\(\w+\))?s\W?)+ | [*.x•…]*
+    | <[\w /|.:'-]*>? | \{[\w.\[\]()'"!:]*\}\.* | \#\{.*\} | %\w+%? | (?:%(?:\(\w+\))?s\W?)+ | [*.x•…]* | \W{1,3}
     | [\w-]{0,20}(?:\.\.\.|…|\*\*\*+)
     | (?i:true|false|none|null|\[?redacted\]?|(?:[a-z]+[_-]){0,2}your[_ -][a-z_ -]+)""",
     re.VERBOSE | re.DOTALL,
@@ -42,7 +42,7 @@ def is_id(value: str) -> bool:
 
 def is_choppy(value: str) -> bool:
     """Whether it changes between capitals, small letters and digits more often than words do."""
-    pieces = _PIECE.findall(value[:ENOUGH])
+    pieces = _PIECE.findall(value[:80])
     return sum(map(len, pieces)) < 2.8 * len(pieces)
 
 
@@ -50,6 +50,8 @@ def is_random(value: str) -> bool:
     """Whether a machine could have drawn it."""
     value = value[:ENOUGH]
     if not _ENCODED.fullmatch(value):
+        return False
+    if value.rstrip("=").count("=") > 1:  # more than padding, so a list of settings
         return False
     if _STIRRED.search(value) or _IS_UUID.fullmatch(value):
         return True
