@@ -34,7 +34,7 @@ ALPHANUMERIC = string.ascii_letters + string.digits
 # In each pair the first is for tuning, and the second for the report. ¤ stands for a name and § for a secret.
 NAMES = (
     "SECRET_KEY_BASE AZURE_OPENAI_KEY DB_PASSWORD_PROD api_key clientSecret GITHUB_TOKEN MAPS_KEY DB_PW authToken",
-    "STRIPE_SECRET_EU JWT_SIGNING_KEY smtp_pass refreshToken DEPLOY_TOKEN_CI WEATHER_KEY adminPassword2 AZDO_PAT",
+    "WEBHOOK_SECRET_US sessionSecret ftp_pass botToken NPM_TOKEN_PUBLISH SEARCH_ADMIN_KEY consumerKey REGISTRY_AUTH",
 )
 SYNTAXES = {
     "a key under a name": (
@@ -42,43 +42,59 @@ SYNTAXES = {
             *("¤=§", "export ¤='§'", "¤: §", '{"¤": "§"}', r"{\"¤\":\"§\"}", "<¤>§</¤>", "ENV ¤ §", "¤: `§`"),
             *('const ¤: string = "§";', "- name: ¤\n  value: §", 'os.getenv("¤", "§")', "\x1b[31m-¤=§\x1b[0m"),
             *('<add key="¤" value="§"/>', "https://example.com/a?¤=§&b=1", "¤: |\n  §"),
-        ],
-        [
             *('docker run -e "¤=§" app', "$env:¤ = '§'", "    14→¤ = §", "'¤' => '§',", 'var ¤ string = "§"'),
             *("define('¤', '§');", '{"Name": "¤", "Value": "§"}', "| ¤ | § |", "${¤:-§}", 'ENV["¤"] ||= "§"'),
             *('#define ¤ "§"', '\x1b[34;1m"¤"\x1b[0m: \x1b[0;32m"§"\x1b[0m', "heroku config:set ¤=§ -a app"),
             *('variable "¤" {\n  default = "§"\n}', 'let ¤ = String::from("§");', "**¤**: `§`", '(def ¤ "§")'),
+        ],
+        [
+            *("¤ ?= §", "set ¤=§", "-D¤=§", "kubectl create secret generic a --from-literal=¤=§", "[¤: '§']"),
+            *('private static final String ¤ = "§";', 'Environment="¤=§"', '{:¤ "§"}', "¤\t§", "¤,§"),
+            *("Settings(¤='§', debug=True)", "# ¤ = §  (old)", "process.env.¤ ?? '§'", '¤ <- "§"', "¤ = <<EOF\n§\nEOF"),
+            *(
+                '<entry key="¤">§</entry>',
+                r'"a=1\n¤=§\nb=2"',
+                "{&quot;¤&quot;:&quot;§&quot;}",
+                ".env:4:¤=§",
+                "Use § as ¤",
+            ),
         ],
     ),
     "a password": (
         [
             *("DB_PASSWORD=§", "password: §", 'password = "§"', "mysql -u root -p§ app", "x --password '§'"),
             *("postgres://bob:§@db/app", "Uid=a;Pwd=§;", "<password>§</password>", "curl -u 'ann:§' example.com"),
-        ],
-        [
             *("PGPASSWORD='§' psql", "spring.datasource.password=§", "amqps://app:§@mq.example.com:5671/"),
             *("sshpass -p '§' ssh a", "CREATE USER a IDENTIFIED BY '§';", "machine a.test login ann password §"),
             *("Server=a;Password=§;Encrypt=true", 'client.login("ann", "§")', "ldapsearch -x -w '§'", "+  passwd: §"),
+        ],
+        [
+            *("MARIADB_ROOT_PASSWORD: '§'", "redis://:§@cache:6379/0", "jdbc:mysql://db/a?user=b&password=§"),
+            *("keytool -list -storepass '§'", "wget --http-password='§' a.test", "host=db password=§ dbname=a"),
+            *("htpasswd -b users ann '§'", 'ds.setPassword("§");', "ALTER ROLE a WITH PASSWORD '§';", "Password: §"),
         ],
     ),
     "a token in a URL or a header": (
         [
             *("Authorization: Bearer 12|§", "https://example.com/webhook/§", "https://mainnet.infura.io/v3/§"),
             *("https://example.com/reset/§", "X-Api-Key: §", "https://a.test/b?sig=§"),
-        ],
-        [
             *("PRIVATE-TOKEN: §", "https://discordapp.com/api/webhooks/1234567890/§", "https://hc-ping.com/§"),
             *("https://example.com/invite/§?a=1", "https://api.example.com/v1/§/send", "Set-Cookie: sid=§; Secure"),
             *("https://§@git.example.com/a.git", "wss://example.com/feed?auth=§"),
         ],
+        [
+            *("x-goog-api-key: §", "Proxy-Authorization: Basic §", "https://hooks.zapier.com/hooks/catch/12/§/"),
+            *("https://example.com/auth/verify/§", "https://a.test/cb#access_token=§&b=1", "GET /api/token/§ 200"),
+            *("https://oauth2:§@git.example.com/a.git", "https://example.com/calendar/§/basic.ics"),
+        ],
     ),
     "a key with a prefix": (
-        ["use § now", "-§", "\x1b[32m§\x1b[0m", r"a\n§"],
-        ["+§", "(§)", r"\u001b[1;31m§", "keys.txt:3:§", "a%3D§", "--§"],
+        ["use § now", "-§", "\x1b[32m§\x1b[0m", r"a\n§", "+§", "(§)", r"\u001b[1;31m§", "keys.txt:3:§", "a%3D§", "--§"],
+        ["< §", "[§]", r"\033[0;33m§", "«§»", "a,§,b", "backup_§.txt"],
     ),
     "a private key": (  # what begins each line, and which lines are shown
-        ["|all", "-|all", "|head"],
-        ["+|all", "# |all", "-|head", "\x1b[31m-|all", "a.pem:|all", "a.pem:|head", "|tail"],
+        ["|all", "-|all", "|head", "+|all", "# |all", "-|head", "\x1b[31m-|all", "a.pem:|all", "a.pem:|head", "|tail"],
+        ["> |all", "// |head", "\x1b[32m+|head", "    |all", "+|tail", "web_1  | |all", "web_1  | |head"],
     ),
 }
 PREFIXES = (
@@ -94,7 +110,7 @@ def draw(rng: random.Random, alphabet: str, length: int) -> str:
 def make_up(rng: random.Random, kind: str, syntax: str, part: int) -> tuple[str, str]:
     """A text, and the secret in it."""
     if kind == "a private key":
-        margin, shown = syntax.split("|")
+        margin, shown = syntax.rsplit("|", 1)
         body = [base64.b64encode(rng.randbytes(48)).decode() for _ in range(6)]
         label = rng.choice(["RSA ", "EC ", "OPENSSH ", ""]) + "PRIVATE KEY-----"
         lines = ["-----BEGIN " + label] * (shown != "tail") + body + ["-----END " + label] * (shown != "head")
@@ -177,7 +193,7 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="print what hillclimb misses")
     options = parser.parse_args()
     part = 0 if options.tuning else 1
-    rng = random.Random(part)
+    rng = random.Random(2 * part)
     tools: dict[str, Callable[[list[str]], list[tuple[str, int]]]] = {"hillclimb": by_hillclimb}
     if find_spec("detect_secrets"):
         tools["detect-secrets"] = by_detect_secrets

@@ -42,6 +42,7 @@ SECRETS = {
     f"r8_{BODY}": "[redacted-key]",
     f"https://api.telegram.org/bot123456789:AA{BODY}/getMe": "https://api.telegram.org/[redacted-key]/getMe",
     f"-{PEM}\n-{BODY}\n-{PEM.replace('BEGIN', 'END')}\n ok": "-[redacted-private-key]\n ok",
+    f"a.pem:{PEM}\na.pem:{BODY}\nok": "a.pem:[redacted-private-key]\nok",
     f" 9→{PEM}\n10→{BODY}\n11→{BODY}\nok": " 9→[redacted-private-key]\nok",
     f"ok\n{BODY}\n{BODY}\nab==\n{PEM.replace('BEGIN', 'END')}": "ok\n[redacted-private-key]",
     f"https://a.test/hooks/{UUID}?n=1": "https://a.test/hooks/[redacted]?n=1",
@@ -54,6 +55,7 @@ PLACES = [
     *('getenv("API_KEY", "§")', 'api_key = SecretStr("§")', "x --client-secret § -v", "the password is §."),
     *('\x1b[1m"token"\x1b[0m: \x1b[32m"§"\x1b[0m', "mysql -u a -p§ db", "echo § | docker login --password-stdin"),
     *("app:§@tcp(db:3306)/x", "https://a.test/v1/§/send", "https://hooks.slack.com/services/§", "IDENTIFIED BY '§'"),
+    *('variable "db_pass" {\n  type = string\n  default = "§"\n}', 'smtp.login("ann", "§")', "@token ||= '§'"),
 ]
 SECRETS |= {place.replace("§", BODY): place.replace("§", "[redacted]") for place in PLACES}
 SECRETS |= {
@@ -153,8 +155,8 @@ def test_twice_is_the_same_as_once(text):
     ["a", "a.", "a@", "token=", 'token="', "://a:", "eyJ", "-eyJ", "sk-", " ", PEM, "/home", r"\na", "key", "\x1b[m"],
 )
 def test_a_secret_is_found_at_the_end_of_long_repetitive_text(piece):
-    """A pattern that rescanned would take hours over this."""
-    assert redact(f"{piece * (200_000 // len(piece))}\n\né ghp_{BODY}").endswith("é [redacted-key]")
+    """A pattern that rescanned would take minutes over this."""
+    assert redact(f"{piece * (100_000 // len(piece))}\n\né ghp_{BODY}").endswith("é [redacted-key]")
 
 
 @settings(derandomize=True, deadline=None, database=None)

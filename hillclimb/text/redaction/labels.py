@@ -16,14 +16,15 @@ _QUOTE = r"""(?:\\{0,7}+["'`])"""
 _SPACE = r"[ \t]{0,40}+"
 _BREAK = r"(?:\s|\\[nrt]|(?<=\n)[+-]|(?<=\\n)[+-]|(?<=\s)\d{1,6}[\t→]){0,80}+"
 _LINK = re.compile(
-    rf"""(?P<pair> {_QUOTE}?,?{_BREAK}{_QUOTE}?(?i:(?:parameter)?value|default|content){_QUOTE}?{_SPACE}[:=]{_SPACE}
+    rf"""(?P<pair> {_QUOTE}?(?:,|:?\ ?\{{|:(?=\n))?{_BREAK}(?:(?:type|description)\b[^\n]{{0,80}}+{_BREAK}){{0,2}}
+          {_QUOTE}?(?i:(?:parameter)?value|default|content){_QUOTE}?{_SPACE}[:=]{_SPACE}
         | </(?:key|name)>{_BREAK}<(?:string|value)> | {_QUOTE}?\ (?:--body|--value|-b)[ =] )
     | (?P<tag> (?:{_QUOTE}|(?:\ [\w:]{{1,40}}="[^"]{{0,80}}"){{0,4}})>{_BREAK}(?:<!\[CDATA\[)?
         (?=[^<]{{1,{ENOUGH}}}+</|[^\s<>]{{{ENOUGH}}}) )
     | {_QUOTE}?\]?\*{{0,2}} (?:
         (?P<below> :{_SPACE}(?:[|>][+-]?)?(?=\r?\n|\\n){_BREAK}(?:-\ )?(?![\w.-]{{1,80}}+(?::|\ ?=[^=\s]|\ =)) )
       | (?P<sign> (?:\??:\ ?(?:&'static\ )?[\w.&\[\]<>?]{{2,40}}(?:\ \|\ \w{{1,20}})?(?=\ =)|\ string|\[\d{{0,4}}\])?
-          {_SPACE}(?:=>|[:?]?=(?!=)|:-(?=\S{{1,{ENOUGH}}}\}})|:(?!:)(?:\*\*(?=\ ))?|<-(?=\ )){_SPACE} )
+          {_SPACE}(?:=>|(?:[:?]|\|\||\?\?)?=(?!=)|:-(?=\S{{1,{ENOUGH}}}\}})|:(?!:)(?:\*\*(?=\ ))?|<-(?=\ )){_SPACE} )
       | (?P<argument> (?:,|\(|\)?\ (?:\|\||\?\?|or|[=!]==?)){_SPACE}(?={_QUOTE}) )
       | (?P<space> \ (?:is:?|to|\|)\ | [ \t]{{1,40}}+ ) )""",
     re.VERBOSE,

@@ -30,7 +30,10 @@ _HINTS = tuple(
         (rf"pass ?(?:word|wd|phrase|code)|secret(?! ?key)|(?:{_KEY_KINDS}) ?key|requirepass|masterauth", Hint.ALL),
         (r"\b(?:max|min|num|eos|bos|pad|unk|sep|cls|mask|stop|page|next|per|first|last) tokens?", Hint.NONE),
         (r"\b(?:public|pub|cache|idempotency|partition|sort|foreign|object|row|dedupe?|host|s) key", Hint.NONE),
-        (r"token|credentials?|(?<=. )(?:pass|pwd?)|\b(?:db|ssh|smtp|admin|user|root)(?:pass|pwd?)|\bpwd", Hint.ALL),
+        (
+            r"token|credentials?|(?<=. )(?:pass|pwd?)|\b(?:db|ssh|smtp|admin|user|root|store|key)(?:pass|pwd?)|\bpwd",
+            Hint.ALL,
+        ),
         (r"\b(?:pass|pw|creds?|psk)|passwords|secrets", Hint.MIXED),
         (r"(?<=. )(?:key|pat)|\bappkey|\bapi ?keys", Hint.RANDOM),
         (

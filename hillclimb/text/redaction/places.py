@@ -33,16 +33,20 @@ _COMMAND = re.compile(
     rf"""(?: \bcurl\b(?:[^\n]|(?<=\\)\n){{0,200}}?\ (?:-[a-zA-Z]{{0,4}}u\ ?|--(?:proxy-)?user[ =])["']?[\w.@-]{{0,80}}:
       | \b(?:mysql|mariadb)[\w-]{{0,10}}\b{_SAME_COMMAND}\ -p
       | \bsshpass\ -p\ ?
-      | \b(?:(?:docker|podman|az|oc|cf|registry)\ login|mongo(?:sh|dump|restore)?(?=\ )){_SAME_COMMAND}\ -p\ (?![\d:]+\s)
+      | \b(?:(?:docker|podman|az|oc|cf|registry)\ login|mongo(?:sh|dump|restore)?(?=\ ))
+        {_SAME_COMMAND}\ -p\ (?![\d:]+\s)
       | \bredis-cli\b{_SAME_COMMAND}\ -a\ | \bsqlcmd\b{_SAME_COMMAND}\ -P\ ?
-      | -pass(?:in|out|word)?\ pass: | (?i:\bidentified\ (?:with\ \w{{1,40}}\ )?by\ | \b(?:with|encrypted|login)\ password\ )(?=')
+      | -pass(?:in|out|word)?\ pass: | \bldap[a-z]{{3,8}}\b{_SAME_COMMAND}\ -w\ ?
+      | (?:\.login|Auth|Credentials?|\bauth\ ?=\ ?)\(["'][^"'\n]{{1,80}}["'],\ ?(?=["'])
+      | (?i:\bidentified\ (?:with\ \w{{1,40}}\ )?by\ | \b(?:with|encrypted|login)\ password\ )(?=')
     ) (?: "([^"\n]{{1,128}})" | '([^'\n]{{1,128}})' | ([^\s"'`\\]++) )
     | \becho\ (?:-n\ )?["']?([^\s"']{{1,128}})["']?\ \|\ {_SAME_COMMAND}(?:--password-stdin|--with-token|sudo\ -S)""",
     re.VERBOSE,
 )
 _COMMAND_CUES = (
     *("curl ", "mysql", "mariadb", "sshpass", " login ", "mongo", "redis-cli", "sqlcmd", " pass:", "identified "),
-    *(" password '", "-password-stdin", "--with-token", "sudo -s"),
+    *(" password '", "-password-stdin", "--with-token", "sudo -s", "ldap", ".login(", "auth(", "auth=(", "auth = ("),
+    *("credential(", "credentials("),
 )
 
 

@@ -7,8 +7,8 @@ from hillclimb.text.redaction.values import is_random
 
 Spans = Iterator[tuple[int, int]]
 
-# Between two lines of a key there can be a diff's marker, a line number, a comment sign or the end of a string.
-_GAP = r"(?:\\+[rn]|[^\w]|\d{1,6}+(?![A-Za-z+/=]))"
+# Between two lines of a key there can be a diff's marker, a file's name, a line number or the end of a string.
+_GAP = r"(?:\\+[rn]|(?<=\n)[\w/-]{0,80}+\.[\w.]{1,20}+[:-]|[^\w]|\d{1,6}+(?![A-Za-z+/=]))"
 _PRIVATE_KEY = re.compile(
     rf"""-----BEGIN[A-Z0-9 ]{{1,30}}PRIVATE\ KEY(?:\ BLOCK)?-----
     (?: (?:[^-]++|-(?!----(?:BEGIN|END)))*+ -----END[A-Z0-9 ]{{1,40}}-----
@@ -31,7 +31,8 @@ _KEY = re.compile(
       ) (?:\.[\w-]{8,}+)*+
     | (?:AKIA|ASIA)[A-Z0-9]{16}\b
     # These also begin ordinary names, so what follows must look random.
-    | (?: (?:gl(?:dt|rt|ptt|cbt|oas|soat)|pplx|tvly|nvapi|csk|fc|GOCSPX|x(?:key|smtp)sib|sq0(?:atp|csp)|pul|pat-(?:na|eu)1)-
+    | (?: (?:gl(?:dt|rt|ptt|cbt|oas|soat)|pplx|tvly|nvapi|csk|fc|GOCSPX|x(?:key|smtp)sib|sq0(?:atp|csp)|pul
+            |pat-(?:na|eu)1)-
         | (?:sk|r8|re|fw|ntn|secret|sbp|sb_secret|shp(?:at|ca|pa|ss)|do[opr]_v1|lin_api|gl(?:sa|c)|sntry[su]|pcsk|figd
             |nfp|rubygems|pscale_(?:tkn|pw)|phx|jina|napi|rnd|bkua)_
         | (?:hv[sb]|dp\.(?:pt|st|sa))\. | (?:PMAK|NRAK|tskey)- | ATATT3 )

@@ -55,6 +55,8 @@ def is_random(value: str) -> bool:
         return False
     if _STIRRED.search(value) or _IS_UUID.fullmatch(value):
         return True
+    if len(value) >= 24 and value.isalnum() and len(re.findall("(?i)[aeiouy]", value)) < len(value) / 4:
+        return not value.isdigit()  # words have more vowels
     return is_choppy(value) and sum(map(str.isalnum, value)) > 0.83 * len(value) and not _SLUG.fullmatch(value)
 
 
