@@ -1,4 +1,4 @@
-"""Put the eval test to a real model's noise: the harness against itself, five rewordings, and an edit that helps.
+"""Put the eval test to a real model's noise: the harness against itself, five rewordings, and two real edits.
 
     python benchmarks/real_model.py http://127.0.0.1:PORT
 
@@ -36,10 +36,12 @@ EDITS = {
     "rewording 4": "Please name the country's capital, and write nothing but the city's name.\n",
     "rewording 5": "State the capital city of the country. Your answer is the name alone.\n",
     "a list of capitals": "".join(f"{country}: {city}\n" for country, city in CAPITALS.items()) + f"\n{PROMPT}",
+    "saying what form the answer takes": PROMPT,
 }
+STARTS = {"saying what form the answer takes": "Name the country's capital.\n"}  # the others start from PROMPT
 
 
-def make_loop(repo: Path, base_url: str) -> None:
+def make_loop(repo: Path, base_url: str, prompt: str) -> None:
     tasks = [
         {"id": country, "input": f"What is the capital of {country}?", "expect": {"pattern": rf"^{city}\.?$"}}
         for country, city in CAPITALS.items()
@@ -48,7 +50,7 @@ def make_loop(repo: Path, base_url: str) -> None:
     model = {"name": "local", "base_url": base_url, "reply_tokens": 64}
     files = {
         ".github/hillclimb.yml": json.dumps({"model": model, "loops": {"router": loop}}),
-        "prompt.md": PROMPT,
+        "prompt.md": prompt,
         "tasks.jsonl": "".join(json.dumps(task) + "\n" for task in tasks),
     }
     for name, text in files.items():
@@ -63,10 +65,10 @@ def git(repo: Path, *args: str) -> str:
     return subprocess.check_output(["git", *person, *args], cwd=repo, text=True)
 
 
-def attempt(base_url: str, prompt: str) -> tuple[dict, list[dict]]:
+def attempt(base_url: str, start: str, prompt: str) -> tuple[dict, list[dict]]:
     """The result and its pairs of runs. Each edit has a repository of its own, and so the whole error budget."""
     with tempfile.TemporaryDirectory() as folder:
-        make_loop(repo := Path(folder), base_url)
+        make_loop(repo := Path(folder), base_url, start)
         (repo / "prompt.md").write_text(prompt, encoding="utf-8")
         done = subprocess.run(
             [sys.executable, "-m", "hillclimb", "try", "--patch", "-", "--json"],
@@ -90,13 +92,14 @@ def share(flags: list[bool]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("base_url")
+    parser.add_argument("--only", nargs="+", choices=EDITS, default=list(EDITS), metavar="EDIT")
     args = parser.parse_args()
     print(
         "| edit | result | runs | before | after | tasks that changed on the first trial |\n|---|---|--:|--:|--:|--:|"
     )
     original = defaultdict(list)
-    for name, prompt in EDITS.items():
-        result, pairs = attempt(args.base_url, prompt)
+    for name in args.only:
+        result, pairs = attempt(args.base_url, STARTS.get(name, PROMPT), EDITS[name])
         print(f"{name}: {result['reason']}", file=sys.stderr)
         scores = [[pair[side]["score"] for pair in pairs] or [0] for side in ("before", "after")]
         changed = [pair["before"]["score"] != pair["after"]["score"] for pair in pairs if not pair["round"]]
@@ -108,10 +111,11 @@ def main() -> None:
             share(changed),
         ]
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
-        for pair in pairs:
+        for pair in pairs if name not in STARTS else ():
             original[pair["task"]].append(pair["before"]["score"])
     fixed = [len(set(scores)) == 1 for scores in original.values() if len(scores) > 1]
-    print(f"\nWith the original wording, {share(fixed)} tasks gave one result on every run.")
+    if fixed:
+        print(f"\nWith the original wording, {share(fixed)} tasks gave one result on every run.")
 
 
 if __name__ == "__main__":

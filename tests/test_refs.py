@@ -1,6 +1,8 @@
 """Runs that are kept in other refs than the base."""
 
 import json
+import re
+import subprocess
 
 import pytest
 
@@ -38,7 +40,7 @@ def test_what_cannot_be_read_is_counted_and_named(make):
 
 def test_each_checkpoint_may_be_a_ref_of_its_own(make):
     project = make(TEAM | {CONFIG: TEAM[CONFIG].replace("entire/checkpoints/v1", "'refs/entire/checkpoints/**'")})
-    assert "no ref matches refs/entire/checkpoints/**" in project.run("runs").stderr
+    assert "run `git fetch origin '+refs/entire/*:refs/entire/*'`" in project.run("runs").stderr
     for ref, name, calls in (("aa/1", "one", 1), ("bb/2", "one", 2), ("cc/3", "two", 1), ("dd/4", "two", 1)):
         put(project, f"refs/entire/checkpoints/{ref}", checkpoint("0", name, session(name, calls)))
     assert steps_by_id(project) == {"one": 3, "two": 2}
@@ -125,3 +127,15 @@ def test_a_real_teams_clone_needs_no_editing(make, tmp_path, name):
     result = project.run("findings", "--json")
     assert "could not be read" not in result.stderr
     assert json.loads(result.stdout)["loops"][0]["runs"] > 60
+
+
+def test_a_clone_that_lacks_runs_is_told_how_to_get_them(make, tmp_path):
+    origin = make(TEAM)
+    first = put(origin, ENTIRE, {"a.jsonl": session("one")})
+    shallow = origin.clone(tmp_path / "shallow", "--depth=1")
+    command = re.search(r"matches entire.*?run `(.*?)`", shallow.run("runs").stderr)[1]
+    subprocess.run(command, shell=True, cwd=shallow.root, check=True, capture_output=True)
+    assert list(steps_by_id(shallow)) == ["one"]
+    later = origin.git("commit-tree", "-p", first, "-m", "More", f"{first}^{{tree}}")
+    origin.git("update-ref", "refs/remotes/origin/entire/checkpoints/v1", later)
+    assert "is behind origin's" in origin.run("runs").stderr

@@ -54,6 +54,7 @@ def test_a_push_touches_nothing_here_and_a_teammate_reads_it(origin, person):
     assert ("No rule to make target" in stored, "secret_sauce" in stored) == (True, False)
     push(ann, "two", flags=["--full"])
     assert "secret_sauce" in origin.git("log", "-p", BRANCH)
+    assert "Nothing is new" in push(ann, "two").stderr
 
 
 def test_a_dry_run_shows_every_word_and_writes_nothing(origin, person):
@@ -82,6 +83,7 @@ def test_offline_the_runs_wait_for_the_next_push(origin, person):
     origin.root.rename(away := origin.root.with_name("away"))
     assert "1 run will wait" in push(ann, "one").stderr
     assert list(steps_by_id(ann)) == ["one"]
+    assert "Fix one." in ann.run("import", "--push", "--dry-run").stdout
     assert "has not pushed 1 run" in ann.run("doctor").stdout
     away.rename(origin.root)
     push(bob, "two")
@@ -96,8 +98,14 @@ def test_a_refused_push_is_an_error_and_loses_nothing(origin, person):
     hook.write_text("#!/bin/sh\nexit 1\n")
     hook.chmod(0o755)
     assert "1 run will wait" in ann.run("import", "--push", saved(ann, "one"), status=1).stderr
-    hook.unlink()
+    hook.rename(off := hook.with_name("off"))
     assert "Pushed 1 run" in ann.run("import", "--push").stderr
+    off.rename(hook)
+    assert f"git branch -D {BRANCH}" in ann.run("import", "--push", saved(ann, "two"), status=1).stderr
+    ann.git("branch", "-D", BRANCH)
+    hook.unlink()
+    push(ann, "three")
+    assert sorted(steps_by_id(person("reader"))) == ["one", "three"]
 
 
 def test_old_runs_leave_the_history_and_nobody_brings_them_back(origin, person):
@@ -154,9 +162,10 @@ def test_the_hook_returns_while_the_push_is_still_under_way(origin, person):
     assert "Pushed 1 run" in logged(ann)
 
 
-def test_a_hook_in_the_teams_settings_waits_for_each_persons_consent_and_never_fails(person):
+@pytest.mark.parametrize("place", [".claude/settings.json", "scripts/at-end.sh"])
+def test_a_hook_in_the_teams_settings_waits_for_each_persons_consent_and_never_fails(person, place):
     ann = person()
-    ann.write({".claude/settings.json": {"hooks": "hillclimb import --hook --push"}})
+    ann.commit({place: "hillclimb import --hook --push"})
     end_session(ann, saved(ann, "one"))
     assert not (ann.root / ".git/hillclimb").exists()
     ann.git("config", "hillclimb.push", "true")
@@ -198,6 +207,8 @@ def test_with_no_configuration_findings_reads_my_own_sessions_and_writes_nothing
         return {f".claude/projects/{folder}/{name}.jsonl": text or session(name, cwd=cwd) + '{"type": "us'}
 
     root, neighbour = project.root, f"{project.root}-2"
+    Project.create(root / "vendor/private")
+    home.write(claude("nested", root / "vendor/private"))
     home.write(claude("top", root) | claude("below", root / "src") | claude("other", neighbour))
     home.write(codex("rollout", root) | codex("elsewhere", neighbour) | claude("odd", root, '{"what": 1}\n{"x": 2}\n'))
     before = project.fingerprint(with_git=True), sorted(home.root.rglob("*"))
@@ -205,9 +216,10 @@ def test_with_no_configuration_findings_reads_my_own_sessions_and_writes_nothing
     (found,) = json.loads(result.stdout)["loops"]
     assert (found["runs"], sorted(found["findings"][0]["runs"])) == (3, ["below", "top"])
     assert "odd.jsonl" in result.stderr
+    assert "Fix top." in project.run("runs", "--run", "top").stdout
     assert (project.fingerprint(with_git=True), sorted(home.root.rglob("*"))) == before
 
-    project.commit(OURS)
+    project.commit(OURS | {".gitignore": "vendor\n"})
     assert len(project.lines("import", "--mine", "--push", "--json")) == len(steps_by_id(project)) == 3
 
 
@@ -219,3 +231,14 @@ def test_a_lean_error_keeps_the_line_that_findings_quote(place):
     )
     (kept,) = lean(Run(id="r", steps=(step,)), Counter()).steps
     assert ("no such option --fast" in kept.text, len(kept.text) <= 500) == (True, not place)
+
+
+def test_code_that_came_with_a_message_or_a_result_is_left_out():
+    steps = (
+        Step("system", f"<bash-stdout>{SOURCE}</bash-stdout>"),
+        Step("user", f"<ide_selection>{SOURCE}</ide_selection> No, not that."),
+        Step("tool", f"# wait while it is running\n{SOURCE}", "Read", {"file_path": "a.py"}),
+    )
+    run = lean(Run(id="r", steps=steps), Counter())
+    stored = " ".join(step.text for step in run.steps)
+    assert ("No, not that." in stored, "secret_sauce" in stored, lean(run, Counter())) == (True, False, run)

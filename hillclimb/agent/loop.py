@@ -29,6 +29,7 @@ from hillclimb.ledger.history import History
 from hillclimb.loop import Proof, ProposalKind, ProposeRequest, Stop, Survey, typed, unknown_kind
 from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.readiness import Answer, Readiness, enough_runs, traces_committed, unread
+from hillclimb.services.git import pins
 from hillclimb.services.git.files import is_data
 from hillclimb.text import count, globs
 from hillclimb.types import Check, Finding, Question, Spend, Standing, digest
@@ -133,7 +134,8 @@ class AgentLoop:
         if not config.refs or (answer.ok and not space.in_refs.runs):
             return answer
         if found := len(space.in_refs.runs):
-            detail = f"{count(found, 'run')} in {', '.join(config.refs)}" + f", and {answer.detail}" * answer.ok
+            present = ", ".join(ref for ref in config.refs if pins.matching(space.pins, [ref]))
+            detail = f"{count(found, 'run')} in {present}" + f", and {answer.detail}" * answer.ok
             return replace(answer, ok=True, detail=detail, fix=None)
         fix = "Add some with `hillclimb import --push`, or fetch the branch that has them."
         return replace(answer, detail=f"No run is committed in {config.sources}", fix=fix)

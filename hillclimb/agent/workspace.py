@@ -12,9 +12,7 @@ from hillclimb.errors import InputError
 from hillclimb.services.cache import remembered
 from hillclimb.services.git import pins
 from hillclimb.services.git.files import Files, is_data
-from hillclimb.services.git.remote import TRACES
 from hillclimb.text.decoding import decode
-from hillclimb.text.escape import one_line
 
 if TYPE_CHECKING:
     from hillclimb.agent.findings.finding import RunFinding
@@ -103,11 +101,14 @@ class AgentWorkspace:
         return remembered(self.files.repo, f"findings-of-{self.config.name}", scope, list[RunFinding], search)
 
     def warnings(self) -> list[str]:
-        # hillclimb's own branch is not there until somebody pushes a run.
-        absent = [ref for ref in self.config.refs if ref != TRACES and not pins.matching(self.pins, [ref])]
-        fix = "Correct `refs`, or fetch it: a clone brings only branches."
-        unmatched = [f"{self.config.place('refs')}: no ref matches {one_line(ref, 80)}. {fix}" for ref in absent]
-        return [*unmatched, *self.in_refs.warnings, *self._judged[1]]
+        of_refs = [refs.stale(self.files.repo, self.pins, ref) for ref in self.config.refs]
+        placed = [f"{self.config.place('refs')}: {warning}" for warning in of_refs if warning]
+        return [*placed, *self.in_refs.warnings, *self._judged[1]]
+
+    @property
+    def how_to_add(self) -> str:
+        push = "" if self.config.traces else " --push"
+        return f"Add one with `hillclimb import FILE{push}`, or your own sessions with `hillclimb import --mine{push}`."
 
     @cached_property
     def _judged(self) -> tuple[list[Run], list[str]]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hillclimb import config
 from hillclimb.base import Base, read_config
 from hillclimb.config import Config
 from hillclimb.errors import InputError
@@ -46,6 +47,10 @@ def proposal(wanted: str | None, loop_name: str | None) -> tuple[Base, ProposalS
     return base, find(in_this_clone(base, Ledger(base.repo).history, loop_name), wanted)
 
 
+def is_configured() -> bool:
+    return (repo().root / config.PATH).exists()
+
+
 def config_on_disk() -> Config:
     return read_config(WorkTree(repo().root))
 
@@ -82,8 +87,11 @@ def own_runs(here: Repo) -> list[Run]:
     warn(warnings)
     if not runs:
         places = " or ".join(map(str, local.folders()))
-        fix = "Name the files or folders that hold runs, or set up a loop with `hillclimb init`."
-        raise InputError(str(here.root), f"no session in {places} began in this repository", fix)
+        fix = "Name the files or folders that hold runs"
+        fix += "." if is_configured() else ", or set up a loop with `hillclimb init`."
+        raise InputError(
+            str(here.root), f"no {'readable ' * bool(warnings)}session in {places} began in this repository", fix
+        )
     return runs
 
 

@@ -45,6 +45,8 @@ class Request(NamedTuple):
 
 
 def import_runs(asked: Request) -> None:
+    if asked.hook and asked.push and not asked.dry_run and not _goes_on_here(asked):
+        return
     space, files = context.agent_on_disk(asked.loop)
     files.repo.is_read_only = asked.dry_run
     if asked.push:
@@ -79,15 +81,18 @@ def _plan(asked: Request, space: AgentWorkspace, store: importing.Store, runs: S
     return list(importing.plan_import(space, store, runs, task=asked.task, outcome=asked.outcome))
 
 
+def _goes_on_here(asked: Request) -> bool:
+    """A hook only starts the work. Whatever then goes wrong is in the log."""
+    if sharing.DETACHED in os.environ:
+        time.sleep(_LAST_LINES)
+        return True
+    if sharing.may_hook_push(repo := context.repo()):
+        sharing.go_on_in_background(repo, _again(asked), sys.stdin.buffer.read())
+    return False
+
+
 def _share(asked: Request, space: AgentWorkspace) -> None:
     repo, loop = space.files.repo, space.config
-    if asked.hook and not asked.dry_run:
-        if not sharing.may_hook_push(repo):
-            return
-        if sharing.DETACHED not in os.environ:
-            sharing.go_on_in_background(repo, _again(asked, loop.name), sys.stdin.buffer.read())
-            return
-        time.sleep(_LAST_LINES)
     runs = _given(asked)
     with branch.locked(repo) as traces:
         copies = _plan(asked, space, sharing.store_on(traces, loop.name, is_lean=not asked.full), runs)
@@ -98,16 +103,19 @@ def _share(asked: Request, space: AgentWorkspace) -> None:
         if not pins.matching({TRACES: ""}, loop.refs):
             warn([f"The loop does not read these runs until {TRACES} is among its `refs`."])
         if asked.dry_run:
+            for path in (path for path in traces.waiting() if path not in new):
+                for run in read([(path, traces.read(path) or b"")]):
+                    _report(Copy(run, "waiting", Counter()), dry_run=True, as_json=asked.as_json)
             _preview(asked, space, waiting)
             return
         if waiting and not asked.hook and repo.setting(sharing.SWITCH) is None and sys.stdin.isatty():
-            _ask_first(space, copies, waiting, sum(map(len, new.values())))
+            _ask_first(space, copies, waiting, is_full=asked.full)
         traces.add(new)
         _push(traces, waiting, asked.days, loop.name)
 
 
-def _again(asked: Request, loop: str) -> list[str]:
-    values = {"--loop": loop, "--task": asked.task, "--outcome": asked.outcome, "--drop-older-than": asked.days}
+def _again(asked: Request) -> list[str]:
+    values = {"--loop": asked.loop, "--task": asked.task, "--outcome": asked.outcome, "--drop-older-than": asked.days}
     return ["--hook", "--push", *["--full"] * asked.full, *(f"{flag}={it}" for flag, it in values.items() if it)]
 
 
@@ -119,11 +127,12 @@ def _preview(asked: Request, space: AgentWorkspace, waiting: int) -> None:
     note(f"{said}. Nothing was written.")
 
 
-def _ask_first(space: AgentWorkspace, copies: Sequence[Copy], waiting: int, size: int) -> None:
+def _ask_first(space: AgentWorkspace, copies: Sequence[Copy], waiting: int, *, is_full: bool) -> None:
     removed = sum((copy.removed for copy in copies), Counter[str]())
     note(
-        f"{count(waiting, 'run')} ({max(1, round(size / 1000)):,} KB) would go to {NAME}, where everyone who can read "
+        f"{count(waiting, 'run')} would go to {NAME}, where everyone who can read "
         "the repository can read them: your messages, the agent's, its commands and their errors."
+        + " With --full, so do the files that it read and wrote, and all that its commands printed." * is_full
         + (f" Removed or clipped: {_listed(removed)}." if removed else "")
         + " Redaction can miss a secret. To read every word first, answer no and add --dry-run."
     )
@@ -137,6 +146,7 @@ def _push(traces: branch.TracesBranch, waiting: int, days: int | None, loop: str
     kept = f"{count(waiting, 'run')} will wait on the local branch {TRACES} for the next `hillclimb import --push`."
     if context.repo().setting(sharing.SWITCH) is False:
         warn([f"Pushing is switched off. Switch it on with `git config {sharing.SWITCH} true`. {kept}"])
+        warn(["No run was dropped."] * bool(days))
         return
     try:
         if waiting:
@@ -147,7 +157,8 @@ def _push(traces: branch.TracesBranch, waiting: int, days: int | None, loop: str
         warn([f"{str(error).removesuffix(' Run again later.')} {kept}"])
         return
     except AbortError as error:
-        raise AbortError(f"{error} {kept}") from None
+        discard = f"If {NAME} objects to one of them, discard them with `git branch -D {TRACES}`."
+        raise AbortError(f"{error} {kept} {discard}") from None
     if waiting or not days:
         note(f"Pushed {count(waiting, 'run')} to {TRACES} on {NAME}." if waiting else "Nothing is new.")
     if days:

@@ -61,3 +61,6 @@ json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 shared = click.option("--pr", is_flag=True, help="Use the ledger on the remote, as the scheduled pass does.")
 paths = click.argument("paths", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path, allow_dash=True))
 outcome = click.option("--outcome", type=click.Choice(["pass", "fail"]), help="Your verdict on the work.")
+
+
+mine = click.option("--mine", is_flag=True, help="Read your own Claude Code and Codex sessions for this repository.")

@@ -44,6 +44,7 @@ _run = click.argument("run_id", metavar="RUN", shell_complete=options.run_ids)
 @click.command(short_help="List agent runs, from files or from the loop's traces.")
 @options.paths
 @options.loop
+@options.mine
 @click.option(
     "--run",
     "run_id",
@@ -64,6 +65,7 @@ _run = click.argument("run_id", metavar="RUN", shell_complete=options.run_ids)
 def runs(
     paths: tuple[Path, ...],
     loop_name: str | None,
+    mine: bool,
     run_id: str | None,
     step: int | None,
     around: int | None,
@@ -83,12 +85,16 @@ def runs(
         raise click.UsageError("--step needs --run.")
     if around is not None and step is None:
         raise click.UsageError("--around needs --step.")
-    if paths:
+    advice = ""
+    if mine or not (paths or loop_name or context.is_configured()):
+        found, where = [*context.read_runs(paths), *context.own_runs(context.repo())], "your sessions"
+    elif paths:
         found, where = context.read_runs(paths), "these files"
     else:
         space, _ = context.agent_on_disk(loop_name)
         found, where = space.runs, space.config.sources
         warn(space.warnings())
+        advice = f" {space.how_to_add}"
     if run_id is not None:
         _print_steps(named(found, run_id, where), step, _AROUND if around is None else around, as_json)
         return
@@ -100,7 +106,7 @@ def runs(
         verdicts = f"{outcomes['pass']:,} passed, {outcomes['fail']:,} failed, {outcomes[None]:,} with no outcome"
         note(f"{count(len(found), 'run')}: {verdicts}.")
     if not found:
-        note(f"No run is recorded in {where}." + ("" if paths else " Add one with `hillclimb import FILE`."))
+        note(f"No run is recorded in {where}." + advice)
 
 
 @click.command(short_help="Record your verdict on a run, or a complaint.")

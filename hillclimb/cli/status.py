@@ -66,7 +66,7 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
     type=click.Path(path_type=Path),
     help="The agent's instructions, to look for rules that were broken. May be repeated.",
 )
-@click.option("--mine", is_flag=True, help="Read your own Claude Code and Codex sessions for this repository.")
+@options.mine
 @click.option("--all", "everything", is_flag=True, help="Show every finding and more examples.")
 @options.json
 def findings(
@@ -85,7 +85,6 @@ def findings(
       hillclimb findings
       hillclimb findings logs/ --harness prompt.md
     """
-    from hillclimb import config
     from hillclimb.cli import context
     from hillclimb.commands.findings import of_loops, of_runs
     from hillclimb.services.git.files import WorkTree
@@ -93,7 +92,7 @@ def findings(
 
     harness = {name: decode(name, data) for name, data in map(context.read_argument, harness_files)}
     runs = context.read_runs(paths) if paths else None
-    if mine or not (paths or loop_name or (context.repo().root / config.PATH).exists()):
+    if mine or not (paths or loop_name or context.is_configured()):
         from hillclimb.commands.init.instructions import instructions_in
 
         runs = [*(runs or ()), *context.own_runs(repo := context.repo())]

@@ -34,7 +34,7 @@ def _repeats(run: Run) -> Iterator[tuple[int, Step]]:
             call = (step.agent, step.tool, _arguments(step), step.text)
             if call in known:
                 # What went unrecorded cannot be known to be the same, and asking after unfinished work is polling.
-                if step.text and step.input is not None and (went_wrong(run, step) or not polls(step)):
+                if step.text and step.input is not None and (went_wrong(run, step) or not _polls(step)):
                     yield number, step
             elif not only_looks(step) and not (went_wrong(run, step) and command(step) is None):
                 known.clear()
@@ -52,8 +52,13 @@ def _waits(step: Step) -> bool:
     return not _WAITING.isdisjoint(words(step.tool or "")) or bool(re.search(r"\bsleep \d", command(step) or ""))
 
 
-def polls(step: Step) -> bool:
-    return "status" in words(step.tool or "") or _UNFINISHED.search(step.text, 0, 400) is not None
+def unfinished(step: Step) -> str:
+    """The word with which its result says that the work goes on, if any."""
+    return found[0] if (found := _UNFINISHED.search(step.text, 0, 400)) else ""
+
+
+def _polls(step: Step) -> bool:
+    return "status" in words(step.tool or "") or bool(unfinished(step))
 
 
 def _undoings(run: Run) -> Iterator[int]:

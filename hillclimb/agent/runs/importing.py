@@ -23,7 +23,7 @@ class Copy(Struct, frozen=True):
     """A run as it is to be stored, at its `path`."""
 
     run: Run
-    state: Literal["new", "updated", "unchanged"]
+    state: Literal["new", "updated", "unchanged", "waiting"]
     removed: Counter[str]
 
 
@@ -60,6 +60,10 @@ def plan_import(
             run = replace(run, outcome=outcome, score=run.score if outcome == run.outcome else None, judged_by="person")
         run = replace(run, task=task or run.task, path=store.path_of(run))
         before = store.read(run.path)
+        if store.is_lean and before and before != native.dump(run):
+            # A copy that was stored in full stays so, unless there is something new.
+            (earlier, *_) = read([(run.path, before)])
+            run = earlier if lean(earlier, Counter()) == run else run
         yield Copy(run, "new" if before is None else "unchanged" if before == native.dump(run) else "updated", removed)
 
 

@@ -8,19 +8,21 @@ from msgspec.structs import replace
 
 from hillclimb.agent.findings import errors
 from hillclimb.agent.findings.calls import went_wrong
-from hillclimb.agent.findings.waste import polls
+from hillclimb.agent.findings.waste import unfinished
 from hillclimb.agent.runs.compact import clip
+from hillclimb.agent.runs.plans import APPROVED
 from hillclimb.agent.runs.run import Run, Step
 from hillclimb.types import digest
 
-CONTENT, OUTPUT = "file content", "tool output"
+CONTENT, OUTPUT, CONTEXT = "file content", "tool output", "added context"
 # What editing tools call the text that they write or replace.
 _CONTENTS = re.compile(r"contents?|(old|new)_?(str|string|text|source)|file_text|code_edit|patch|diff", re.IGNORECASE)
 _MARK = re.compile(r"\[left out [0-9a-f]{8}\]")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Begin Patch|(?:Add|Update|Delete) File: .*|End Patch)$", re.MULTILINE)
 _HERE_DOCUMENT = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*\n)(.*?)(\n\s*\3\b)", re.DOTALL)
 _WRITES = re.compile(r"\b(?:cat|tee)\b[^\n|]*>|\btee\b|\bapply_patch\b")
-_LONGEST_INPUT, _LONGEST_CONTEXT = 1_000, 300
+_SELECTION = re.compile(r"(?<=<ide_selection>).*?(?=</ide_selection>|\Z)", re.DOTALL)
+_LONGEST_INPUT = 1_000
 _ERROR_LENGTHS = (500, 1_500)
 
 
@@ -30,22 +32,26 @@ def lean(run: Run, removed: Counter[str]) -> Run:
 
 
 def _step(run: Run, step: Step, removed: Counter[str]) -> Step:
-    if step.role == "system" and not step.block:
-        return replace(step, text=clip(step.text, _LONGEST_CONTEXT, removed))
+    if step.role == "system" and not (step.block or step.is_interruption or step.text == APPROVED):
+        return replace(step, text=_left_out(step.text, CONTEXT, removed))
+    if step.role == "user" and "<ide_selection>" in step.text:
+        return replace(step, text=_SELECTION.sub(lambda it: _left_out(it[0], CONTENT, removed), step.text))
     if step.role != "tool":
         return step
-    if went_wrong(run, step) or step.is_cancelled or polls(step):
+    if went_wrong(run, step) or step.is_cancelled:
         shorter = (it for it in _ERROR_LENGTHS if _reading(run, step, it) == _reading(run, step, len(step.text)))
         text = clip(step.text, next(shorter, len(step.text)), removed)
-    else:
-        text = _left_out(step.text, OUTPUT, removed)
+    elif _MARK.match(step.text):
+        text = step.text
+    else:  # asking again about something that is still under way is no waste
+        text = f"{_left_out(step.text, OUTPUT, removed)} {unfinished(step)}".strip()
     return replace(step, text=text, input=clip(_without_contents(step.input, removed), _LONGEST_INPUT, removed))
 
 
 def _reading(run: Run, step: Step, length: int) -> tuple[object, ...]:
     """What the detectors would make of a result that was clipped to this length."""
     step = replace(step, text=clip(step.text, length, Counter()))
-    return polls(step), went_wrong(run, step) and errors.reading(step)
+    return went_wrong(run, step), *errors.reading(step)
 
 
 def _without_contents(value: Any, removed: Counter[str], key: str = "") -> Any:

@@ -63,7 +63,9 @@ def _of_codex(roots: Sequence[Path]) -> Iterator[Path]:
 
 
 def _is_within(folder: Path, roots: Sequence[Path]) -> bool:
-    return any(map(folder.resolve().is_relative_to, roots))
+    """Not within a submodule or another repository that lies there."""
+    folder = folder.resolve()
+    return next((it for it in (folder, *folder.parents) if it in roots or os.path.lexists(it / ".git")), None) in roots
 
 
 def _began_in(path: Path) -> Path | None:

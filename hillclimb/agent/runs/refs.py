@@ -14,8 +14,8 @@ from hillclimb.agent.runs.shared.values import time_of
 from hillclimb.errors import InputError
 from hillclimb.services.cache import remembered
 from hillclimb.services.git.files import read_blobs
-from hillclimb.services.git.pins import PinnedFile, Pins, check_present, files_of, short
-from hillclimb.services.git.remote import TRACES
+from hillclimb.services.git.pins import PinnedFile, Pins, check_present, files_of, matching, short
+from hillclimb.services.git.remote import NAME, TRACES
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import count, name_some
 from hillclimb.text.decoding import MAX_BYTES, check_size
@@ -42,6 +42,28 @@ def read(repo: Repo, pins: Pins, loop: str, other_loops: Collection[str]) -> Fou
         )
 
     return remembered(repo, f"runs-of-{loop}", (dict(pins), sorted(other_loops)), Found, afresh)
+
+
+def stale(repo: Repo, pins: Pins, pattern: str) -> str:
+    """Why this clone may lack runs that origin has under this pattern, if it may."""
+    name, found = one_line(short(pattern), 80), matching(pins, [pattern])
+    if found:
+        theirs = repo.resolve(f"refs/remotes/{NAME}/{name}") if name in found and name != TRACES else None
+        is_local = theirs and theirs != found[name] == repo.resolve(f"refs/heads/{name}")
+        if theirs and is_local and repo.is_ancestor(found[name], of=theirs):
+            return f"the local branch {name} is behind origin's, and is the one that is read. Update or delete it."
+        return ""
+    fetches = repo.call("config", "--get-all", f"remote.{NAME}.fetch").stdout
+    if name.startswith("refs/"):
+        folder = "/".join(name.split("/")[:2])
+        fetch = f"git fetch {NAME} '+{folder}/*:{folder}/*'"
+    elif fetches and b"*" not in fetches:  # a shallow or single-branch clone
+        fetch = f"git remote set-branches --add {NAME} '{name}' && git fetch"
+    elif name == TRACES:  # which is not there until somebody pushes a run
+        return ""
+    else:
+        fetch = "git fetch"
+    return f"no ref in this clone matches {name}. If {NAME} has one, run `{fetch}`."
 
 
 def unreadable(errors: Sequence[InputError]) -> list[str]:

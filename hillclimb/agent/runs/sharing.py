@@ -54,8 +54,11 @@ def may_hook_push(repo: Repo) -> bool:
     if (chosen := repo.setting(SWITCH)) is not None:
         return chosen
     shared = repo.root / _SHARED_SETTINGS
-    text = shared.read_bytes() if shared.is_file() else b""
-    return not (b"hillclimb" in text and b"--push" in text)
+    if shared.is_file() and b"--push" in shared.read_bytes():
+        return False
+    # The command may be in the settings of a subfolder, or in a script that the settings name.
+    found = repo.call("grep", "-I", "-l", "-z", "-F", "-e", "--hook", "--and", "-e", "--push").stdout
+    return all(path.endswith(b".md") for path in found.split(b"\0")[:-1])
 
 
 def hook_log(repo: Repo) -> Path:

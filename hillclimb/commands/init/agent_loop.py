@@ -232,7 +232,10 @@ def _unredacted(runs: FoundRuns) -> str:
 
 def _first_steps(all_runs: Sequence[FoundRuns], flag: str, *, has_refs: bool) -> list[str]:
     if not has_refs and not any(runs.paths for runs in all_runs):
-        return [f"Add a run with `hillclimb import SESSION.jsonl{flag}`, which redacts it."]
+        return [
+            f"Add a run with `hillclimb import SESSION.jsonl{flag}`, which redacts it, or your own coding sessions "
+            f"with `--mine`. To share them outside this branch, add `refs: [{TRACES}]` to the loop, and `--push`."
+        ]
     steps = [f"See what goes wrong in the runs with `hillclimb findings{flag}`."]
     if raw := [_for_shell(pattern) for runs in all_runs if runs.is_raw for pattern in runs.patterns]:
         command = f"hillclimb import {' '.join(raw)}{flag}"

@@ -105,9 +105,9 @@ class Repo:
         return [it for it, kind in zip(ids, kinds.splitlines(), strict=True) if kind not in ("commit", "tag")]
 
     def setting(self, key: str) -> bool | None:
-        """A true or false value in git's configuration."""
+        """A value in git's configuration, or None if it is not set. One that git cannot read is false."""
         found = self.call("config", "--type=bool", "--get", key)
-        return None if found.status else found.stdout.strip() == b"true"
+        return None if found.status == 1 else found.stdout.strip() == b"true"
 
     def work_trees(self) -> dict[Path, str]:
         """Every checkout of this repository, with the full name of its branch, if it is on one."""
