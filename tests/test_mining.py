@@ -184,6 +184,14 @@ def test_drift_is_a_change_in_the_mix_of_buckets_or_of_words() -> None:
     assert drifts([case for topic in ("rain", "snow") for case in made_up((150, topic, "spam"), (150, topic, None))])
 
 
+@pytest.mark.parametrize(("swing", "expected"), [(4, False), (6, True)])
+def test_a_slight_unevenness_among_many_buckets_is_no_drift(swing: int, expected: bool) -> None:
+    """A swing of 4 is over three deviations out, and yet under half as much again as chance gives."""
+    sizes = [(f"b{n}", 14 + swing * (-1) ** (period + n)) for period in range(6) for n in range(76)]
+    index = index_of(made_up((300, "", "spam")))
+    assert is_drifting(index, [bucket for bucket, size in sizes for _ in range(size)]) == expected
+
+
 def test_under_drift_a_newcomers_name_is_no_keyword() -> None:
     older = made_up((100, "crash", "bug"), (200, "", None))
     newer = made_up((200, "crash", "bug"), (120, "acme", "feature"), (280, "", None), seed=1)

@@ -16,7 +16,9 @@ def is_drifting(index: TermIndex, verdicts: Sequence[str]) -> bool:
         [np.bincount(part, minlength=len(names)) for part in np.array_split(numbers, tuning.DRIFT_PERIODS)]
     )
     freedom = (buckets.shape[1] - 1) * (tuning.DRIFT_PERIODS - 1)
-    if freedom and _pearson(buckets).sum() > freedom + tuning.DRIFT_DEVIATIONS * np.sqrt(2 * freedom):
+    # With many buckets, an excess that chance seldom gives can still be too small to matter.
+    excess = max(tuning.DRIFT_DEVIATIONS * np.sqrt(2 * freedom), tuning.DRIFT_EXCESS * freedom)
+    if freedom and _pearson(buckets).sum() > freedom + excess:
         return True
     # A new source of items shows in the words first.
     periods = np.arange(index.size) * tuning.DRIFT_PERIODS // index.size

@@ -34,6 +34,7 @@ EXTRA = 1.03  # the same for each stem or further word
 # Drift
 DRIFT_PERIODS = 6
 DRIFT_DEVIATIONS = 3
+DRIFT_EXCESS = 0.5  # and at least this share over what chance gives on average
 DRIFT_MIN_USES = 12
 DRIFT_UNEVENNESS = 1.1  # over what independent words would show by chance, since they come in clumps
 DRIFT_ERRORS = 0.5  # as MAX_ERRORS
