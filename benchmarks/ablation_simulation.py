@@ -7,7 +7,7 @@ Each task passes at its own rate, from 35% to 65% with the whole harness, and ev
 
 import argparse
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from random import Random
 from statistics import fmean
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from hillclimb.agent.ablate import parts, search
 from hillclimb.agent.ablate.parts import Part
 from hillclimb.agent.ablate.search import NONE, claim_for
+from hillclimb.agent.eval import sensitivity
 from hillclimb.change import Change
 from hillclimb.proof.paired import decide
 from hillclimb.proof.paired.scores import METHOD, Conclusion, EvalPlan, Pair, Score, Slot
@@ -47,7 +48,11 @@ def bar_for(tasks: int, max_runs: int, max_loss: float = 0) -> EvalPlan:
 
 
 def comparison(test_plan: EvalPlan, tasks: Sequence[Task]) -> Conclusion:
-    return decide(test_plan, lambda slots: [Pair(slot.task, slot.round, *tasks[int(slot.task)]()) for slot in slots])
+    return decide(test_plan, partial(pairs_of, tasks))
+
+
+def pairs_of(tasks: Sequence[Task], slots: Sequence[Slot]) -> list[Pair]:
+    return [Pair(slot.task, slot.round, *tasks[int(slot.task)]()) for slot in slots]
 
 
 def draw(rng: Random, rate: float) -> Score:
@@ -69,16 +74,23 @@ def ablate(rng: Random, lessons: Sequence[float], plan: search.AblationPlan) -> 
         return {name: [draw(rng, rates[int(s.task)] - lost.get(name, 0)) for s in slots] for name in versions}
 
     found = search.search(list(worths), list(worths), bar_for(TASKS, 0).tasks, plan, measure)
-    no_loss = bar_for(TASKS, plan.confirming, MAX_LOSS)
+    no_loss = bar_for(TASKS, plan.confirming - sensitivity.FEWEST_RUNS, MAX_LOSS)
     intervals = {
-        name: parts.surveyed(Part(name, name, Change({})), found.survey[name], no_loss, len(worths)).worth
+        name: parts.surveyed(Part(name, name, Change({})), found.survey[name], no_loss, len(worths), True).worth
         for name in worths
     }
     covered = fmean(bool(it and it.low <= worths[name] <= it.high) for name, it in intervals.items())
     claim = claim_for(found.pairs, no_loss)
     if found.suspect is None or claim is None:
         return Ablated(None, runs, covered)
-    test_plan = no_loss if claim == "no-loss" else replace(no_loss, max_loss=0)
+    test_plan = bar_for(TASKS, plan.confirming)
+    if claim == "no-loss":
+        emptied = [rerun(rng, rate - lost[NONE], rate) for rate in rates]
+        control = sensitivity.search(test_plan.tasks, plan.confirming // 3, test_plan.batch, partial(pairs_of, emptied))
+        runs += 2 * len(control)
+        if not sensitivity.has_noticed(control):
+            return Ablated(None, runs, covered)
+        test_plan = replace(no_loss, max_runs=plan.confirming - 2 * len(control))
     conclusion = comparison(test_plan, [rerun(rng, rate, rate - worths[found.suspect]) for rate in rates])
     return Ablated(worths[found.suspect] if conclusion.grade else None, runs + 2 * len(conclusion.pairs), covered)
 
