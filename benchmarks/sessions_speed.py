@@ -54,7 +54,9 @@ def timed(label: str, folder: Path, *args: str) -> None:
     if status:
         raise SystemExit(f"hillclimb {' '.join(args)} failed")
     wall, processor = time.monotonic() - start, usage.ru_utime + usage.ru_stime
-    print(f"| {label} | {wall:.2f} s | {processor:.2f} s | {usage.ru_maxrss / 1024:,.0f} MB |", flush=True)
+    # A child's peak counts this process's, which the made-up sessions for `import` make large.
+    memory = f"{usage.ru_maxrss / 1024:,.0f} MB" if args[0] == "findings" else ""
+    print(f"| {label} | {wall:.2f} s | {processor:.2f} s | {memory} |", flush=True)
 
 
 def time_findings(clone: Path, copies: int) -> None:
