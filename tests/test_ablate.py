@@ -42,6 +42,7 @@ def test_a_harmful_lesson_is_confirmed_on_fresh_runs_and_removed(make, tally):
     assert project.json("verify", "--rerun")["ok"]
 
 
+@pytest.mark.slow
 def test_an_idle_lesson_goes_once_a_loss_is_ruled_out(make):
     project = make(harness(HELPS, IDLE, tasks=14, settings="max_runs: 220\nmax_loss: 0.4"))
     result = project.one("ablate")

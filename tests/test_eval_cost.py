@@ -13,6 +13,7 @@ echo "{{\\"checks\\": {{\\"solves\\": $ok}}, \\"{field}\\": $price}}"\n"""
 
 
 @pytest.mark.parametrize(("field", "less"), [("tokens", "fewer tokens"), ("cost", "lower cost")])
+@pytest.mark.slow
 def test_a_clear_saving_with_no_loss_passes(make, field, less):
     project = make(agent_files(8, settings="max_loss: 0.2", report=report(field)))
     proposal = attempt(project, "Be brief.", "--propose", "--check")["proposal"]
@@ -35,6 +36,7 @@ def test_the_ratio_stands_beside_the_gain(make):
     assert title_of(project, proposal).endswith("on these tasks, 2.5x the tokens")
 
 
+@pytest.mark.slow
 def test_a_gain_over_the_limit_on_cost_is_rejected(make):
     project = make(agent_files(8, settings="max_cost_ratio: 1.5", report=report()))
     result = attempt(project, "Always check, slowly.")
@@ -43,6 +45,7 @@ def test_a_gain_over_the_limit_on_cost_is_rejected(make):
 
 
 @pytest.mark.parametrize(("settings", "outcome"), [("", "proposed"), ("max_cost_ratio: 1.5", "aborted")])
+@pytest.mark.slow
 def test_a_cost_that_is_no_number_matters_only_under_a_limit(make, settings, outcome):
     project = make(agent_files(8, settings=settings, report=report(before="[1]")))
     result = attempt(project, "Always check.", status=int(outcome == "aborted"))
@@ -50,6 +53,7 @@ def test_a_cost_that_is_no_number_matters_only_under_a_limit(make, settings, out
 
 
 @pytest.mark.parametrize(("noise", "outcome"), [("", "rejected"), ("echo No module named grader >&2", "aborted")])
+@pytest.mark.slow
 def test_a_grader_that_never_works_passes_no_saving(make, noise, outcome):
     stuck = report().replace('solves\\": $ok', 'solves\\": false, \\"polite\\": true')
     project = make(agent_files(8, settings="max_loss: 0.2", before=noise, report=stuck))

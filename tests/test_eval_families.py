@@ -49,6 +49,7 @@ def test_a_family_is_held_out_whole_unless_one_of_it_was_seen_or_came_from_a_run
     assert held_out - left == {seen, groups[seen], recorded, groups[recorded]}
 
 
+@pytest.mark.slow
 def test_two_families_that_gain_are_no_more_than_a_rewording(make):
     project = make(with_tasks(agent_files(32), lambda n: {"family": n % 4}))
     assert "They count as 4 cases" in project.one("ready")["questions"][-1]["detail"]
@@ -57,6 +58,7 @@ def test_two_families_that_gain_are_no_more_than_a_rewording(make):
     assert "2 cases did better, and any rewording might do as much" in result["reason"]
 
 
+@pytest.mark.slow
 def test_a_few_large_families_are_sampled(make):
     project = make(with_tasks(agent_files(100, settings="max_runs: 80"), lambda n: {"family": n % 10}))
     assert attempt(project, "Always check.", "--propose")["proposal"]["grade"] == "replayed"

@@ -176,6 +176,7 @@ def test_a_branch_is_judged_by_its_merge_base(make):
     assert project.one("try", "--ref", "idea", "--harness-only", "--check", status=3)["outcome"] == "rejected"
 
 
+@pytest.mark.slow
 def test_a_waiting_proposal_is_proved_again_when_the_harness_moves(make):
     project = make(agent_files())
     first = attempt(project, "Always check.", "--propose")["proposal"]
@@ -214,6 +215,7 @@ def test_the_last_runs_of_a_month_neither_bury_a_gain_nor_withdraw_a_proposal(ma
     assert (project.one("pass")["gate"], project.branches(), len(tally())) == ("monthly", [proposal["branch"]], spent)
 
 
+@pytest.mark.slow
 def test_a_rerun_with_no_gain_does_not_confirm_a_small_one(make):
     project = make(agent_files(8, before='[ -e "$TALLY.later" ] && [ "$needs" = check ] && ok=false'))
     attempt(project, "Always check.", "--propose")

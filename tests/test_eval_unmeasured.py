@@ -79,6 +79,7 @@ def test_when_every_run_fails_its_stderr_is_shown_and_nothing_is_recorded(make):
     assert attempt(project, "Always check.")["outcome"] == "proposed"
 
 
+@pytest.mark.slow
 def test_another_value_of_env_is_another_decision_and_another_secret_is_not(make):
     files = agent_files(8, before='[ "$MODEL" = old ] || [ "$needs" = easy ] || ok=false')
     project = make(files | {CONFIG: files[CONFIG].replace("[TALLY]", "[TALLY, MODEL, SERVICE_TOKEN]")})
@@ -91,6 +92,7 @@ def test_another_value_of_env_is_another_decision_and_another_secret_is_not(make
     assert answers == [("proposed", True), ("proposed", False), ("rejected", True), ("proposed", False)]
 
 
+@pytest.mark.slow
 def test_a_decision_expires_and_the_record_counts_the_tests(make, monkeypatch):
     project = make(agent_files(8))
     attempt(project, "Always check.")
@@ -100,6 +102,7 @@ def test_a_decision_expires_and_the_record_counts_the_tests(make, monkeypatch):
     assert "tested 1 time before" in project.file_of(result["proposal"], "record.md")
 
 
+@pytest.mark.slow
 def test_a_fresh_test_pays_for_its_look(make):
     project = make(agent_files(30))
     for options in ((), ("--fresh",)):
@@ -118,6 +121,7 @@ def test_a_result_that_todays_settings_would_not_have_asked_for_is_taken_again(m
     assert project.propose("try", *patches)["grade"] == "proven"
 
 
+@pytest.mark.slow
 def test_doctor_shows_why_every_run_fails(make):
     project = make(agent_files(8, settings="result: exit-status", report="cat deps/util\n"))
     assert "cat: deps/util: No such file" in project.run("doctor", "--judge", status=1).stdout

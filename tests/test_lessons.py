@@ -201,7 +201,7 @@ def test_no_model_is_paid_where_a_loss_could_not_be_ruled_out(make):
 
 @pytest.mark.slow
 def test_a_persons_entry_that_ablation_confirmed_is_never_dropped(make, tally):
-    files = agent_files(14, settings="max_runs: 190\nmax_loss: 0.4") | {"prompt.md": "- Always check.\n- Be nice.\n"}
+    files = agent_files(14, settings="max_runs: 220\nmax_loss: 0.4") | {"prompt.md": "- Always check.\n- Be nice.\n"}
     with dropping(1) as server:
         project = make(files | {CONFIG: files[CONFIG] + server.config()})
         project.run("decline", project.propose("ablate")["id"])

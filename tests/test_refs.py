@@ -70,6 +70,7 @@ def with_runs_in(ref, server):
     return files | {CONFIG: "\n".join(lines) + server.config()}, runs
 
 
+@pytest.mark.slow
 def test_a_receipt_pins_the_commit_that_its_runs_came_from(make):
     with scripted(edit()) as server:
         files, runs = with_runs_in("sessions", server)

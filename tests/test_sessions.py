@@ -445,6 +445,7 @@ BUNDLE = CHECKOUT.parent / "shared" / "sessions" / "entire-cli.bundle"
 
 
 @pytest.mark.skipif(not BUNDLE.exists(), reason="the real sessions are kept outside the repository, in ../shared")
+@pytest.mark.slow
 def test_a_teams_real_sessions(here):
     subprocess.run(["git", "clone", "-qb", "entire/checkpoints/v1", BUNDLE, here.root / "team"], check=True)
     runs = read((str(path), path.read_bytes()) for path in here.root.rglob("full.jsonl"))

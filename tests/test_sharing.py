@@ -65,6 +65,7 @@ def test_a_dry_run_shows_every_word_and_writes_nothing(origin, person):
     assert (ann.fingerprint(with_git=True), origin.git("branch", "--list", BRANCH)) == (before, "")
 
 
+@pytest.mark.slow
 def test_five_people_at_once_lose_nothing(person):
     people = [person(f"p{n}") for n in range(5)]
     command = [sys.executable, "-m", "hillclimb", "import", "--push"]
@@ -152,6 +153,7 @@ def logged(project):
     return ""
 
 
+@pytest.mark.slow
 def test_the_hook_returns_while_the_push_is_still_under_way(origin, person):
     ann, hook = person(), origin.root / "hooks/pre-receive"
     hook.write_text("#!/bin/sh\nfor n in $(seq 600); do [ -e go ] && exit 0; sleep 0.1; done\n")
@@ -163,6 +165,7 @@ def test_the_hook_returns_while_the_push_is_still_under_way(origin, person):
 
 
 @pytest.mark.parametrize("place", [".claude/settings.json", "scripts/at-end.sh"])
+@pytest.mark.slow
 def test_a_hook_in_the_teams_settings_waits_for_each_persons_consent_and_never_fails(person, place):
     ann = person()
     ann.commit({place: "hillclimb import --hook --push"})

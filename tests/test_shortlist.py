@@ -66,6 +66,7 @@ def test_declining_for_a_named_keyword_frees_the_others(make, reason):
     assert sorted(keywords(project, project.propose())) == ["invoice", "password", "refund"]
 
 
+@pytest.mark.slow
 def test_after_a_decline_with_no_reason_each_keyword_gets_one_more_chance(make):
     project = make(ticket_files(tickets(900, GOOD), "pause_after: 0\n"))
     project.run("decline", project.propose()["id"])
