@@ -36,8 +36,12 @@ class Store(NamedTuple):
     is_lean: bool = False
 
     def path_of(self, run: Run) -> str:
-        """An id is outside text, so only its hash reaches the path."""
-        return self.path(f"run-{digest(run.id)[:16]}")
+        return self.path(file_name(run))
+
+
+def file_name(run: Run) -> str:
+    """An id is outside text, so only its hash reaches the path."""
+    return f"run-{digest(run.id)[:16]}"
 
 
 def among_traces(space: AgentWorkspace) -> Store:

@@ -31,8 +31,6 @@ class Found(Struct, frozen=True):
 
 def read(repo: Repo, pins: Pins, loop: str, other_loops: Collection[str]) -> Found:
     """On hillclimb's own branch each loop has a folder. One that names no other loop may be this one's former name."""
-    if not pins:
-        return Found([], [])
     check_present(repo, pins)
 
     def afresh() -> Found:

@@ -4,17 +4,18 @@ import os
 import sys
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from hillclimb.agent.runs import Run, identity, may_hold_runs, read
 from hillclimb.agent.runs.branch import TracesBranch
 from hillclimb.agent.runs.formats import native
-from hillclimb.agent.runs.importing import Store
+from hillclimb.agent.runs.importing import Store, file_name
 from hillclimb.errors import InputError
 from hillclimb.services import process
 from hillclimb.services.git.files import Tree
 from hillclimb.services.git.repo import Repo
-from hillclimb.types import digest, now, timestamp
+from hillclimb.types import now, timestamp
 
 SWITCH = "hillclimb.push"
 DETACHED = "HILLCLIMB_DETACHED"
@@ -26,8 +27,7 @@ def store_on(branch: TracesBranch, loop: str, *, is_lean: bool) -> Store:
         paths = (path for path in branch.paths() if path.startswith(f"{loop}/"))
         return [run for path in paths for run in _readable(path, branch.read(path) or b"")]
 
-    # Folders by two digits keep each of git's trees small.
-    return Store(lambda name: f"{loop}/{name[-2:]}/{name}.json", lambda path: _if_readable(branch, path), runs, is_lean)
+    return Store(partial(_path, loop), partial(_if_readable, branch), runs, is_lean)
 
 
 def merged(path: str, theirs: bytes, ours: bytes) -> dict[str, bytes]:
@@ -37,8 +37,8 @@ def merged(path: str, theirs: bytes, ours: bytes) -> dict[str, bytes]:
         return {path: ours}
     if whole := identity.updated(earlier[0], run):
         return {path: native.dump(whole)}
-    name = f"run-{digest((run := identity.told_apart(run)).id)[:16]}"
-    return {f"{path.partition('/')[0]}/{name[-2:]}/{name}.json": native.dump(run)}
+    run = identity.told_apart(run)
+    return {_path(path.partition("/")[0], file_name(run)): native.dump(run)}
 
 
 def older_than(days: int, loop: str, tree: Tree) -> list[str]:
@@ -69,6 +69,11 @@ def go_on_in_background(repo: Repo, arguments: Sequence[str], event: bytes) -> N
     """So that the agent does not wait for the network."""
     command = [sys.executable, "-P", "-m", "hillclimb", "import", *arguments]
     process.start_detached(command, stdin=event, env={**os.environ, DETACHED: "1"}, log=hook_log(repo))
+
+
+def _path(loop: str, name: str) -> str:
+    """Folders by two digits keep each of git's trees small."""
+    return f"{loop}/{name[-2:]}/{name}.json"
 
 
 def _if_readable(branch: TracesBranch, path: str) -> bytes | None:

@@ -43,6 +43,6 @@ def _was_made_from(tree: Tree, patch: bytes, options: list[str]) -> bool:
 def _relative_to(repo: Repo) -> str:
     """The folder from which `git diff`, run here, starts its paths."""
     here = Path.cwd()
-    if repo.root in here.parents and repo.call("config", "--type=bool", "diff.relative").stdout.strip() == b"true":
+    if repo.root in here.parents and repo.setting("diff.relative"):
         return here.relative_to(repo.root).as_posix()
     return ""
