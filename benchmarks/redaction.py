@@ -19,11 +19,11 @@ import time
 import uuid
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
+from hillclimb.agent.eval.tasks import strings
 from hillclimb.text.redaction import redact
 
 EACH = 20  # secrets for each syntax
@@ -151,14 +151,6 @@ def sessions(clone: Path) -> list[str]:
                 except ValueError:
                     continue
     return random.Random(0).sample(sorted(texts), min(MOST_TEXTS, len(texts)))
-
-
-def strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from strings(member)
 
 
 def by_hillclimb(texts: list[str]) -> list[tuple[str, int]]:
