@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 Outcome = Literal["proposed", "not-ready", "held", "nothing-found", "rejected", "inconclusive", "aborted"]
-Claim = Literal["gain", "no-loss", "saving", "harm"]
+Claim = Literal["gain", "no-loss", "saving", "harm", "fix"]
 Grade = Literal["unproven", "replayed", "proven"]
 Health = Literal["ok", "warn", "fail", "unknown"]
 Amount = Annotated[int, Meta(ge=0)]

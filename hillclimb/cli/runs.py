@@ -281,4 +281,21 @@ def _print_interview(held: Interview, asked_about: str) -> None:
             say(f"{label + ':':14}{one_line(text)}")
 
 
-COMMANDS = (runs, feedback, task, interview, lessons)
+@click.command(
+    short_help="The hook that stops the tool calls which a guard forbids.",
+    # A usage error exits with 2, which would stop every call.
+    context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
+)
+@click.option("--loop", "loop_name", is_flag=False, flag_value="", metavar="NAME", help="Use only this loop's guards.")
+def guard(loop_name: str | None) -> None:
+    """Read a tool call on stdin, as Claude Code's PreToolUse hook, and stop it if a guard says so.
+
+    The agent is told what to do instead, and a second attempt goes through. It always exits with 0: if anything is
+    broken, nothing is stopped. Run it in a terminal to see the setting that installs it.
+    """
+    from hillclimb.agent.guards import hook
+
+    hook.main(loop_name or None)
+
+
+COMMANDS = (runs, feedback, task, interview, lessons, guard)

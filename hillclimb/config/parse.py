@@ -52,11 +52,14 @@ def _loop(file: YamlFile, name: str, node: yaml.Node) -> LoopConfig:
     keys = file.mapping(node, f"loop `{name}`")
     if "harness" in keys and "ranker" in keys:
         raise file.error(node, f"loop `{name}` has both `ranker` and `harness`", "Keep one, or make two loops.")
-    if "ranker" not in keys and keys.keys() & {"harness", "lessons", "checks", "eval"}:
+    if "ranker" not in keys and keys.keys() & {"harness", "lessons", "guards", "checks", "eval"}:
         agent = section(file, node, AgentConfig, f"loop `{name}`", name=name)
         if not agent.sources:
             fix = "Add `traces`, with the files that hold its runs, or `refs`, with the branches that do."
             raise file.error(node, f"loop `{name}` has no `traces`", fix)
+        if agent.guards and (not agent.guards.endswith((".yaml", ".yml")) or agent.guards == agent.lessons):
+            fix = "Name one YAML file of its own, such as `.claude/guards.yaml`."
+            raise InputError(agent.place("guards"), f"{agent.guards} cannot be the guards file", fix)
         return agent
     if "ranker" not in keys:
         file.mapping(node, f"loop `{name}`", keys_of(RankerConfig) | keys_of(AgentConfig))  # names a misspelt key

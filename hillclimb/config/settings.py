@@ -98,6 +98,7 @@ class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
     refs: tuple[str, ...] = ()
     patterns: Paths = field(name="harness")
     lessons: Path | None = None
+    guards: Path | None = None
     checks: dict[str, str] = {}
     goals: tuple[Sentence, ...] = ()
     max_growth: Positive = 600
@@ -119,7 +120,7 @@ class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
 
     @property
     def harness(self) -> tuple[str, ...]:
-        return (*self.patterns, *([globs.literal(self.lessons)] if self.lessons else []))
+        return (*self.patterns, *(globs.literal(path) for path in (self.lessons, self.guards) if path))
 
     @property
     def evidence(self) -> tuple[str, ...]:

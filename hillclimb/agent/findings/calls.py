@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from hillclimb.agent import tools
 from hillclimb.agent.findings.masked import masked_failure
 from hillclimb.agent.runs.run import Run, Step
+from hillclimb.agent.tools import words as words
 
-_SHELLS = frozenset({"bash", "shell", "sh", "terminal", "exec", "command", "cmd", "powershell", "execute"})
 _LOOKING = re.compile(
     "get|list|search|find|read|view|show|lookup|look|fetch|grep|rg|glob|ls|cat|head|tail|wc|nl|pwd|open|goto|scroll"
     "|describe|inspect|retrieve|status|diff|log|which|tree"
@@ -16,8 +17,6 @@ _LOOKING = re.compile(
 _CHANGING = re.compile("create|update|set|write|edit|delete|remove|add|send|cancel|replace|insert|pull|issue|clear")
 _WITH_SUBCOMMANDS = re.compile("git|gh|npm|pnpm|yarn|bun|npx|cargo|go|docker|kubectl|helm|pip3?|uv|poetry|make")
 _PREAMBLE = re.compile(r"\s*(?:(?:cd|source|export)\s[^;&\n]*(?:&&|;|\n)|\w+=\S*\s|sudo\s|timeout \d+\w?\s|\()")
-_PATH_KEYS = ("file_path", "path", "filename", "file", "notebook_path", "filePath", "target_file")
-_PATCHED = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)$", re.MULTILINE)
 _UNFLAGGED_ERROR = re.compile(
     r"\s*(?:(?:\w+ )?\w*(?:error|exception):|traceback \(most recent|.{0,60}(?:syntax error|command not found))", re.I
 )
@@ -41,25 +40,10 @@ def hidden_error(step: Step) -> str | None:
     return masked_failure(line, step.text) if line else None
 
 
-@lru_cache(maxsize=4096)
-def words(name: str) -> tuple[str, ...]:
-    """The words of a tool's name, without the server that provides it."""
-    return tuple(word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name.rpartition("__")[2]))
-
-
 def command(step: Step) -> str | None:
-    """The command line, if the tool is a shell, without the `cd` and the variables before it."""
-    if not _is_shell(step.tool):
-        return None
-    line = step.input.get("command", step.input.get("cmd")) if isinstance(step.input, dict) else step.input
-    if isinstance(line, list):
-        line = line[2] if len(line) == 3 and line[1] in ("-c", "-lc") else " ".join(map(str, line))
-    return _without_preamble(line) if isinstance(line, str) else None
-
-
-@lru_cache(maxsize=4096)
-def _is_shell(tool: str | None) -> bool:
-    return not _SHELLS.isdisjoint(words(tool or ""))
+    """The command line as it is worth quoting, if the tool is a shell: without the `cd` and the variables before it."""
+    line = tools.command_line(step.tool or "", step.input)
+    return None if line is None else _without_preamble(line)
 
 
 @lru_cache(maxsize=4096)
@@ -98,21 +82,17 @@ def only_looks(step: Step) -> bool:
 
 def argument(step: Step, *names: str) -> str | None:
     """The first of these arguments that is text."""
-    given = step.input if isinstance(step.input, dict) else {}
-    return next((given[name] for name in names if isinstance(given.get(name), str)), None)
+    return tools.text_argument(step.input, *names)
 
 
 def patch(step: Step) -> str | None:
     """The text of a patch in the `apply_patch` format."""
-    text = step.input if isinstance(step.input, str) else argument(step, "input", "patch") or command(step)
-    return text if text and "*** Begin Patch" in text else None
+    return tools.patch_text(step.tool or "", step.input)
 
 
 def paths(step: Step) -> list[str]:
     """The files that the call names."""
-    if path := argument(step, *_PATH_KEYS):
-        return [path]
-    return _PATCHED.findall(patch(step) or "")
+    return tools.named_files(step.tool or "", step.input)
 
 
 def leaves(value: Any) -> Iterator[Any]:

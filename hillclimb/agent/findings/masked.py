@@ -3,12 +3,10 @@
 import re
 from functools import lru_cache
 
+from hillclimb.text import shell
+
 _ENDS = 1500  # characters: a failure is told first or last, and a stored copy keeps both ends
-_HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2$|\Z)", re.DOTALL | re.MULTILINE)
-_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|(?<!\S)#[^\n]*""", re.DOTALL)
-_OPERATOR = re.compile(r"(\|\||&&|\|&?|;|\n)\s*")
-_PREFIX = re.compile(r"(?:[({]\s*|\w+=\S*\s+|(?:do|then|else|sudo|time|timeout \S+)\s+|-C \S+\s+)*")
-_QUIET = re.compile(r"(?:echo|printf|true|cd|sleep|export|for|done|fi|if|set|exit)\b|$")
+_QUIET = ("echo", "printf", "true", "cd", "sleep", "export", "set", "exit")
 # These print text that was written earlier, in which a failure is not their own.
 _SHOWS = re.compile(
     r"(?:cat|head|tail|sed|awk|nl|[ef]?grep|rg|less|jq|find|diff|curl|sqlite3|journalctl)\b"
@@ -42,7 +40,7 @@ def masked_failure(command: str, output: str) -> str | None:
     if not masked:
         return None
     lines = [line for line in map(str.strip, _COLOUR.sub("", ends).splitlines()) if line]
-    programs = tuple(f"{stage.split()[0].rpartition('/')[2]}: " for stage in masked)
+    programs = tuple(f"{program}: " for program in masked)
     for line in lines[:1] + lines[-1:] if shows else lines:
         if _REFUSES_TO_RUN.match(line) or (line.startswith(programs) and _COMPLAINT.search(line)):
             return line
@@ -54,16 +52,13 @@ def masked_failure(command: str, output: str) -> str | None:
     return failure if failure and not _PASSES.match(next(verdicts)) else None
 
 
-def _stages(command: str) -> tuple[list[str], bool]:
-    """The commands whose status is lost, and whether any pipeline starts by printing stored text."""
-    parts = _OPERATOR.split(_QUOTED.sub("_", _HEREDOC.sub(r"\3", command)).strip())
-    stages = [_PREFIX.sub("", stage, count=1) for stage in parts[::2]]
-    operators = parts[1::2]
+def _stages(line: str) -> tuple[list[str], bool]:
+    """The programs whose status is lost, and whether any pipeline starts by printing stored text."""
+    commands = [it for it in shell.commands(line) if not it.is_inner]
     masked, is_lost = [], False
-    for stage, after in reversed(list(zip(stages, operators, strict=False))):
-        is_piped = after in ("|", "|&")
-        is_lost |= after in ("||", ";", "\n")  # for all that came before, which `&&` alone would pass on
-        if (is_lost or (is_piped and "pipefail" not in command)) and not _QUIET.match(stage):
-            masked.append(stage)
-    starts = (stage for stage, before in zip(stages, ["", *operators], strict=True) if before not in ("|", "|&"))
-    return masked, any(map(_SHOWS.match, starts))
+    for it in reversed(commands):
+        is_lost |= it.then in ("||", ";")  # for all that came before, which `&&` alone would pass on
+        if (is_lost or (it.is_piped and "pipefail" not in line)) and it.program not in _QUIET:
+            masked.append(it.program)
+    starts = (it for place, it in enumerate(commands) if not (place and commands[place - 1].is_piped))
+    return masked, any(_SHOWS.match(" ".join(it.own)) for it in starts)

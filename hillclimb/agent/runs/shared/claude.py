@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from hillclimb.agent.guards import MARK
 from hillclimb.agent.runs.run import CANCELLATIONS, Block, Step
 from hillclimb.agent.runs.shared.blocks import as_blocks
 from hillclimb.agent.runs.shared.tool_calls import Transcript
@@ -21,6 +22,7 @@ _BLOCKS: dict[Block, re.Pattern[str]] = {
     "refused": re.compile(r"The user doesn't want to|User rejected|(?:Exit code \d+\n)?\[Request interrupted by user"),
     "hook": re.compile(
         r"(?:Pre|Post)ToolUse\b|Hook \S+ (?:denied|blocked)|\S+ operation blocked by hook|Blocked by hook"
+        f"|{MARK}"
     ),
     "denied": re.compile(
         r"Claude requested permissions? to|Permission (?:to|for) .{0,2000}?denied"

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from hillclimb.agent.guards import MARK
 from hillclimb.agent.runs.run import UNKNOWN_TOOL, Block, Step
 from hillclimb.agent.runs.shared.values import time_of
 
@@ -27,7 +28,7 @@ _CRASH = re.compile(
 _REFUSED = re.compile(r"(?:The )?user (?:rejected|declined|doesn't want to proceed)", re.IGNORECASE)
 # Only in the first line of an error, since a command's own output may say anything.
 _GATES: dict[Block, re.Pattern[str]] = {
-    "hook": re.compile(r"(?:Pre|Post)ToolUse\b|.{0,200}blocked by hook", re.IGNORECASE),
+    "hook": re.compile(rf"(?:Pre|Post)ToolUse\b|.{{0,200}}(?:blocked by hook|{MARK})", re.IGNORECASE),
     "denied": re.compile(r".{0,200}(?:permission denied|not permitted|requested permissions? to)", re.IGNORECASE),
 }
 

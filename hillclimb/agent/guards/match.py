@@ -1,0 +1,190 @@
+"""Which tool calls a guard, a rule or a detour is about. The hook and the replay share this one matcher."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+from typing import Any
+
+from hillclimb.agent import tools
+from hillclimb.text import globs, shell
+from hillclimb.text.shell import Command
+
+# In place of an argument's value.
+ANY, OBJECT, LIST, TEXT = "<any>", "<object>", "<list>", "<text>"
+SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]*")
+
+_TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "mise")  # `run` is optional before a task's name
+_SHORT_FORMS = {
+    ("git", "push"): {"-f": "--force"},
+    ("git", "commit"): {"-n": "--no-verify", "-a": "--all"},
+    ("git", "add"): {"-A": "--all", "-f": "--force"},
+    ("git", "clean"): {"-f": "--force"},
+    ("rm",): {"-f": "--force", "-r": "--recursive", "-R": "--recursive"},
+}
+
+
+class ToolCall:
+    def __init__(self, tool: str, given: Any) -> None:
+        self.tool, self.given = tool, given
+        self.line = tools.command_line(tool, given)
+
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        return shell.commands(self.line) if self.line else ()
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Those that a tool other than a shell is pointed at."""
+        files = tools.named_files(self.tool, self.given)
+        if "glob" in tools.words(self.tool) and (pattern := tools.text_argument(self.given, "pattern")):
+            files = [posixpath.join(*files, pattern)]
+        return [file.replace("\\", "/") for file in files]
+
+    def running(self, pattern: str, *, bare: bool = False) -> list[int]:
+        """The places, among its commands, of those that fit the pattern."""
+        if not self.line or not all(map(self.line.__contains__, _pattern(pattern).needs)):
+            return []
+        return [place for place, command in enumerate(self.commands) if fits(command, pattern, bare=bare)]
+
+
+@dataclass(frozen=True)
+class Match:
+    """A call matches if all that is given holds. Of a list, one entry is enough."""
+
+    run: tuple[str, ...] = ()  # commands
+    bare: bool = False  # with no wrapper or variable before them
+    unquoted: str = ""  # with one of these characters outside quotes
+    unless: tuple[str, ...] = ()  # commands anywhere in the same line
+    tool: tuple[str, ...] = ()
+    arguments: tuple[tuple[str, str], ...] = ()
+    path: tuple[str, ...] = ()
+
+    def places(self, call: ToolCall) -> list[int]:
+        """Which of the call's commands match; [0] for a matching call that is no command."""
+        if self.tool and not any(fnmatchcase(call.tool, name) for name in self.tool):
+            return []
+        if self.arguments and not all(_has(call.given, name, value) for name, value in self.arguments):
+            return []
+        if not self.run:
+            is_on_path = not self.path or self.named_paths(call)
+            return [0] if is_on_path and not any(map(call.running, self.unless)) else []
+        places = sorted({place for pattern in self.run for place in call.running(pattern, bare=self.bare)})
+        if not places or any(map(call.running, self.unless)):
+            return []
+        return [place for place in places if self._holds_for(call.commands[place])]
+
+    def named_paths(self, call: ToolCall) -> list[str]:
+        """What the call names that fits `path`."""
+        if call.line is None:
+            return [file for file in call.files if is_under(file, self.path)]
+        if not any(_last_name(pattern) in call.line for pattern in self.path):
+            return []
+        return [file for command in call.commands for file in paths_in(command) if is_under(file, self.path)]
+
+    def _holds_for(self, command: Command) -> bool:
+        is_unquoted = not self.unquoted or any(mark in word for word in command.unquoted for mark in self.unquoted)
+        return is_unquoted and (not self.path or any(is_under(file, self.path) for file in paths_in(command)))
+
+
+def paths_in(command: Command) -> list[str]:
+    """Its words that could be paths, from the folder that it runs in."""
+    words = (word for word in (*command.own, *command.writes) if not word.startswith("-") and len(word.split()) == 1)
+    return [posixpath.normpath(posixpath.join(command.folder, word)) for word in words]
+
+
+def is_under(path: str, patterns: Sequence[str]) -> bool:
+    """Each machine has the repository in another folder, so a pattern may begin at any."""
+    return globs.matches(path, [f"**/{pattern.strip('/')}" for pattern in patterns])
+
+
+def fits(command: Command, pattern: str, *, bare: bool = False) -> bool:
+    wanted = _pattern(pattern)
+    return any(wanted.fits(command.words[start:]) for start in (command.starts[:1] if bare else command.starts))
+
+
+def kind_of_value(value: Any) -> str:
+    return (
+        OBJECT
+        if isinstance(value, dict)
+        else LIST
+        if isinstance(value, list)
+        else TEXT
+        if isinstance(value, str)
+        else ANY
+    )
+
+
+def written_value(value: Any) -> str:
+    """As a person would type it in YAML."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _has(given: Any, name: str, wanted: str) -> bool:
+    value = given.get(name) if isinstance(given, dict) else None
+    return value is not None and wanted in (ANY, kind_of_value(value), written_value(value))
+
+
+def _last_name(pattern: str) -> str:
+    return max(re.split(r"\[.*\]|[*?]", posixpath.basename(pattern.strip("/"))), key=len)
+
+
+class _Pattern:
+    """A command as a person names it: the program, its subcommands in order, and options and operands anywhere."""
+
+    def __init__(self, text: str) -> None:
+        words = shlex.split(text)
+        self.program, rest = words[0].removeprefix("./"), _without_run(words)[1:]
+        self.operands = [word for word in rest if not _is_option(word)]
+        self.options = _options(words)
+        literal = [posixpath.basename(self.program), *self.operands]
+        self.needs = [word for word in literal if re.fullmatch(r"[\w:.-]+", word)]  # to skip parsing most lines
+
+    def fits(self, words: Sequence[str]) -> bool:
+        program = words[0].removeprefix("./") if "/" in self.program else posixpath.basename(words[0])
+        if not _is_like(program, self.program):
+            return False
+        given = _options(words)
+        if not all(any(_is_like(it, option) for it in given) for option in self.options):
+            return False
+        left, before = list(self.operands), ""
+        for word in _without_run(words)[1:]:
+            if not left or _is_option(word):
+                pass
+            elif _is_like(word, left[0]):
+                del left[0]
+            elif SUBCOMMAND.fullmatch(left[0]) and not (_is_option(before) and "=" not in before) and program != "make":
+                return False  # another subcommand, and not an option's value or one more target
+            before = word
+        return not left
+
+
+_pattern = lru_cache(maxsize=1024)(_Pattern)
+
+
+def _is_like(word: str, wanted: str) -> bool:
+    """Only `*` is special, since brackets are common in real paths."""
+    if "*" not in wanted:
+        return word == wanted or word.removeprefix("./").rstrip("/") == wanted.removeprefix("./").rstrip("/") != ""
+    return fnmatchcase(word, re.sub(r"[?\[]", r"[\g<0>]", wanted))
+
+
+def _is_option(word: str) -> bool:
+    return word.startswith("-") and len(word) > 1
+
+
+def _without_run(words: Sequence[str]) -> Sequence[str]:
+    return [word for word in words if word != "run"] if words[0] in _TASK_RUNNERS and len(words) > 2 else words
+
+
+def _options(words: Sequence[str]) -> set[str]:
+    """Each by itself, so that `-rf` is `-f -r`; and `--name=value` is also `--name`."""
+    found = set()
+    for word in filter(_is_option, words[1:]):
+        is_cluster = re.fullmatch(r"-[A-Za-z]{2,3}", word)
+        found |= {f"-{letter}" for letter in word[1:]} if is_cluster else {word, word.partition("=")[0]}
+    longer = _SHORT_FORMS.get(tuple(words[:2])) or _SHORT_FORMS.get((words[0],), {})
+    return {longer.get(option, option) for option in found}
