@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from hillclimb.base import Base
-from hillclimb.config import LoopConfig
+from hillclimb.config import AgentConfig, LoopConfig
 from hillclimb.errors import AbortError, InputError
 from hillclimb.services.git.files import Tree
+from hillclimb.services.git.links import resolve
 from hillclimb.services.git.patch import apply_options, touched
 from hillclimb.services.git.repo import GitError, Repo
 from hillclimb.services.git.write import EXECUTABLE, REGULAR, private_index
@@ -65,6 +66,8 @@ def check_paths(base: Base, loop: LoopConfig, paths: Iterable[str]) -> None:
             )
         if path in base.tree.entries and base.tree.entries[path].mode not in (REGULAR, EXECUTABLE):
             raise AbortError(f"The change touches {path}, which is a link or a submodule. Edit the file itself.")
+        if isinstance(loop, AgentConfig) and (real := resolve(path, base.harness(loop).links)) != path:
+            raise AbortError(f"The change touches {path}, which is behind a link. Edit {real or 'the file'} itself.")
 
 
 def from_patch(base: Base, loop: LoopConfig, patch: bytes, name: str, *, made_here: bool = False) -> Change:

@@ -156,6 +156,9 @@ class Loop(Protocol):
     def prove(self, change: Change, history: History, budget: Budget) -> Proof | Stop:
         """Measure a person's own change."""
 
+    def objection(self, change: Change, proposer: str) -> str | None:
+        """Why the change is refused whatever it scores, with the place and the fix. Runs none of the user's code."""
+
     def kind_of(self, stored: Proof | Receipt) -> ProposalKind:
         """The kind that it names, holding its results. Raises `unknown_kind` for one that this loop does not make."""
 

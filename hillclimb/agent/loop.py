@@ -13,6 +13,7 @@ from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.power import can_decide
 from hillclimb.agent.eval.shards import Sharding
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.harness import structure
 from hillclimb.agent.lessons import consolidate, retire
 from hillclimb.agent.lessons.audit import LessonAudit
 from hillclimb.agent.lessons.consolidate import ConsolidateLessons
@@ -48,7 +49,8 @@ class AgentLoop:
     @cached_property
     def inputs(self) -> Inputs:
         judge = self._judge.hash if self._judge else digest(None)
-        return Inputs(self.base.hash(self.config.harness), judge, self.base.hash(self._cases), self.space.pins)
+        reached = self.base.hash(self.space.reached) if self.space.reached else ""
+        return Inputs(self.base.hash(self.config.harness), judge, self.base.hash(self._cases), self.space.pins, reached)
 
     @property
     def max_spend(self) -> Spend:
@@ -64,7 +66,7 @@ class AgentLoop:
     def warnings(self) -> list[str]:
         space = self.space
         of_runs = space.warnings() if "runs" in vars(space) else ()  # only if they were read anyway
-        return [*unread(self._uncommitted), *self._missing_harness(), *of_runs]
+        return [*unread(self._uncommitted), *self._missing_harness(), *space.harness_warnings(), *of_runs]
 
     def readiness(self, history: History) -> Readiness:
         config, space, comparison = self.config, self.space, self.comparison(history)
@@ -98,6 +100,9 @@ class AgentLoop:
             return retirement
         return proposer.propose(self, request)
 
+    def objection(self, change: Change, proposer: str) -> str | None:
+        return structure.objection(self.space.covered, change, proposer)
+
     def kind_of(self, stored: Proof | Receipt) -> ProposalKind:
         match stored.kind:
             case EditHarness.name:
@@ -114,13 +119,15 @@ class AgentLoop:
     def prove(
         self, change: Change, history: History, budget: Budget, sharding: Sharding | None = None, *, fresh: bool = False
     ) -> Proof | Stop:
+        if stop := self._refused({"The change": change}):
+            return stop
         comparison = self._eval(history, fresh=fresh) if sharding or self._judge else None
         measured = comparison.measure(change, "all", budget, sharding) if comparison else None
         return proof_of(self._by_person("the patch", change), measured, budget)
 
     def prove_best(self, changes: dict[str, Change], history: History, budget: Budget, *, fresh: bool) -> Proof | Stop:
         """Of several changes, by name, the one that does best on the exploring tasks."""
-        return best_of(
+        return self._refused(changes) or best_of(
             [self._by_person(*change) for change in changes.items()], self._eval(history, fresh=fresh), budget
         )
 
@@ -143,9 +150,17 @@ class AgentLoop:
     def _missing_harness(self) -> list[str]:
         """A wildcard may stand for files yet to come, but a plain name that matches nothing is likely a typo."""
         names = [pattern for pattern in self.config.patterns if globs.root(pattern) == pattern]
-        known = [*self._harness_files, *self._uncommitted, self.config.lessons or ""]
+        covered = self.space.covered
+        known = [name for path in (*self._harness_files, *covered.links) for name in covered.names(path)]
+        known += [*self._uncommitted, self.config.lessons or ""]
         place = self.config.place("harness")
         return [f"{place}: there is no {name}. Correct the path." for name in names if not globs.select(known, [name])]
+
+    def _refused(self, changes: dict[str, Change]) -> Stop | None:
+        for name, change in changes.items():
+            if objection := self.objection(change, "person"):
+                return Stop("rejected", f"{name} is refused, and nothing was run. {objection}")
+        return None
 
     def _by_person(self, name: str, change: Change) -> CandidateEdit:
         return CandidateEdit(name, change, edit_type(change, self.base.tree))
@@ -164,7 +179,7 @@ class AgentLoop:
 
     @cached_property
     def _uncommitted(self) -> list[str]:
-        read = (*self._cases, *self.config.evidence, *self.config.harness, configuration.PATH)
+        read = (*self._cases, *self.config.evidence, *self.config.harness, *self.space.reached, configuration.PATH)
         return [path for path in self.base.uncommitted(read) if is_data(path) and "__pycache__" not in path]
 
 

@@ -1,18 +1,23 @@
 """An agent loop's runs, harness and findings, read from a commit or from disk."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from hillclimb.agent import runs as run_files
+from hillclimb.agent.harness import imports, readers
+from hillclimb.agent.harness.markdown import is_markdown
 from hillclimb.agent.runs import Run, feedback, identity, refs
-from hillclimb.base import Base, hash_of, read_config
+from hillclimb.base import Base, HarnessFiles, hash_of, read_config
 from hillclimb.config import AgentConfig
 from hillclimb.errors import InputError
 from hillclimb.services.cache import remembered
 from hillclimb.services.git import pins
 from hillclimb.services.git.files import Files, is_data
-from hillclimb.text.decoding import decode
+from hillclimb.services.git.links import resolve
+from hillclimb.text import globs, name_some
+from hillclimb.text.decoding import as_text, decode
 
 if TYPE_CHECKING:
     from hillclimb.agent.findings.finding import RunFinding
@@ -60,15 +65,63 @@ class AgentWorkspace:
         return identity.named(self.runs, wanted, self.config.sources)
 
     @cached_property
+    def covered(self) -> HarnessFiles:
+        if self._base and self.files is self._base.tree:
+            return self._base.harness(self.config)
+        return HarnessFiles(self.files, self.config, self._base.config if self._base else None)
+
+    @cached_property
     def harness_blobs(self) -> dict[str, str]:
-        return self.files.blobs(self.config.harness)
+        return self.files.blobs([*self.config.harness, *map(globs.literal, self.covered.linked)])
 
     @cached_property
     def harness(self) -> dict[str, str]:
-        """Its texts by path, with the lessons file even if it is yet to be written."""
-        paths = [path for path in self.harness_blobs if not path.startswith("proposals/")]
-        texts = harness_texts(self.files.read_all(paths))
-        return texts | ({self.config.lessons: texts.get(self.config.lessons, "")} if self.config.lessons else {})
+        """The texts that a patch may change, by path, with the lessons file even if it is yet to be written."""
+        texts, lessons = harness_texts(self.files.read_all(self.covered.paths)), self.covered.lessons
+        return texts | ({lessons: texts.get(lessons, "")} if lessons else {})
+
+    @cached_property
+    def instructions(self) -> dict[str, str]:
+        """The harness, and the texts that it imports."""
+        texts = dict(self.harness)
+        for path in self.imported:
+            with suppress(InputError):  # an agent may be shown any file, and the loop does not depend on this one
+                texts |= harness_texts(self.files.read_all([path]))
+        return texts
+
+    @cached_property
+    def imported(self) -> dict[str, str]:
+        """The files outside the harness that it imports, each with its importer. None of them is off limits."""
+        covered = self.covered
+        texts = {path: as_text(data) for path, data in self.files.read_all(list(filter(is_markdown, covered.paths)))}
+
+        def read(path: str) -> str:
+            return texts[path] if path in texts else "" if covered.is_withheld(path) else self._text(path)
+
+        found = imports.follow(covered.paths, read, covered.regular, covered.links)
+        return {path: importer for path, importer in found.items() if not covered.is_withheld(path)}
+
+    @property
+    def reached(self) -> list[str]:
+        """Patterns for the files that links and imports bring in, which those of `harness` do not match."""
+        return [globs.literal(path) for path in (*self.covered.linked, *self.imported)]
+
+    def read_by(self, run_format: str) -> frozenset[str]:
+        """The paths in `instructions` that an agent is given, by the format of its runs."""
+        return readers.read_by(run_format, self.instructions, self.covered.links, self._main_files)
+
+    def always_read_by(self, run_format: str) -> tuple[str, ...]:
+        """Those that are in its context in every session, its main file first."""
+        return readers.always_read_by(run_format, self.instructions, self.covered.links, self._main_files)
+
+    @cached_property
+    def _main_files(self) -> dict[str, str]:
+        """A `CLAUDE.md` that only imports `AGENTS.md` tells who reads that, though the harness may leave it out."""
+        paths = (resolve(name, self.covered.links) for name in readers.MAIN_FILES)
+        return {path: self._text(path) for path in paths if path and path in self.covered.regular}
+
+    def _text(self, path: str) -> str:
+        return as_text(self.files.read(path) or b"")
 
     @cached_property
     def findings(self) -> "list[RunFinding]":
@@ -83,7 +136,7 @@ class AgentWorkspace:
         from hillclimb.agent.findings.addressed import addressed
         from hillclimb.agent.findings.finding import RunFinding
 
-        texts, hashed, checks = harness or self.harness, hash_of(self.harness_blobs), self.config.checks
+        texts, hashed, checks = harness or self.instructions, hash_of(self.harness_blobs), self.config.checks
         done = addressed(self.files, self.config.name) if are_recorded else {}
         search = partial(
             find,
@@ -104,6 +157,17 @@ class AgentWorkspace:
         of_refs = [refs.stale(self.files.repo, self.pins, ref) for ref in self.config.refs]
         placed = [f"{self.config.place('refs')}: {warning}" for warning in of_refs if warning]
         return [*placed, *self.in_refs.warnings, *self._judged[1]]
+
+    def harness_warnings(self) -> list[str]:
+        warnings = list(self.covered.warnings())
+        # Code and data that an agent is shown are not for a proposal to change.
+        if prose := list(filter(is_markdown, self.imported)):
+            them = "it" if len(prose) == 1 else "them"
+            warnings.append(
+                f"{self.config.place('harness')}: {name_some(prose)} imported by the harness and read for rules, "
+                f"but no proposal may change {them}. To allow that, add {them} to `harness`."
+            )
+        return warnings
 
     @property
     def how_to_add(self) -> str:

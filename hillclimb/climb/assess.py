@@ -6,6 +6,7 @@ import msgspec
 
 from hillclimb.change import check_paths
 from hillclimb.config import RankerConfig
+from hillclimb.errors import AbortError
 from hillclimb.ledger.history import History
 from hillclimb.loop import Decision, Judgement, Loop, Proof
 from hillclimb.proposals.status import ProposalStatus
@@ -15,6 +16,8 @@ from hillclimb.types import GRADES
 
 def assess(loop: Loop, proof: Proof, history: History, refused: Sequence[ProposalStatus]) -> Judgement:
     check_paths(loop.base, loop.config, proof.change.files)
+    if objection := loop.objection(proof.change, proof.proposer):
+        raise AbortError(f"The change is refused. {objection}")
     judgement = loop.kind_of(proof).judge(proof.change, history)
     fingerprint = judgement.fingerprint or proof.change.fingerprint(loop.base.tree)
     decision, required = judgement.decision, loop.config.require

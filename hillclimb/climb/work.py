@@ -115,7 +115,8 @@ def _refresh_waiting(
     except (InputError, AbortError):
         change = None
     kind = loop.kind_of(waiting.receipt)
-    if change and (then.harness, then.judge) == (loop.inputs.harness, loop.inputs.judge):
+    is_same_harness = (then.harness, then.reached) == (loop.inputs.harness, loop.inputs.reached)
+    if change and is_same_harness and then.judge == loop.inputs.judge:
         return kind.contradiction(waiting.receipt, change), None
-    changed = "harness" if then.harness != loop.inputs.harness else "judge"
+    changed = "judge" if is_same_harness else "harness"
     return f"its {changed} has changed", kind.prove_again(waiting.receipt, change, history, budget)

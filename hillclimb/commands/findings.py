@@ -53,7 +53,8 @@ def _of_agent(
     space, warnings = AgentWorkspace(config, files), []
     runs = space.runs if given is None else given
     if given is None:
-        warnings = space.warnings() + [f"No run is recorded in {config.sources}. {space.how_to_add}"] * (not runs)
+        warnings = space.harness_warnings() + space.warnings()
+        warnings += [f"No run is recorded in {config.sources}. {space.how_to_add}"] * (not runs)
     found = space.find(runs, harness, are_recorded=given is None)
     heading, *lines = display(runs, found, everything=everything)
     data = {"loop": config.name, "runs": len(runs), "findings": found}

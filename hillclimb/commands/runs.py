@@ -81,8 +81,8 @@ def lessons_for(base: Base, loop_name: str | None, run_id: str | None) -> RunLes
         raise InputError(loop.place(), f"the loop {loop.name} has no lessons file", "Name one with `lessons:`.")
     space = _committed(base, loop)
     withheld = LessonAudit(base, space).withheld_from(run_id) if run_id else []
-    text = without(space.harness[loop.lessons], [lesson.entry for lesson in withheld])
-    return RunLessons(text, withheld, unread(base.uncommitted([loop.lessons])))
+    text = without(space.harness.get(space.covered.lessons or "", ""), [lesson.entry for lesson in withheld])
+    return RunLessons(text, withheld, unread(base.uncommitted([space.covered.lessons or loop.lessons])))
 
 
 def _committed(base: Base, loop: config.AgentConfig) -> AgentWorkspace:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hillclimb import change as changes
 from hillclimb.base import Base
@@ -75,7 +76,8 @@ def _consistency(loop: Loop, proposal_id: str, proposal: Proposal, change: Chang
     )
     yield _check(
         "inputs",
-        receipt.inputs == loop.inputs,
+        # Receipts from before links and imports were followed have no hash of those files.
+        receipt.inputs in (loop.inputs, replace(loop.inputs, reached="")),
         "it was measured on the harness, judge and recorded data of its base commit",
         "it was not measured on the harness, judge and recorded data of its base commit",
     )

@@ -23,6 +23,7 @@ class Inputs(Struct, frozen=True, omit_defaults=True):
     judge: str
     cases: str
     refs: dict[str, str] = {}  # the commit of each ref that runs were read from
+    reached: str = ""  # the files that the harness links to or imports, where its patterns do not match them
 
 
 class Receipt(Struct, frozen=True, kw_only=True):

@@ -90,6 +90,9 @@ class RankerLoop:
 
         return prove_patch(self, change, history)
 
+    def objection(self, change: Change, proposer: str) -> str | None:
+        return None  # a replay loads the changed ranker
+
     def kind_of(self, stored: Proof | Receipt) -> ProposalKind:
         from hillclimb.ranker.add_keywords.kind import AddKeywords
         from hillclimb.ranker.add_keywords.results import Replay

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.wording import margin
+from hillclimb.agent.harness import structure
 from hillclimb.agent.lessons.entries import Entry, entries, is_prose, without
 from hillclimb.change import Change
 from hillclimb.proof.paired import decision, scores
@@ -31,7 +32,9 @@ class Parts:
         # A file in another encoding would come back changed in every line.
         self._prose = {p: harness[p] for p in raw if is_prose(p) and raw[p].endswith(harness[p].encode())}
         self._byte_order_marks = {path: raw[path].removesuffix(text.encode()) for path, text in self._prose.items()}
-        self._entries = [entry for path, text in self._prose.items() for entry in entries(path, text)]
+        self._covered = judge.base.harness(judge.loop)
+        found = (entry for path, text in self._prose.items() for entry in entries(path, text))
+        self._entries = [entry for entry in found if self._may_go([entry])]
         self._files = [path for path in raw if not is_prose(path) and _is_optional(path, judge, harness)]
 
     def grains(self) -> list[list[Part]]:
@@ -48,12 +51,23 @@ class Parts:
         """The harness with all its prose emptied, and its optional files gone."""
         return Change({**dict.fromkeys(self._prose, b""), **dict.fromkeys(self._files)})
 
-    def _part(self, group: Sequence[Entry]) -> Part:
+    def _may_go(self, group: Sequence[Entry]) -> bool:
+        return not structure.objection(self._covered, self._removal(group), "ablate")
+
+    def _removal(self, group: Sequence[Entry]) -> Change:
+        path = group[0].path
+        return Change({path: self._byte_order_marks[path] + without(self._prose[path], group).encode()})
+
+    def _part(self, whole: Sequence[Entry]) -> Part:
+        group = list(whole)
+        if not self._may_go(group):  # several of its entries hold one variable, so the last of them stays
+            group = []
+            for entry in whole:
+                group += [entry] if self._may_go([*group, entry]) else []
         first = group[0]
         name = first.section if first.section and first.section == group[-1].section else first.path
         subject = f"{name} ({count(len(group), 'entry', 'entries')})" if len(group) > 1 else first.text
-        rest = self._byte_order_marks[first.path] + without(self._prose[first.path], group).encode()
-        return Part(subject, first.place, Change({first.path: rest}))
+        return Part(subject, first.place, self._removal(group))
 
 
 def _length(group: Sequence[Entry]) -> int:
@@ -64,7 +78,8 @@ def _is_optional(path: str, judge: Judge, harness: Mapping[str, str]) -> bool:
     """Whether only a wildcard brings the file in. What is named somewhere is likely to be loaded by that name."""
     others = (text for other, text in harness.items() if other != path)
     stem = PurePosixPath(path).stem
-    return not any(stem in text for text in (*judge.loop.harness, judge.settings.run or "", *others))
+    links = judge.base.harness(judge.loop).links.values()
+    return not any(stem in text for text in (*judge.loop.harness, judge.settings.run or "", *links, *others))
 
 
 def surveyed(part: Part, pairs: Sequence[Pair], no_loss: EvalPlan, among: int, is_noticed: bool) -> Standing:

@@ -1,7 +1,9 @@
-"""What in an edit could give the agent a new reach. Found from the edit itself, whoever wrote it."""
+"""What in an edit could give the agent a new reach, or cut it off from its input. Found from the edit itself."""
 
 import re
 
+from hillclimb.agent.harness.structure import losses
+from hillclimb.base import HarnessFiles
 from hillclimb.change import Change
 from hillclimb.services.git.files import Tree
 
@@ -17,6 +19,7 @@ _PATTERNS = {
     ),
 }
 _MOST = 12
+LOST = "lost "  # begins the kind of a flag for something removed
 
 
 def flags(change: Change, tree: Tree) -> tuple[tuple[str, str], ...]:
@@ -32,3 +35,9 @@ def flags(change: Change, tree: Tree) -> tuple[tuple[str, str], ...]:
     unique = list(dict.fromkeys(found))
     more = [("and more", f"{len(unique) - _MOST} others; read the whole patch")] if len(unique) > _MOST else []
     return (*unique[:_MOST], *more)
+
+
+def lost(change: Change, harness: HarnessFiles) -> tuple[tuple[str, str], ...]:
+    found = [(LOST + it.kind, f"{it.written} ({it.place})") for it in losses(harness, change)]
+    more = [(f"{LOST}too", f"{len(found) - _MOST} others; read the whole patch")] if len(found) > _MOST else []
+    return (*found[:_MOST], *more)

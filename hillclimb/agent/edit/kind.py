@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hillclimb.agent.edit import record
-from hillclimb.agent.edit.flags import flags
+from hillclimb.agent.edit.flags import flags, lost
 from hillclimb.agent.eval import families, grade, sensitivity, wording
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner
@@ -49,7 +49,7 @@ class EditHarness:
     def prove_again(
         self, receipt: Receipt, change: Change | None, history: History, budget: Budget
     ) -> Proof | Stop | None:
-        if change is None or self._misfit(change):
+        if change is None or self._misfit(change) or self.loop.objection(change, receipt.proposer):
             return None
         comparison, then = self.loop.comparison(history), self.results
         measured = (
@@ -231,7 +231,7 @@ class EditHarness:
             allows_unproven=self.space.config.require == "unproven",
             cost_per_run=judge.settings.cost_per_run if judge else None,
             measured_on=measured.commit if judge and measured and measured.world != judge.world else "",
-            flags=flags(change, self.tree),
+            flags=(*lost(change, self.space.covered), *flags(change, self.tree)),
             from_runs=tuple(sorted(picked)),
         )
 

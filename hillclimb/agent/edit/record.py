@@ -3,6 +3,7 @@
 from collections import defaultdict
 from statistics import fmean
 
+from hillclimb.agent.edit.flags import LOST
 from hillclimb.agent.eval import grade
 from hillclimb.agent.eval.families import count_cases
 from hillclimb.agent.eval.wording import at_least, interval, margin, points, runs_and_cost, saved, stale
@@ -86,8 +87,14 @@ def write(results: Results, criteria: EvalCriteria, earned: Grade, spent: Spend)
 
 
 def _flags(criteria: EvalCriteria) -> str:
-    lines = "\n".join(f"- {kind}: {code(words, 200)}" for kind, words in criteria.flags)
-    return f"The change adds things that could widen what the agent does:\n\n{lines}" if lines else ""
+    parts = []
+    for is_loss, heading in (
+        (True, "The change removes things that were filled in or loaded for the agent:"),
+        (False, "The change adds things that could widen what the agent does:"),
+    ):
+        lines = [f"- {kind}: {code(words, 200)}" for kind, words in criteria.flags if kind.startswith(LOST) == is_loss]
+        parts += [heading, "\n".join(lines)] if lines else []
+    return "\n\n".join(parts)
 
 
 def _why(rationale: Rationale) -> str:

@@ -1,7 +1,6 @@
 """The judge: the tasks, the frozen files and the settings that turn a run into a score."""
 
 import os
-import re
 from functools import cached_property
 
 from hillclimb import config
@@ -9,7 +8,7 @@ from hillclimb.agent.eval import families
 from hillclimb.agent.eval import tasks as task_files
 from hillclimb.agent.eval.builtin import BuiltinEval, scoring
 from hillclimb.agent.workspace import harness_texts
-from hillclimb.base import Base
+from hillclimb.base import Base, named_by
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.config import AgentConfig, Eval, ModelConfig
@@ -70,8 +69,7 @@ class Judge:
     @cached_property
     def frozen(self) -> tuple[str, ...]:
         """Patterns for the judge's own files. A script that the command names is frozen even if nobody said so."""
-        named = {word.removeprefix("./") for word in re.split(r"""[\s"';&|<>()=]+""", self.settings.run or "")}
-        scripts = (path for path in sorted(named) if path in self.base.tree.entries)
+        scripts = (path for path in sorted(named_by(self.settings)) if path in self.base.tree.entries)
         unlisted = (globs.literal(path) for path in scripts if not globs.matches(path, self.loop.harness))
         return (*self.settings.files, *unlisted)
 

@@ -43,7 +43,7 @@ class LessonAudit:
     def trials(self) -> dict[str, Withholding]:
         """By lesson. Only what no eval has tested, and only the lessons file, is ever withheld."""
         untested = (
-            it for it in self.lessons if it.receipt.grade == "unproven" and it.entry.path == self.config.lessons
+            it for it in self.lessons if it.receipt.grade == "unproven" and it.entry.path == self.space.covered.lessons
         )
         return {lesson.id: self._trial(lesson) for lesson in untested}
 

@@ -27,26 +27,37 @@ from hillclimb.text.escape import code, folded, prose, table
 if TYPE_CHECKING:
     from hillclimb.agent.loop import AgentLoop
 
+_PROPOSER = "consolidation"
 _MOST_UNFOLDED = 10  # rows
 
 
 def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     comparison, settings = loop.comparison(request.history), loop.base.config.model
-    harness = loop.space.harness
-    path = loop.config.lessons or max(filter(is_prose, harness), key=lambda name: len(harness[name]), default="")
+    harness, lessons = loop.space.harness, loop.space.covered.lessons
+    path = lessons or max(filter(is_prose, harness), key=lambda name: len(harness[name]), default="")
     if len(present := entries(path, harness.get(path, ""))) < 2:
         return Stop("nothing-found", f"{path or 'The harness'} has too few entries to shorten.")
     states = loop.audit.states(request.history)
     groups = _ask_for_groups(loop, request, present, states)
     if isinstance(groups, Stop):
         return groups
-    shorter = shorten.shorten(path, harness[path], groups, states, across_sections=path == loop.config.lessons)
+
+    def shortened(by: Sequence[shorten.Group]) -> tuple[shorten.Shorter, Change]:
+        shorter = shorten.shorten(path, harness[path], by, states, across_sections=path == lessons)
+        return shorter, Change({path: encode_like(loop.base.tree.read(path) or b"", shorter.text)})
+
+    sound: list[shorten.Group] = []
+    for group in groups:
+        if not loop.objection(shortened([*sound, group])[1], _PROPOSER):
+            sound.append(group)
+    shorter, change = shortened(sound)
+    if objection := loop.objection(change, _PROPOSER):
+        return Stop("nothing-found", f"The shorter {path} is refused. {objection}")
     if shorter.text == harness[path]:
         more = (
             "The model found nothing to merge." if settings else "Add a `model:` section to merge similar entries too."
         )
         return Stop("nothing-found", f"{path} has no exact duplicate. {more}")
-    change = Change({path: encode_like(loop.base.tree.read(path) or b"", shorter.text)})
     if any(change.fingerprint(loop.base.tree).resembles(fingerprint) for fingerprint in request.barred):
         return Stop(
             "nothing-found",
@@ -60,7 +71,7 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     )
     results = Results(kind=kind, claim="no-loss", fates=shorter.fates)
     return proof_of(
-        CandidateEdit("consolidation", change, kind, "consolidation"),
+        CandidateEdit("consolidation", change, kind, _PROPOSER),
         measured,
         request.budget,
         results,

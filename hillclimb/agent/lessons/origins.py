@@ -57,5 +57,6 @@ def _predates(base: Base, receipt: Receipt, entry: Entry) -> bool:
     """An entry that was there before the proposal is not its lesson, however alike they are."""
     if not base.repo.resolve(receipt.base):
         return False
-    old = Tree(base.repo, receipt.base, under=entry.path).read(entry.path) or b""
-    return any(earlier.text == entry.text for earlier in entries(entry.path, as_text(old)))
+    then = Tree(base.repo, receipt.base, under=entry.path)
+    old = then.read(entry.path) if entry.path in then.layout().regular else None  # it may have been a link
+    return any(earlier.text == entry.text for earlier in entries(entry.path, as_text(old or b"")))

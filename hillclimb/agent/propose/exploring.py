@@ -39,6 +39,8 @@ class ExploringRuns(Struct, frozen=True, kw_only=True):
     goals: tuple[str, ...]
     refusals: tuple[EarlierRefusal, ...]
     has_eval: bool
+    imported: tuple[str, ...] = ()  # texts that the agent is given too, and no edit may change
+    lessons: str | None = None  # its path in `harness`
 
     @property
     def refused_before(self) -> list[str]:
@@ -109,6 +111,8 @@ def explore(loop: "AgentLoop", request: ProposeRequest, *, split: bool = True) -
         goals=tuple(map(hidden.clean, (*loop.base.config.goals, *loop.config.goals, *request.goals))),
         refusals=tuple(refusals),
         has_eval=bool(tasks),
+        imported=tuple(text for path, text in space.instructions.items() if path not in space.harness),
+        lessons=space.covered.lessons,
     )
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from hillclimb.agent.edit.kind import best_of
 from hillclimb.agent.eval import wording
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.harness import structure
 from hillclimb.agent.propose import interview, writer
 from hillclimb.agent.propose.diagnosis import Diagnosis, diagnose
 from hillclimb.agent.propose.exploring import WITHHELD, ExploringRuns, explore
@@ -16,12 +17,12 @@ from hillclimb.agent.propose.writer import RefusedEditError
 from hillclimb.agent.results import CandidateEdit, Quote, Rationale, edit_type
 from hillclimb.agent.runs import transcript
 from hillclimb.agent.runs.run import Run
+from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.config import AgentConfig, ModelConfig
 from hillclimb.loop import Proof, ProposeRequest, Stop
 from hillclimb.proof.split import stable_hash
-from hillclimb.services.git.files import Tree
 from hillclimb.services.model.call import BadReplyError, OutOfBudgetError
 from hillclimb.services.model.client import Model
 from hillclimb.text.decoding import encode_like
@@ -59,7 +60,7 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
         )
     if stop := before_asking_model(loop, request, "gain"):
         return stop
-    candidates = ModelProposer(exploring, loop.config, settings, loop.base.tree, request.budget).candidates()
+    candidates = ModelProposer(exploring, loop.config, settings, loop.base, request.budget).candidates()
     if isinstance(candidates, Stop):
         return candidates
     found = best_of(candidates, comparison, request.budget)
@@ -78,10 +79,11 @@ def before_asking_model(loop: "AgentLoop", request: ProposeRequest, claim: Claim
 
 class ModelProposer:
     def __init__(
-        self, exploring: ExploringRuns, config: AgentConfig, settings: ModelConfig, tree: Tree, budget: Budget
+        self, exploring: ExploringRuns, config: AgentConfig, settings: ModelConfig, base: Base, budget: Budget
     ) -> None:
-        self.exploring, self.config, self.settings, self.tree, self.budget = exploring, config, settings, tree, budget
-        self.model = Model(settings, tree.repo, budget)
+        self.exploring, self.config, self.settings, self.budget = exploring, config, settings, budget
+        self.tree, self.covered = base.tree, base.harness(config)
+        self.model = Model(settings, base.repo, budget)
         affordable = min(settings.max_tokens, budget.left.tokens) // (config.interviews + 2)
         self.room = transcript.CHARACTERS_PER_TOKEN * min(settings.context_tokens, affordable)
 
@@ -105,7 +107,7 @@ class ModelProposer:
                 candidate = self._vetted(edit, diagnosis, request.runs)
                 accepted.setdefault(candidate.change.id(self.config.name, self.tree), candidate)
             except RefusedEditError as error:
-                refused.append(_tidy(f'"{_tidy(edit.title, 80)}" {error}', 280).rstrip("."))
+                refused.append(_tidy(f'"{_tidy(edit.title, 80)}" {error}', 400).rstrip("."))
         if not accepted:
             said = (
                 f"Every edit was refused: {'; '.join(refused)}." if refused else "The model saw no edit worth making."
@@ -135,10 +137,12 @@ class ModelProposer:
         finding = diagnosis.findings[edit.finding - 1]
         evidence = _checked(edit, finding, shown)
         changed = writer.apply(self.exploring.harness, edit.replacements)
+        change = Change({path: encode_like(self.tree.read(path) or b"", text) for path, text in changed.items()})
+        if objection := structure.objection(self.covered, change, "model"):
+            raise RefusedEditError(f"would break {objection}")
         vetting = Vetting(self.exploring, diagnosis, finding, changed, evidence)
         if objection := next(vetting.objections(self.config.max_growth), None):
             raise RefusedEditError(objection)
-        change = Change({path: encode_like(self.tree.read(path) or b"", text) for path, text in changed.items()})
         fingerprint = change.fingerprint(self.tree)
         if earlier := next((it for it in self.exploring.refusals if fingerprint.resembles(it.fingerprint)), None):
             raise RefusedEditError(f"is nearly the same as an earlier edit ({earlier.why})")

@@ -45,6 +45,7 @@ class Vetting:
             sentences("\n\n".join({**exploring.harness, **changed}.values())),
         )
         self.kept = [sentence for sentence in before if sentence in after]
+        self.kept += sentences("\n\n".join(exploring.imported))
         self.removed = [sentence for sentence in before if sentence not in after]
         self.added = [s for s in dict.fromkeys(after) if after.count(s) > before.count(s)]
 

@@ -3,9 +3,7 @@
 Files, runs and findings go by number, so a reply can name no path.
 """
 
-import json
-import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -15,15 +13,6 @@ from hillclimb.agent.propose.exploring import ExploringRuns
 from hillclimb.agent.runs import transcript
 from hillclimb.agent.runs.run import Run
 from hillclimb.config import AgentConfig
-from hillclimb.errors import InputError
-from hillclimb.text.yaml import YamlFile
-
-_PARSERS: dict[tuple[str, ...], Callable[[str], object]] = {
-    (".json",): json.loads,
-    (".toml",): tomllib.loads,
-    (".yml", ".yaml"): lambda text: YamlFile("", text),
-    (".py",): lambda text: compile(text, "", "exec", dont_inherit=True),
-}
 
 _FAILING, _PASSING = 2, 1  # runs shown for each finding
 _TASK = """\
@@ -39,6 +28,7 @@ An edit is refused if it:
 - repeats a rule that is already there, or an edit that was refused before;
 - copies a name, id, value or sentence from a task or from the agent's own suggestion;
 - turns a passing outage into a standing rule;
+- breaks a file's syntax or front matter, or drops a template variable or an @import;
 - adds more than {growth} characters;{emphasis}
 - cites words that are not in the step that it names.
 
@@ -86,7 +76,7 @@ class WriterPrompt(NamedTuple):
 def request(exploring: ExploringRuns, diagnosis: Diagnosis, config: AgentConfig, room: int) -> WriterPrompt:
     """In about `room` characters. The task and the harness come first, as the part that can be cached."""
     emphasis = "" if exploring.has_eval else "\n- only adds emphasis;"
-    purpose = {config.lessons: ' holds="lessons"'}
+    purpose = {exploring.lessons: ' holds="lessons"'}
     files = (
         f'<file number="{n}" path="{path}"{purpose.get(path, "")}>\n{text}\n</file>'
         for n, (path, text) in enumerate(exploring.harness.items(), 1)
@@ -150,9 +140,6 @@ def apply(harness: Mapping[str, str], replacements: Sequence[Replacement]) -> di
     changed = {path: text for path, text in texts.items() if text != harness[path]}
     if not changed:
         raise RefusedEditError("changes nothing")
-    for path, text in changed.items():
-        if _parses(path, harness[path]) and not _parses(path, text):
-            raise RefusedEditError(f"would leave {path} invalid")
     return changed
 
 
@@ -166,13 +153,3 @@ def _replace(path: str, text: str, replacement: Replacement) -> str:
     if text.count(old) != 1:
         raise RefusedEditError(f"replaces text that is not in {path} exactly once")
     return text.replace(old, new)
-
-
-def _parses(path: str, text: str) -> bool:
-    try:
-        for endings, parse in _PARSERS.items():
-            if path.endswith(endings):
-                parse(text)
-    except (ValueError, SyntaxError, InputError):
-        return False
-    return True

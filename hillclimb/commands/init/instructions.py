@@ -1,19 +1,23 @@
 """Find the files that steer an agent."""
 
-import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
+from hillclimb.agent.harness import imports
+from hillclimb.agent.harness.markdown import is_markdown
+from hillclimb.agent.harness.readers import KNOWN_FILES
 from hillclimb.agent.workspace import harness_texts
 from hillclimb.commands.init.listing import Listing, inside, overlaps
 from hillclimb.config.settings import OFF_LIMITS
 from hillclimb.errors import InputError
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import globs
+from hillclimb.text.decoding import as_text
 
 EVAL_FOLDERS = ("eval", "evals", "evaluation", "evaluations", "benchmark", "benchmarks")
 # Kept as patterns where that is safe, so that the next skill or agent is covered too.
 _FAMILIES = (
+    ".agents/skills/*/SKILL.md",
     ".claude/skills/*/SKILL.md",
     ".claude/agents/*.md",
     ".claude/commands/*.md",
@@ -35,8 +39,6 @@ _PROMPT = re.compile(
 _LESSONS = re.compile(r"(.*/)?(lessons([_-]learned)?|learnings)\.md", re.IGNORECASE)
 # Prose about prompts, and whatever grades an agent, are not the agent's to improve.
 _NOT_THE_AGENTS = re.compile(rf"(^|/)(docs?/|({'|'.join(EVAL_FOLDERS)})/|readme\.)|judge|grader", re.IGNORECASE)
-_IMPORT = re.compile(r"(?<!\S)@([\w./-]*\w)")
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
 
 def instructions_in(repo: Repo) -> dict[str, str]:
@@ -47,9 +49,7 @@ def instructions_in(repo: Repo) -> dict[str, str]:
 
 def find_harness(listing: Listing, forbidden: Sequence[str]) -> tuple[str, ...]:
     """Patterns for every likely file, none of which overlaps `forbidden`."""
-    paths = {
-        path for path in _loaded(listing, filter(_is_likely, listing.paths)) if _is_editable(listing, path, forbidden)
-    }
+    paths = {path for path in _loaded(listing) if _is_editable(listing, path, forbidden)}
     families = []
     for family in _FAMILIES:
         members = globs.select(listing.paths, [family])
@@ -67,30 +67,26 @@ def chosen_harness(listing: Listing, text: str) -> str:
     """What `--harness` names, provided that a patch could change it."""
     path = inside("--harness", text)
     pattern = globs.literal(path) if path in listing.unfiltered else path
-    if not any(map(listing.is_regular, globs.select(listing.unfiltered, [pattern]))):
-        fix = "Write it from the repository's root. Links, and files that git ignores, do not count."
+    if not any(globs.select(listing.names(path), [pattern]) for path in listing.layout.regular):
+        fix = "Write it from the repository's root. Files that git ignores, and links that lead to none, do not count."
         raise InputError("--harness", f"`{text}` matches no file", fix)
     return pattern
 
 
-def _loaded(listing: Listing, first: Iterable[str]) -> set[str]:
-    """These files, and those that they link to or bring in with `@path`."""
-    found, waiting = set[str](), [(path, bool(_CONVENTIONS.fullmatch(path))) for path in first]
-    while waiting:
-        path, may_import = waiting.pop()
-        if path in listing.unfiltered and path not in found:
-            found.add(path)
-            waiting += [(other, may_import) for other in _named_by(listing, path, may_import=may_import)]
-    return found
-
-
-def _named_by(listing: Listing, path: str, *, may_import: bool) -> Iterator[str]:
-    file = listing.files.root / path
-    text = _CODE.sub("", listing.peek(path).decode(errors="replace")) if may_import else ""
+def _loaded(listing: Listing) -> set[str]:
+    """The likely files under their own paths, though it may be a link that has the telling name, and their imports."""
+    regular, links = listing.layout
+    seen = set(listing.paths)
+    names = {path: listing.names(path)[path not in seen :] for path in regular if path.isprintable()}
+    likely = {path: found for path in sorted(names) if (found := list(filter(_is_likely, names[path])))}
+    importers = (
+        path
+        for path, found in likely.items()
+        if globs.select(found, KNOWN_FILES) or any(map(_CONVENTIONS.fullmatch, found))
+    )
+    imported = imports.follow(importers, lambda path: as_text(listing.peek(path)), regular, links)
     # An agent may also be shown code this way, which is not for a proposal to change.
-    names = [name for name in _IMPORT.findall(text) if name.endswith((".md", ".mdc", ".txt"))]
-    for name in [str(file.readlink())] if file.is_symlink() else names:
-        yield posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+    return {*likely, *filter(is_markdown, imported)}
 
 
 def _is_likely(path: str) -> bool:

@@ -5,10 +5,12 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from hillclimb.errors import InputError
-from hillclimb.services.git.files import WorkTree
+from hillclimb.services.git import links
+from hillclimb.services.git.files import Layout, WorkTree
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import globs
 
@@ -24,13 +26,25 @@ _NUMBER = re.compile(r"\d(?:[\dTZ_:.-]*\d)?")
 
 
 class Listing:
-    """What is committed or could be: a pass never sees a file that git ignores, nor follows a link."""
+    """What is committed or could be: a pass never sees a file that git ignores."""
 
     def __init__(self, repo: Repo) -> None:
         self.files = WorkTree(repo.root)
         self._tracked = _listed(repo, "--cached")
         self.unfiltered = self._tracked | _listed(repo, "--others", "--exclude-standard")
         self.paths = sorted(name for name in self.unfiltered if name.isprintable() and not _is_passed_over(name))
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.files.layout()
+
+    def names(self, path: str) -> list[str]:
+        """Its own path, and those that it has through links."""
+        return links.names(path, self._routes)
+
+    @cached_property
+    def _routes(self) -> links.Routes:
+        return links.routes({link: to for link, to in self.layout.links.items() if not _is_passed_over(link)})
 
     def ending_in(self, *suffixes: str) -> list[str]:
         return [path for path in self.paths if path.endswith(suffixes)]

@@ -1,8 +1,9 @@
 """A repository's files, as one commit holds them or as they are on disk."""
 
 import os
+import stat
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -29,8 +30,16 @@ class Files(Protocol):
     def blobs(self, patterns: Sequence[str]) -> dict[str, str]:
         """The git blob of each matching file, by path."""
 
+    def layout(self) -> "Layout":
+        """What is committed, or could be."""
+
     def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
         """A folder to run code in. It need not hold what `omit` matches."""
+
+
+class Layout(NamedTuple):
+    regular: frozenset[str]
+    links: dict[str, str]  # what each holds
 
 
 class Submodule(NamedTuple):
@@ -69,6 +78,12 @@ class Tree:
 
     def blobs(self, patterns: Sequence[str]) -> dict[str, str]:
         return {path: self.entries[path].oid for path in self.glob(patterns)}
+
+    def layout(self) -> Layout:
+        regular = frozenset(path for path, entry in self.entries.items() if entry.mode in (REGULAR, EXECUTABLE))
+        links = {path: oid for path, (mode, oid) in self.entries.items() if path not in regular and mode != SUBMODULE}
+        targets = map(os.fsdecode, read_blobs(self.repo, list(links.values()), list(links)))
+        return Layout(regular, dict(zip(links, targets, strict=True)))
 
     def submodules(self, omit: Sequence[str], prefix: str = "") -> Iterator[Submodule]:
         """At the commits that this one pins, each followed by its own."""
@@ -124,15 +139,30 @@ class WorkTree:
 
     def blobs(self, patterns: Sequence[str]) -> dict[str, str]:
         """The blob that each file would be if it were committed now."""
-        repo = self.repo
-        listed = os.fsdecode(repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
-        paths = globs.select(set(filter(None, listed)), patterns)
+        repo, paths = self.repo, globs.select(self._listed(), patterns)
         links = [path for path in paths if (self.root / path).is_symlink()]
         regular = [path for path in paths if path not in links and (self.root / path).is_file()]
         oids = dict(zip(regular, repo.ask("hash-object", "--", *regular).split() if regular else [], strict=True))
         for path in links:
             oids[path] = repo.ask("hash-object", "--stdin", stdin=os.fsencode((self.root / path).readlink()))
         return dict(sorted(oids.items()))
+
+    def layout(self) -> Layout:
+        regular, links = set(), {}
+        for path in self._listed():
+            with suppress(OSError):  # deleted since it was staged
+                mode = os.lstat(f"{self.root}/{path}").st_mode
+                if stat.S_ISLNK(mode):
+                    links[path] = str((self.root / path).readlink())
+                elif stat.S_ISREG(mode):
+                    regular.add(path)
+        # The index still lists the files of a folder that has just been replaced by a link.
+        beyond = tuple(f"{link}/" for link in links)
+        return Layout(frozenset(path for path in regular if not path.startswith(beyond)), links)
+
+    def _listed(self) -> set[str]:
+        listed = self.repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return set(os.fsdecode(listed).split("\0")[:-1])
 
     def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
         return nullcontext(self.root)
