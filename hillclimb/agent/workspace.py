@@ -9,9 +9,10 @@ from hillclimb.agent import runs as run_files
 from hillclimb.agent.harness import imports, readers
 from hillclimb.agent.harness.markdown import is_markdown
 from hillclimb.agent.runs import Run, feedback, identity, refs
-from hillclimb.base import Base, HarnessFiles, hash_of, read_config
+from hillclimb.base import Base, hash_of, read_config
 from hillclimb.config import AgentConfig
 from hillclimb.errors import InputError
+from hillclimb.harness_files import HarnessFiles
 from hillclimb.services.cache import remembered
 from hillclimb.services.git import pins
 from hillclimb.services.git.files import Files, is_data
@@ -68,7 +69,7 @@ class AgentWorkspace:
     def covered(self) -> HarnessFiles:
         if self._base and self.files is self._base.tree:
             return self._base.harness(self.config)
-        return HarnessFiles(self.files, self.config, self._base.config if self._base else None)
+        return HarnessFiles(self.files, self.config, self._base.config if self._base else read_config(self.files))
 
     @cached_property
     def harness_blobs(self) -> dict[str, str]:

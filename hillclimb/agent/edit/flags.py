@@ -3,8 +3,8 @@
 import re
 
 from hillclimb.agent.harness.structure import losses
-from hillclimb.base import HarnessFiles
 from hillclimb.change import Change
+from hillclimb.harness_files import HarnessFiles
 from hillclimb.services.git.files import Tree
 
 _PATTERNS = {

@@ -8,11 +8,12 @@ from hillclimb.agent.eval import families
 from hillclimb.agent.eval import tasks as task_files
 from hillclimb.agent.eval.builtin import BuiltinEval, scoring
 from hillclimb.agent.workspace import harness_texts
-from hillclimb.base import Base, named_by
+from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.config import AgentConfig, Eval, ModelConfig
 from hillclimb.errors import InputError
+from hillclimb.harness_files import command_words
 from hillclimb.proof import receipt
 from hillclimb.services.model.client import identity
 from hillclimb.text import globs
@@ -69,7 +70,7 @@ class Judge:
     @cached_property
     def frozen(self) -> tuple[str, ...]:
         """Patterns for the judge's own files. A script that the command names is frozen even if nobody said so."""
-        scripts = (path for path in sorted(named_by(self.settings)) if path in self.base.tree.entries)
+        scripts = (path for path in sorted(command_words(self.settings)) if path in self.base.tree.entries)
         unlisted = (globs.literal(path) for path in scripts if not globs.matches(path, self.loop.harness))
         return (*self.settings.files, *unlisted)
 

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 from hillclimb.agent.harness.imports import imports, mentions
 from hillclimb.agent.harness.syntax import breakage
 from hillclimb.agent.harness.variables import variables
-from hillclimb.base import HarnessFiles
 from hillclimb.change import Change
+from hillclimb.harness_files import HarnessFiles
 from hillclimb.text.decoding import as_text
 from hillclimb.text.escape import one_line
 
