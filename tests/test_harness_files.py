@@ -11,6 +11,7 @@ from hillclimb.base import Base, read_config
 from hillclimb.services.git import links
 from hillclimb.services.git.files import WorkTree
 from hillclimb.services.git.repo import Repo
+from tests.evals import agent_files, attempt
 from tests.support import CONFIG
 
 RULE = "- Never run `git push --force`.\n"
@@ -222,3 +223,14 @@ def test_a_main_file_outside_the_harness_still_says_who_reads_what(make):
     assert space.read_by(CLAUDE) == {"AGENTS.md", ".claude/skills/ship/SKILL.md"}
     assert space.read_by(gemini.FORMAT) == {"AGENTS.md"}
     assert space.always_read_by(CLAUDE) == space.always_read_by(gemini.FORMAT) == ("AGENTS.md",)
+
+
+@pytest.mark.parametrize("path", ["shared/ship.md", "git.md"])
+def test_a_change_is_tested_again_when_a_linked_or_imported_file_changes(make, tally, path):
+    files = agent_files(8) | {"prompt.md": "Follow @git.md.\n", "git.md": RULE, "shared/ship.md": SKILL}
+    project = link(make(files), {"skills": "shared"})
+    assert attempt(project, "Always check.")["spent"]["eval_runs"] > 0
+    project.commit({"notes.txt": "No agent reads this.\n"})
+    assert attempt(project, "Always check.")["spent"]["eval_runs"] == 0
+    project.commit({path: "Be brief.\n"})
+    assert attempt(project, "Always check.")["spent"]["eval_runs"] > 0

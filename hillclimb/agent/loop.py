@@ -49,8 +49,8 @@ class AgentLoop:
     @cached_property
     def inputs(self) -> Inputs:
         judge = self._judge.hash if self._judge else digest(None)
-        reached = self.base.hash(self.space.reached) if self.space.reached else ""
-        return Inputs(self.base.hash(self.config.harness), judge, self.base.hash(self._cases), self.space.pins, reached)
+        harness, cases = self.base.hash(self.config.harness), self.base.hash(self._cases)
+        return Inputs(harness, judge, cases, self.space.pins, self.space.reached_hash)
 
     @property
     def max_spend(self) -> Spend:

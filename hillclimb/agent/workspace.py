@@ -107,6 +107,11 @@ class AgentWorkspace:
         """Patterns for the files that links and imports bring in, which those of `harness` do not match."""
         return [globs.literal(path) for path in (*self.covered.linked, *self.imported)]
 
+    @cached_property
+    def reached_hash(self) -> str:
+        """Empty if there are none, so that the stored hashes of such a loop stay valid."""
+        return hash_of(self.files.blobs(self.reached)) if self.reached else ""
+
     def read_by(self, run_format: str) -> frozenset[str]:
         """The paths in `instructions` that an agent is given, by the format of its runs."""
         return readers.read_by(run_format, self.instructions, self.covered.links, self._main_files)

@@ -7,7 +7,7 @@ from hillclimb import config
 from hillclimb.agent.eval import families
 from hillclimb.agent.eval import tasks as task_files
 from hillclimb.agent.eval.builtin import BuiltinEval, scoring
-from hillclimb.agent.workspace import harness_texts
+from hillclimb.agent.workspace import AgentWorkspace, harness_texts
 from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.change import Change
@@ -88,11 +88,16 @@ class Judge:
 
     @cached_property
     def surroundings(self) -> str:
-        """Hashes what lies outside git: the model, `untracked`, and the values of `env` but for secrets."""
+        """Hashes what lies outside git: the model, `untracked`, and the values of `env` but for secrets.
+
+        Linked and imported files count here too: a decision's key cannot hold them, since stored receipts depend on it.
+        """
         model, given = self.base.config.model, {name: os.environ.get(name) for name in self.settings.env}
         keys = {name for name, value in given.items() if name.endswith("_KEY") and len(value or "") >= _SHORTEST_KEY}
         values = redact_value({name: value for name, value in given.items() if name not in keys})
-        return digest(model and identity(model), self.settings.untracked, ascii(values))
+        outside = digest(model and identity(model), self.settings.untracked, ascii(values))
+        reached = AgentWorkspace(self.loop, self.base.tree, self.base).reached_hash
+        return digest(outside, reached) if reached else outside
 
     @cached_property
     def omitted(self) -> tuple[str, ...]:
