@@ -92,14 +92,13 @@ class HarnessFiles:
 
     @cached_property
     def _off_limits(self) -> tuple[str, ...]:
-        settings = self._settings
-        agents = (loop for loop in settings.loops.values() if isinstance(loop, AgentConfig))
+        agents = (loop for loop in self._settings.loops.values() if isinstance(loop, AgentConfig))
         words = (
             word for it in agents if it.eval for word in command_words(it.eval) if not globs.matches(word, it.harness)
         )
         scripts = {links.resolve(word, self.links) for word in words} & self.regular
         # What is off limits may itself be a link, or lie behind one.
-        patterns = (*settings.off_limits, *(globs.literal(path) for path in scripts if path))
+        patterns = (*self._settings.off_limits, *(globs.literal(path) for path in scripts if path))
         real = (self._real(pattern) for pattern in patterns)
         linked = (target for target, names in self._routes.items() if globs.select(names, patterns))
         return (*patterns, *real, *map(globs.literal, linked))

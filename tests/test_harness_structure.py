@@ -8,6 +8,7 @@ import pytest
 
 from hillclimb.agent.ablate.parts import Parts
 from hillclimb.agent.eval.judge import Judge
+from hillclimb.agent.harness.markdown import outside_code
 from hillclimb.agent.harness.syntax import breakage
 from hillclimb.agent.harness.variables import variables
 from tests.support import CONFIG
@@ -143,3 +144,12 @@ def test_a_consolidation_keeps_only_the_groups_that_lose_nothing(make):
     project.commit({PATH: None})  # the longest file is the one that is shortened
     project.merge(project.propose("consolidate"))
     assert project.read("prompt.md").strip() == PROMPT.replace("Be brief.", "").strip()
+
+
+def test_ablation_parses_a_long_file_only_for_the_entries_that_could_lose_something(make):
+    text = "Follow @git.md.\n\n" + "".join(f"- Run `make {n}`.\n" for n in range(200))
+    space = spaces(make(loop_files(["prompt.md"], EVAL) | FILES | TASKS | {"prompt.md": text}))[0]
+    outside_code.cache_clear()
+    entries, *_ = Parts(Judge(space._base, space.config, space.config.eval), space.harness).grains()
+    assert len(entries) == 200
+    assert outside_code.cache_info().misses < 5

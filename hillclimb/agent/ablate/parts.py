@@ -52,6 +52,9 @@ class Parts:
         return Change({**dict.fromkeys(self._prose, b""), **dict.fromkeys(self._files)})
 
     def _may_go(self, group: Sequence[Entry]) -> bool:
+        """Given that all but its last entry may. Most entries hold nothing to lose, and the check parses the file."""
+        if not structure.may_hold_any(group[-1].text):
+            return True
         return not structure.objection(self._covered, self._removal(group), "ablate")
 
     def _removal(self, group: Sequence[Entry]) -> Change:
@@ -59,11 +62,10 @@ class Parts:
         return Change({path: self._byte_order_marks[path] + without(self._prose[path], group).encode()})
 
     def _part(self, whole: Sequence[Entry]) -> Part:
-        group = list(whole)
-        if not self._may_go(group):  # several of its entries hold one variable, so the last of them stays
-            group = []
-            for entry in whole:
-                group += [entry] if self._may_go([*group, entry]) else []
+        group = [whole[0]]
+        for entry in whole[1:]:  # where several hold one variable, the last of them stays
+            if self._may_go([*group, entry]):
+                group.append(entry)
         first = group[0]
         name = first.section if first.section and first.section == group[-1].section else first.path
         subject = f"{name} ({count(len(group), 'entry', 'entries')})" if len(group) > 1 else first.text

@@ -40,6 +40,11 @@ def losses(harness: HarnessFiles, change: Change) -> Iterator[Loss]:
                 yield Loss(kind, written, f"{path}:{line}")
 
 
+def may_hold_any(text: str) -> bool:
+    """False for text that cannot be part of a variable or an import."""
+    return any(mark in text for mark in "{$@")
+
+
 def _edited(harness: HarnessFiles, change: Change) -> Iterator[tuple[str, str | None, str]]:
     """A file that is deleted whole leaves nothing broken behind."""
     for path, data in sorted(change.files.items()):
