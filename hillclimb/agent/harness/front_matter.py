@@ -25,13 +25,18 @@ def fields(path: str, text: str) -> dict[str, yaml.Node] | None:
     return file.mapping(file.root, "the front matter") if file.root else None
 
 
+def is_present(text: str) -> bool:
+    """Whether it opens and closes, valid or not."""
+    return bool(_OPENING.match(text) and _block(text))
+
+
 def has_text(node: yaml.Node | None) -> bool:
     return isinstance(node, yaml.ScalarNode) and not is_null(node) and bool(node.value.strip())
 
 
 def setting(text: str, key: str) -> str | None:
     """What follows a key on its line. Agents accept more than YAML does, as in `paths: **/*.ts`."""
-    block = _block(text) if _OPENING.match(text) else None
+    block = _block(text) if is_present(text) else None
     found = re.search(rf"^{re.escape(key)}:([^#\n]*)", block or "", re.MULTILINE)
     return found[1].strip() if found else None
 

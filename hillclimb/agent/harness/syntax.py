@@ -25,7 +25,7 @@ _NEEDED = ("name", "description")  # an agent lists a skill or a subagent by the
 
 
 def breakage(path: str, old: str | None, new: str) -> InputError | None:
-    """What the edit breaks, if anything. `old` is None for a new file. One that was broken already is not checked."""
+    """What the edit breaks, if anything. `old` is None for a new file. One that was invalid already may stay so."""
     if parser := _PARSERS.get(posixpath.splitext(path)[1].lower()):
         fault = _fault(path, new, *parser)
         return fault if fault and old is not None and not _fault(path, old, *parser) else None
@@ -53,17 +53,31 @@ def _in_front_matter(path: str, old: str, new: str) -> InputError | None:
     try:
         before = front_matter.fields(path, old) or {}
     except InputError:
-        return None
+        return _in_loose_front_matter(path, old, new)
     try:
         after = front_matter.fields(path, new)
     except InputError as error:
         verb = "is " if error.problem.startswith("not ") else "is not valid: "
         return InputError(error.place, f"the front matter {verb}{error.problem}", error.fix)
     if before and after is None:
-        fix = "Keep it at the very top, as `key: value` lines between two `---` lines."
-        return InputError(f"{path}:1", "the front matter is gone", fix)
+        return _gone(path)
     for key in _NEEDED:
         if front_matter.has_text(before.get(key)) and not front_matter.has_text((after or {}).get(key)):
             fix = "Keep it, and put it in quotes if it begins with #, [ or {."
             return InputError(f"{path}:{before[key].start_mark.line + 1}", f"the front matter loses its `{key}`", fix)
     return None
+
+
+def _in_loose_front_matter(path: str, old: str, new: str) -> InputError | None:
+    """Some agents load front matter that is not valid YAML, so it is still not to be lost."""
+    if front_matter.is_present(old) and not front_matter.is_present(new):
+        return _gone(path)
+    for key in _NEEDED:
+        if front_matter.setting(old, key) and front_matter.setting(new, key) is None:
+            return InputError(f"{path}:1", f"the front matter loses its `{key}`", "Keep it.")
+    return None
+
+
+def _gone(path: str) -> InputError:
+    fix = "Keep it at the very top, as `key: value` lines between two `---` lines."
+    return InputError(f"{path}:1", "the front matter is gone", fix)
