@@ -86,7 +86,7 @@ def test_an_import_outside_the_harness_is_cited_and_is_new_evidence_but_is_never
     assert [it["rule"]["path"] for it in json.loads(shown.stdout)["loops"][0]["findings"] if it["rule"]] == [
         "memory/git.md"
     ]
-    warning = "memory/git.md, old.txt are imported by the harness"
+    warning = "memory/git.md, data.json, old.txt are imported by the harness"
     assert shown.stderr.count(warning) == project.run("pass").stderr.count(warning) == 1
     refused = project.one("try", "--patch", project.patch({"memory/git.md": "Push.\n"}), status=1)
     assert "outside the harness" in refused["reason"]

@@ -166,11 +166,10 @@ class AgentWorkspace:
 
     def harness_warnings(self) -> list[str]:
         warnings = list(self.covered.warnings())
-        # Code and data that an agent is shown are not for a proposal to change.
-        if prose := list(filter(is_markdown, self.imported)):
-            them = "it" if len(prose) == 1 else "them"
+        if paths := list(self.imported):
+            them = "it" if len(paths) == 1 else "them"
             warnings.append(
-                f"{self.config.place('harness')}: {name_some(prose)} imported by the harness and read for rules, "
+                f"{self.config.place('harness')}: {name_some(paths)} imported by the harness and read for rules, "
                 f"but no proposal may change {them}. To allow that, add {them} to `harness`."
             )
         return warnings
