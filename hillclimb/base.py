@@ -6,6 +6,7 @@ from functools import cached_property
 from hillclimb import config
 from hillclimb.config import AgentConfig, Config, LoopConfig
 from hillclimb.errors import InputError
+from hillclimb.harness_files import HarnessFiles, is_off_limits
 from hillclimb.services.git import pins as pinning
 from hillclimb.services.git.files import Files, Tree
 from hillclimb.services.git.pins import Pins
@@ -45,6 +46,7 @@ class Base:
             fix = "Commit it to the base branch: hillclimb reads only what is committed."
             raise InputError(config.PATH, f"not in commit {commit[:12]}", fix)
         self.config = settings or read_config(self.tree)
+        self._harnesses: dict[str, HarnessFiles] = {}
 
     @cached_property
     def pins(self) -> dict[str, str]:
@@ -65,24 +67,24 @@ class Base:
         """One hash of the paths and contents that match."""
         return hash_of(self.tree.blobs(patterns))
 
+    def harness(self, loop: AgentConfig) -> HarnessFiles:
+        if loop.name not in self._harnesses:
+            self._harnesses[loop.name] = HarnessFiles(self.tree, loop, self.config)
+        return self._harnesses[loop.name]
+
     def may_touch(self, loop: LoopConfig, path: str) -> bool:
         """Whether a patch for this loop may change that path."""
-        # Case is folded because some file systems fold it.
-        parts = path.lower().split("/")
-        return (
-            globs.matches(path, loop.harness)
-            and not globs.matches(path.lower(), (pattern.lower() for pattern in self.config.off_limits))
-            and not {"", ".", "..", ".git"} & set(parts)
-            and path.isprintable()
-        )
+        if globs.matches(path, loop.harness):
+            return not is_off_limits(path, self.config.off_limits)
+        return isinstance(loop, AgentConfig) and self.harness(loop).is_linked(path)
 
-    def harness_files(self, loop: LoopConfig) -> list[str]:
+    def harness_files(self, loop: AgentConfig) -> list[str]:
         """Patterns alone cannot always show an overlap with what is off limits, so the files are checked too."""
         paths = [path for path in self.tree.glob(loop.harness) if not path.startswith("proposals/")]
         if clash := next((path for path in paths if not self.may_touch(loop, path)), None):
             problem = f"the harness of `{loop.name}` covers {clash}, which no patch may touch"
             raise InputError(loop.place("harness"), problem, "Change the pattern so that it leaves that out.")
-        return paths
+        return self.harness(loop).paths
 
     def uncommitted(self, patterns: Sequence[str]) -> list[str]:
         """Matching files that differ on disk from HEAD, and so are not read."""
