@@ -142,6 +142,10 @@ def test_without_an_eval_a_fix_is_unproven_and_its_finding_is_then_answered(star
         assert "nothing has tested this change" in project.file_of(proposal, "record.md")
         assert project.json("verify", "--rerun")["ok"]
         project.merge(proposal)
+        assert [it["kind"] for it in project.one("findings")["findings"]] == ["failed"]  # the complaint is answered
+    with scripted(edit("- Name what depends on a folder, and wait for a yes.")) as server:
+        project.commit({CONFIG: example(with_eval=False)[CONFIG] + server.config()})
+        project.merge(project.propose())
         after = project.one("pass")
     assert (after["outcome"], after["residual"], after["spent"]["model_calls"]) == ("nothing-found", 0, 0)
 

@@ -7,7 +7,7 @@ import pytest
 
 from hillclimb.agent.findings import find
 from hillclimb.agent.findings.checks import check_results
-from hillclimb.agent.findings.finding import EVERY_FINDING, Citation, HarnessLine
+from hillclimb.agent.findings.finding import Citation, HarnessLine
 from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.findings.shapes import shape, telling_line
 from hillclimb.agent.runs.run import Call, Run, Step
@@ -260,7 +260,13 @@ def test_older_harnesses_fade_and_answered_runs_drop_out():
     (left,) = found(*runs, harness_hash="new", addressed={both.key: {"new"}})
     assert (both.runs, both.weight, left.runs, left.weight) == (("new", "old"), 1.25, ("old",), 0.25)
     assert (left.key, left.summary[:43]) == (both.key, "In 1 failed run (1 under an older harness),")
-    assert found(*runs, addressed={both.key: {"old"}, EVERY_FINDING: {"new"}}) == []
+    assert found(*runs, addressed={both.key: {"old", "new"}}) == []
+
+
+def test_a_run_that_is_answered_for_one_finding_still_counts_for_others():
+    both = run("a", outcome="fail", complaints=("Too slow",))
+    complaint, failure = found(both)
+    assert found(both, addressed={complaint.key: {"a"}}) == [failure]
 
 
 def test_checks_see_every_field():

@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import msgspec
 
-from hillclimb.agent.findings.finding import EVERY_FINDING
 from hillclimb.agent.results import Rationale
 from hillclimb.proof import receipt as receipts
 from hillclimb.services.git.files import Files
@@ -13,14 +12,11 @@ from hillclimb.services.git.files import Files
 def addressed(files: Files, loop: str) -> dict[str, set[str]]:
     """For each finding's key, the runs that showed it when a fix for it was proposed.
 
-    A run that a fix was written from is answered whichever findings it is in, and is listed under EVERY_FINDING.
+    A fix that lists no runs, as one for failed runs does, answers those that it quotes.
     """
     answered: defaultdict[str, set[str]] = defaultdict(set)
     for receipt in receipts.merged(files):
         if receipt.loop == loop and (fields := receipt.results.get("pitch")):
             rationale = msgspec.convert(fields, Rationale)
-            answered[rationale.finding_key].update(rationale.runs)
-            answered[EVERY_FINDING].update(
-                quote.run for quote in rationale.evidence if not rationale.runs or quote.run in rationale.runs
-            )
+            answered[rationale.finding_key].update(rationale.runs or (quote.run for quote in rationale.evidence))
     return dict(answered)

@@ -10,7 +10,6 @@ from msgspec import Struct
 from hillclimb.agent.runs.run import Run
 
 Kind = Literal["failed", "check", "contrast", "expected", "block", "error", "waste", "correction", "file"]
-EVERY_FINDING = ""  # in place of a key, for runs that are answered whichever findings they are in
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")

@@ -7,7 +7,7 @@ from itertools import islice
 from math import sqrt
 
 from hillclimb.agent.findings.calls import command, leaves
-from hillclimb.agent.findings.finding import EVERY_FINDING, Citation, Occurrence, RawFinding, RunFinding, V, grouped
+from hillclimb.agent.findings.finding import Citation, Occurrence, RawFinding, RunFinding, V, grouped
 from hillclimb.agent.runs.run import Run, Step
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
@@ -30,11 +30,10 @@ def rank(
     addressed: Mapping[str, Collection[str]],
 ) -> list[RunFinding]:
     passing = grouped((run.task, run.id) for run in runs if run.task is not None and run.outcome == "pass")
-    settled = set(addressed.get(EVERY_FINDING, ()))
     findings = []
     for raw in raw_findings:
         answered = set(addressed.get(raw.key, ()))
-        left = (seen for seen in raw.occurrences if seen.run.id not in answered and seen.run.id not in settled)
+        left = (seen for seen in raw.occurrences if seen.run.id not in answered)
         if by_run := grouped((seen.run.id, seen) for seen in left):
             findings.append(_finding(raw, by_run, passing, harness_hash))
     return sorted(findings, key=lambda finding: (-finding.weight, finding.key))
