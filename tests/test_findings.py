@@ -165,7 +165,8 @@ def test_the_telling_line_of_a_traceback_is_its_last():
 
 def test_red_tests_and_empty_searches_are_ordinary_work():
     red, nothing = bash("pytest", "1 failed", error=True), bash("grep x a", "Exit code 1", error=True)
-    assert found(*(run(n, nothing, red, edit("a", "b"), bash("pytest")) for n in range(3))) == []
+    (finding,) = found(*(run(n, nothing, red, edit("a", "b"), bash("pytest")) for n in range(3)))
+    assert (finding.summary, finding.minor) == ("In 3 runs, the tests failed during the work.", True)
 
 
 def test_success_claimed_after_an_error():

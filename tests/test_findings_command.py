@@ -30,8 +30,8 @@ def test_files_need_no_repository_and_fill_one_screen(tmp_path):
     folder = Project(tmp_path)
     folder.write({f"logs/{n}.json": chat(f"tool_{n}", "Error: \x1b[2Jbroken") for n in range(12)})
     lines = folder.run("findings", "logs").stdout.splitlines()
-    assert (lines[0], lines[-1]) == ("12 findings in 12 runs (12 with no outcome).", "5 more with --all.")
-    assert len(lines) <= 24
+    assert (lines[0], lines[-1]) == ("12 findings in 12 runs (12 with no outcome).", "2 more with --all.")
+    assert sum(line[:1].isdigit() and ". In " in line for line in lines) == 10
     everything = folder.run("findings", "logs", "--all").stdout
     assert "\n12. " in everything
     assert "\x1b" not in everything

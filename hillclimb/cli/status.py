@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -67,7 +68,12 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
     help="The agent's instructions, to look for rules that were broken. May be repeated.",
 )
 @options.mine
-@click.option("--all", "everything", is_flag=True, help="Show every finding and more examples.")
+@click.option("--all", "everything", is_flag=True, help="Show minor and muted findings too, and more examples.")
+@click.option(
+    "--mute", metavar="KEY_OR_NUMBER", callback=options.nonblank, help="Hide a finding, and propose nothing for it."
+)
+@click.option("--because", metavar="TEXT", help="Why you mute it.")
+@click.option("--unmute", metavar="KEY_OR_NUMBER", callback=options.nonblank, help="Take a mute back.")
 @options.json
 def findings(
     paths: tuple[Path, ...],
@@ -75,6 +81,9 @@ def findings(
     harness_files: tuple[Path, ...],
     mine: bool,
     everything: bool,
+    mute: str | None,
+    because: str | None,
+    unmute: str | None,
     as_json: bool,
 ) -> None:
     """List the items that a ranker sorts wrongly, or what goes wrong in an agent's runs, worst first.
@@ -84,12 +93,20 @@ def findings(
     \b
       hillclimb findings
       hillclimb findings logs/ --harness prompt.md
+      hillclimb findings --mute 2 --because "The hook is meant to stop that."
     """
     from hillclimb.cli import context
     from hillclimb.commands.findings import of_loops, of_runs
     from hillclimb.services.git.files import WorkTree
     from hillclimb.text.decoding import decode
 
+    if because is not None and not mute:
+        raise click.UsageError("--because goes with --mute.")
+    if wanted := mute or unmute:
+        if (mute and unmute) or paths or harness_files or mine or everything:
+            raise click.UsageError("Give one of --mute and --unmute, and no FILE, --harness, --mine or --all.")
+        _mute(loop_name, wanted, because or "", is_muted=bool(mute), as_json=as_json)
+        return
     harness = {name: decode(name, data) for name, data in map(context.read_argument, harness_files)}
     runs = context.read_runs(paths) if paths else None
     if mine or not (paths or loop_name or context.is_configured()):
@@ -107,6 +124,31 @@ def findings(
         emit({"loops": [loop.data for loop in found]})
     else:
         say("\n\n".join("\n".join(loop.lines) for loop in found))
+        _remember({loop.data["loop"]: loop.screen for loop in found if loop.screen})
+
+
+def _remember(screens: dict[str, list[tuple[str, str]]]) -> None:
+    """Any list replaces the last, so that a number never means one that was shown before it."""
+    from hillclimb.cli import context
+    from hillclimb.commands.mute import remember
+    from hillclimb.errors import InputError
+    from hillclimb.services.git.files import WorkTree
+
+    with suppress(InputError):  # files of runs need no repository
+        remember(WorkTree(context.repo().root), screens)
+
+
+def _mute(loop_name: str | None, wanted: str, because: str, *, is_muted: bool, as_json: bool) -> None:
+    from hillclimb.cli import context
+    from hillclimb.commands.mute import mute
+    from hillclimb.text.escape import one_line
+
+    done = mute(*context.agent_on_disk(loop_name), wanted.strip(), because.strip(), is_muted=is_muted)
+    if as_json:
+        emit(done)
+    else:
+        say(one_line(f"{'Muted' if is_muted else 'Unmuted'} {done['key']}. {done['summary'] or ''}"))
+        say(f"Commit {done['path']}")
 
 
 @click.command(short_help="Write an HTML page on how the loops are doing.")

@@ -17,6 +17,7 @@ class LoopFindings(NamedTuple):
     data: dict[str, Any]  # for --json
     lines: list[str]  # for a person
     warnings: Sequence[str] = ()
+    screen: list[tuple[str, str]] | None = None  # the key and summary of each numbered finding that can be muted
 
 
 def of_runs(runs: list[Run], harness: Mapping[str, str], *, everything: bool) -> LoopFindings:
@@ -34,20 +35,26 @@ def of_loops(
 ) -> list[LoopFindings]:
     """`runs` and a `harness` stand in for an agent loop's own."""
     config = read_config(files)
+    several = len(config.loops) > 1
     if runs is not None or harness:
-        return [_of_agent(config.agent_loop(loop_name), files, runs, harness, everything)]
+        return [_of_agent(config.agent_loop(loop_name), files, runs, harness, everything, several)]
     return [
         _of_ranker(loop, files, everything)
         if isinstance(loop, RankerConfig)
-        else _of_agent(loop, files, None, {}, everything)
+        else _of_agent(loop, files, None, {}, everything, several)
         for loop in ([config.loop(loop_name)] if loop_name else config.loops.values())
     ]
 
 
 def _of_agent(
-    config: AgentConfig, files: Files, given: list[Run] | None, harness: Mapping[str, str], everything: bool
+    config: AgentConfig,
+    files: Files,
+    given: list[Run] | None,
+    harness: Mapping[str, str],
+    everything: bool,
+    name_loop: bool,
 ) -> LoopFindings:
-    from hillclimb.agent.findings.display import display
+    from hillclimb.agent.findings.display import display, on_screen
     from hillclimb.agent.workspace import AgentWorkspace
 
     space, warnings = AgentWorkspace(config, files), []
@@ -57,7 +64,11 @@ def _of_agent(
     found = space.find(runs, harness, are_recorded=given is None)
     heading, *lines = display(runs, found, everything=everything)
     data = {"loop": config.name, "runs": len(runs), "findings": found}
-    return LoopFindings(data, [f"{config.name}: {heading}", *lines], warnings)
+    if screen := [(it.key, it.summary) for it in on_screen(found, everything=everything)]:
+        loop = f" --loop {config.name}" * name_loop
+        lines += [""] * (len(screen) == len(found))
+        lines.append(f'Not worth fixing? hillclimb findings{loop} --mute NUMBER --because "..."')
+    return LoopFindings(data, [f"{config.name}: {heading}", *lines], warnings, screen)
 
 
 def _of_ranker(config: RankerConfig, files: Files, everything: bool) -> LoopFindings:

@@ -2,9 +2,20 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from hillclimb.agent.findings import blocks, contrast, corrections, declines, errors, expected, failed, files, waste
+from hillclimb.agent.findings import (
+    blocks,
+    contrast,
+    corrections,
+    declines,
+    errors,
+    expected,
+    failed,
+    files,
+    stops,
+    waste,
+)
 from hillclimb.agent.findings.checks import failed_checks
-from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.findings.finding import RawFinding, RunFinding
 from hillclimb.agent.findings.rank import rank
 from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.runs.run import Run
@@ -18,21 +29,26 @@ def find(
     checks: Mapping[str, str],
     checks_place: str,
     addressed: Mapping[str, Collection[str]] = {},
+    explained: Sequence[RawFinding] = (),
+    muted: Mapping[str, str] = {},
 ) -> list[RunFinding]:
-    """The findings, most important first.
+    """The findings, most important first, and minor ones last.
 
-    `harness` maps paths to their text. `addressed` maps a finding's key to the runs that no longer count for it.
+    `harness` maps paths to their text. `addressed` maps a finding's key to the runs that no longer count for it, and
+    `muted` to a person's reason. A step that one of the `explained` findings cites is not counted again as friction.
     """
     rules = Rulebook(harness)
     causes = [*expected.detect(runs, rules), *contrast.detect(runs, rules)]
-    friction = [*blocks.detect(runs, rules), *errors.detect(runs, rules), *waste.detect(runs)]
+    cited = {seen.place for raw in explained for seen in raw.occurrences}
+    friction = [*blocks.detect(runs, rules, cited), *errors.detect(runs, rules, cited), *waste.detect(runs, cited)]
     raw_findings = [
         *causes,
         *failed.detect(runs, causes),
         *failed_checks(runs, checks, checks_place),
         *corrections.detect(runs),
+        *stops.detect(runs),
         *declines.detect(runs),
         *friction,
         *files.detect(friction),
     ]
-    return rank(raw_findings, runs, harness_hash, addressed)
+    return rank(explained, raw_findings, runs, harness_hash, addressed, muted)

@@ -1,39 +1,66 @@
 """Calls that a person, a permission or a hook stopped."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 
+from hillclimb.agent.findings import red
 from hillclimb.agent.findings.calls import action, only_looks
-from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
+from hillclimb.agent.findings.finding import Occurrence, Place, RawFinding, grouped, mostly_failed
 from hillclimb.agent.findings.rules import GUARD, Rulebook
 from hillclimb.agent.runs.run import Run, Step
 
 _BY = {"refused": "a person refused", "denied": "a permission or the sandbox denied", "hook": "a hook blocked"}
 
+_ROUTINE = 0.2  # of all runs: a line in the harness would then spare the agent the attempt
 
-def detect(runs: Sequence[Run], rules: Rulebook) -> Iterator[RawFinding]:
+
+def detect(runs: Sequence[Run], rules: Rulebook, explained: Collection[Place]) -> Iterator[RawFinding]:
     blocked = (
         ((step.block, _stopped(step)), _occurrence(run, number))
         for run in runs
         for number, step in enumerate(run.steps, 1)
-        if step.block
+        if step.block and (run.id, number) not in explained
     )
     for (block, name), occurrences in grouped(blocked).items():
-        rule = rules.limiting(name) if name else None
+        is_check, hit = block == "refused" and name in red.JOBS, len({seen.run.id for seen in occurrences})
+        if is_check:
+            occurrences = _commonest_first(occurrences)
+        rule = rules.limiting(action(occurrences[0].call) if is_check else name) if name else None
         held = "The harness already has a rule on this and the call was blocked, so more instructions will not help."
+        if block == "refused":
+            # People refuse an edit for what is in it, which differs each time. A check is always the same.
+            matters = rule is not None or (is_check and hit > 1)
+        else:
+            # A block that the agent heeds has done its job.
+            is_retried = len(occurrences) >= 2 * hit
+            matters = bool(name) and (is_retried or (rule is None and hit >= _ROUTINE * len(runs)))
         yield RawFinding(
             kind="block",
             about=(block, name),
-            what=f"{_BY[block]} {f'`{name}`' if name else 'the agent'}",
+            what=f"{_BY[block]} {f'to let {name} run' if is_check else f'`{name}`' if name else 'the agent'}",
+            quote=_check(occurrences[0]) if is_check else "",
             severity=0.9 if block == "refused" else 0.7,
             occurrences=occurrences,
             rule=rule,
             advice="" if rule is None else GUARD if block == "refused" else held,
+            minor=not matters and not mostly_failed(occurrences),
         )
 
 
 def _stopped(step: Step) -> str:
     """A sandbox that denies even look-ups has nothing against one program, so those count for the tool."""
+    if step.block == "refused" and (checks := red.checks(step)) and checks[-1]:
+        return checks[-1][0]
     return (step.tool or "") if step.block == "denied" and only_looks(step) else action(step)
+
+
+def _check(seen: Occurrence) -> str:
+    return (red.checks(seen.call)[-1] or ("", ""))[1]
+
+
+def _commonest_first(occurrences: list[Occurrence]) -> list[Occurrence]:
+    times = Counter(map(_check, occurrences))
+    return sorted(occurrences, key=lambda seen: -times[_check(seen)])
 
 
 def _occurrence(run: Run, number: int) -> Occurrence:

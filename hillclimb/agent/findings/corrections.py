@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.shapes import shape
 from hillclimb.agent.runs.plans import APPROVED
-from hillclimb.agent.runs.run import Run
+from hillclimb.agent.runs.run import Run, Step
 
 _OPENING = 300  # a correction comes first; what follows may be a pasted log
 # Pictures, and markup such as an editor's context, come before a person's words.
@@ -52,18 +52,23 @@ def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
         severity=0.6,
         occurrences=stops,
         advice=f"Not counted: {approvals:,} more that only mark the approval of a plan." if approvals else "",
+        minor=True,
     )
 
 
 def _replies(run: Run) -> Iterator[Occurrence]:
-    """What a person said once the agent had begun. A subagent's user is another agent."""
+    """What a person said once the agent had begun."""
     begun = run.continues is not None
     for number, step in enumerate(run.steps, 1):
         begun |= step.role in ("assistant", "tool")
-        if begun and step.role == "user" and step.agent is None:
-            words = _ATTACHED.sub("", step.text, count=1)
-            if not words.startswith("<"):
-                yield Occurrence(run, number, words)
+        if begun and (words := own_words(step)):
+            yield Occurrence(run, number, words)
+
+
+def own_words(step: Step) -> str:
+    """What a person wrote in this step, if anything. A subagent's user is another agent."""
+    words = _ATTACHED.sub("", step.text, count=1) if step.role == "user" and step.agent is None else ""
+    return "" if words.startswith("<") else words
 
 
 def _interruptions(run: Run) -> Iterator[Occurrence]:

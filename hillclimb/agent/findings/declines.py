@@ -23,8 +23,8 @@ _FILLER = re.compile(
 
 def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
     declines = [decline for run in runs if (decline := _decline(run))]
-    spread = Counter(topic for topics, _ in declines for topic in topics)
-    by_topic = grouped((max(sorted(topics), key=spread.__getitem__), seen) for topics, seen in declines)
+    spread = Counter(topic for shared, _ in declines for topic in shared)
+    by_topic = grouped((max(sorted(shared), key=spread.__getitem__), seen) for shared, seen in declines)
     for topic, occurrences in by_topic.items():
         if len(occurrences) > 1:  # once may well be the right answer
             what = "the agent tried no tool and turned down a request about"
@@ -41,10 +41,10 @@ def _decline(run: Run) -> tuple[set[str], Occurrence] | None:
         if step.role == "user":
             request = step.text
         elif step.role == "assistant" and _CANNOT.search(reply := step.text[:_OPENING].replace("\u2019", "'")):
-            topics = _topics(request) & _topics(reply)
-            return (topics, Occurrence(run, number)) if topics else None
+            shared = topics(request) & topics(reply)
+            return (shared, Occurrence(run, number)) if shared else None
     return None
 
 
-def _topics(text: str) -> set[str]:
+def topics(text: str) -> set[str]:
     return {word for word in re.findall(r"[a-z]{3,}", text.lower()) if not _FILLER.fullmatch(word)}

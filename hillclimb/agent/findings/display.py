@@ -1,37 +1,55 @@
 """Findings as lines of plain text for a person."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from hillclimb.agent.findings.finding import RunFinding
 from hillclimb.agent.runs.run import Run
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
 
-_LINES, _WIDTH = 24, 120
+_SCREEN = 10  # findings
+_WIDTH = 120
 _INDENT = " " * 3
 
 
+def on_screen(findings: Sequence[RunFinding], *, everything: bool) -> list[RunFinding]:
+    """Those that get a number, in its order."""
+    return list(findings) if everything else [finding for finding in findings if finding.needs_fix][:_SCREEN]
+
+
 def display(runs: Sequence[Run], findings: Sequence[RunFinding], *, everything: bool) -> list[str]:
-    """As many findings as fit on one screen, unless `everything` is asked for."""
-    lines = [_heading(runs, len(findings))]
-    for shown, finding in enumerate(findings):
-        entry = ["", *_entry(shown + 1, finding, everything)]
-        if shown and not everything and len(lines) + len(entry) > _LINES - 1:
-            return [*lines, f"{len(findings) - shown:,} more with --all."]
-        lines += entry
+    shown = on_screen(findings, everything=everything)
+    lines = [_heading(runs, findings)]
+    for number, finding in enumerate(shown, 1):
+        lines += ["", *_entry(number, finding, everything)]
+    if left := len(findings) - len(shown):
+        muted = sum(finding.muted is not None for finding in findings)
+        minor = sum(finding.minor and finding.muted is None for finding in findings)
+        lines += ["", f"{left:,} more with --all{_split({'minor': minor, 'muted': muted})}."]
     return lines
 
 
-def _heading(runs: Sequence[Run], findings: int) -> str:
+def _heading(runs: Sequence[Run], findings: Sequence[RunFinding]) -> str:
     failed, passed = (sum(run.outcome == outcome for run in runs) for outcome in ("fail", "pass"))
     outcomes = {"failed": failed, "passed": passed, "with no outcome": len(runs) - failed - passed}
-    split = ", ".join(f"{number:,} {name}" for name, number in outcomes.items() if number)
-    return f"{count(findings, 'finding')} in {count(len(runs), 'run')}{f' ({split})' if split else ''}."
+    to_fix = sum(finding.needs_fix for finding in findings)
+    found = "Nothing worth a change to the harness" if findings and not to_fix else count(to_fix, "finding")
+    return f"{found} in {count(len(runs), 'run')}{_split(outcomes)}."
+
+
+def _split(counts: Mapping[str, int]) -> str:
+    split = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
+    return f" ({split})" if split else ""
 
 
 def _entry(number: int, finding: RunFinding, everything: bool) -> Iterator[str]:
-    yield from textwrap.wrap(f"{number}. {finding.summary}", _WIDTH, subsequent_indent=_INDENT)
+    mark = "[muted] " if finding.muted is not None else "[minor] " if finding.minor else ""
+    yield from textwrap.wrap(f"{number}. {mark}{finding.summary}", _WIDTH, subsequent_indent=_INDENT)
+    if everything:
+        yield _detail(f"key: {finding.key}")
+    if finding.muted:
+        yield _detail(f"muted because: {finding.muted}")
     for cited in finding.citations if everything else finding.citations[:1]:
         place = f"{cited.run} step {cited.step}" if cited.step else cited.run
         is_new = cited.excerpt.rstrip(".") not in finding.summary

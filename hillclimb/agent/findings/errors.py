@@ -1,13 +1,15 @@
-"""Tool errors that repeat or that the agent never got past. One that it fixed at once is ordinary work."""
+"""Tool errors, by their cause where the record shows one, and otherwise by their message."""
 
 import re
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
+from hillclimb.agent.findings import missing, red
 from hillclimb.agent.findings.calls import action, calls, command, hidden_error, only_looks, paths, went_wrong
-from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
+from hillclimb.agent.findings.finding import Occurrence, Place, RawFinding, grouped
 from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.findings.shapes import shape, telling_line
 from hillclimb.agent.runs.run import Run, Step
@@ -16,7 +18,12 @@ _ANSWERS_BY_STATUS = ("grep", "rg", "diff", "git diff", "git grep", "test", "cmp
 _RED_TEST = re.compile(
     r"\d (?:failed|failing)\b|^FAIL(?:ED)?\b|AssertionError|Failed Tests|Tests? failed", re.MULTILINE
 )
-_CHECK = re.compile(r"lint|\b(?:test|pytest|vet|build|tsc|typecheck|mypy|ruff|clippy)\b")
+_DIAGNOSTIC = re.compile(r"^\S+\.\w+[:(]\d+", re.MULTILINE)  # a place in a source file
+_START = 200  # characters of an error that a stored copy is sure to keep
+_CANNOT_START = re.compile(r"not found|no such|no module|no rule|missing script|unknown (?:flag|option|command)", re.I)
+_CONFLICT = re.compile(r"^(?:CONFLICT \(|Automatic merge failed|error: could not apply )", re.MULTILINE)
+_BAD_ARGUMENTS = "<tool_use_error>InputValidationError"  # Claude Code's check of a call against the tool's schema
+_AT_ONCE = 3  # calls
 _NO_SUCH_TOOL = re.compile(r"\btool \S+ not found|no such tool|unknown tool|not a valid tool", re.IGNORECASE)
 _STALE = "The harness names this tool, which the agent does not have. Provide it, or take it out of the harness."
 _SUCCESS = re.compile(
@@ -31,13 +38,43 @@ class _Error(Struct, frozen=True):
     seen: Occurrence
     action: str
     overcome: bool  # the same action worked later in the run
+    is_last: bool  # of the run's calls
+    job: str | None  # the check that ran and found fault
+    is_routine: bool  # the agent went on working, as it does after a red test
 
 
-def detect(runs: Sequence[Run], rules: Rulebook) -> Iterator[RawFinding]:
-    errors = [error for run in runs for error in _errors(run)]
+def detect(runs: Sequence[Run], rules: Rulebook, explained: Collection[Place]) -> Iterator[RawFinding]:
+    errors = list(_errors(runs))
+    left = [error for error in errors if error.seen.place not in explained]
+    yield from red.findings((e.job, e.is_last and e.seen.run.outcome != "pass", e.seen) for e in left if e.job)
+    left = [error for error in left if not error.job]
+    causes = [_conflicts(left), *missing.detect([error.seen for error in left], runs)]
+    yield from causes
+    taken = {seen.place for cause in causes for seen in cause.occurrences}
+    yield from _by_message([error for error in left if error.seen.place not in taken], rules)
+    hidden = ((e.action, claim) for e in errors if not e.is_routine and (claim := _claim_of_success(e.seen)))
+    for name, claims in grouped(hidden).items():
+        what = f"the agent reported success just after `{name}` gave an error"
+        yield RawFinding(kind="error", about=(name, "", "hidden"), what=what, severity=1.5, occurrences=claims)
+
+
+def reading(step: Step) -> tuple[str, bool, bool]:
+    """The line that says what went wrong, whether a test failed, and whether git met a conflict."""
+    line = hidden_error(step) or telling_line(step.text)
+    return line, _RED_TEST.search(step.text) is not None, _CONFLICT.search(step.text) is not None
+
+
+def _conflicts(errors: Sequence[_Error]) -> RawFinding:
+    met = [error.seen for error in errors if command(error.seen.call) and _CONFLICT.search(error.seen.call.text)]
+    what = "a merge or a rebase met a conflict"
+    return RawFinding(kind="error", about=("", "", "conflict"), what=what, severity=0.1, occurrences=met, minor=True)
+
+
+def _by_message(errors: Sequence[_Error], rules: Rulebook) -> Iterator[RawFinding]:
     for (name, form), group in grouped(((e.action, shape(e.seen.text or "")), e) for e in errors).items():
         stuck = [error for error in group if not error.overcome and error.seen.run.outcome != "pass"]
         if len(group) > 1 or stuck:
+            says_nothing = not stuck and not any(map(str.isalpha, form))
             yield RawFinding(
                 kind="error",
                 about=(name, form),
@@ -46,44 +83,60 @@ def detect(runs: Sequence[Run], rules: Rulebook) -> Iterator[RawFinding]:
                 severity=0.4 if len(group) > 1 else 0.2,
                 occurrences=[error.seen for error in group],
                 advice=_STALE if _NO_SUCH_TOOL.search(form) and rules.mentions(name) else "",
+                minor=says_nothing or 2 * sum(_tool_corrected(error.seen) for error in group) >= len(group),
             )
-    hidden = ((error.action, claim) for error in errors if (claim := _claim_of_success(error.seen)))
-    for name, claims in grouped(hidden).items():
-        what = f"the agent reported success just after `{name}` gave an error"
-        yield RawFinding(kind="error", about=(name, "", "hidden"), what=what, severity=1.5, occurrences=claims)
 
 
-def reading(step: Step) -> tuple[str, bool]:
-    """The line that says what went wrong, and whether a test failed."""
-    return hidden_error(step) or telling_line(step.text), _RED_TEST.search(step.text) is not None
+def _tool_corrected(seen: Occurrence) -> bool:
+    """Whether a tool refused, and the agent at once got on with the same file or used the tool that it was told to."""
+    step, run = seen.call, seen.run
+    if command(step):
+        return False
+    later = (it for it in islice(run.steps, seen.step, None) if it.tool and it.agent == step.agent)
+    worked = (it for it in islice((it for it in later if not it.is_cancelled), _AT_ONCE) if not went_wrong(run, it))
+    if named := paths(step):
+        return any(path.startswith(named[0]) for it in worked for path in paths(it))
+    if step.text.startswith(_BAD_ARGUMENTS):
+        return any(it.tool == step.tool for it in worked)
+    return any(it.tool != step.tool and f"use {it.tool}".lower() in step.text.lower() for it in worked)
 
 
-def _errors(run: Run) -> Iterator[_Error]:
-    steps = list(calls(run))
-    wrong = [(number, step) for number, step in steps if went_wrong(run, step) and not step.block]
-    if not wrong:
-        return
-    failed = {number for number, _ in wrong}
-    last_worked = {action(step): number for number, step in steps if number not in failed and not step.block}
-    last_passed = {_check(step): number for number, step in steps if number not in failed and not step.block}
-    edits = [number for number, step in steps if paths(step) and not only_looks(step)]
-    for number, step in wrong:
-        name, (line, is_red_test) = action(step), reading(step)
-        overcome, last = last_worked.get(name, 0) > number, number == steps[-1][0]
-        no_match = name in _ANSWERS_BY_STATUS and not line.startswith(f"{name}:")
-        # A bare exit status, or a red test, is how a command answers in the course of the work.
-        work_in_progress = not last and (is_red_test or (step.text and not line))
-        # So is a check that passed once the code was edited.
-        check, edit = _check(step), bisect(edits, number)
-        was_fixed = check and edit < len(edits) and edits[edit] < last_passed.get(check, 0)
-        if not no_match and not work_in_progress and not was_fixed:
-            yield _Error(Occurrence(run, number, line or None), name, overcome)
+def _errors(runs: Sequence[Run]) -> Iterator[_Error]:
+    judged = [(run, [(n, step, went_wrong(run, step)) for n, step in calls(run)]) for run in runs]
+    can_pass = {check for _, steps in judged for _, step, wrong in steps if not wrong for check in red.checks(step)}
+    for run, steps in judged:
+        if any(wrong for _, _, wrong in steps):
+            yield from _errors_in(run, steps, can_pass)
 
 
-def _check(step: Step) -> str | None:
-    """The linter, build or tests that the call runs, however it trims their output."""
-    line = (command(step) or "").partition("|")[0].replace("2>&1", "")
-    return next((part.strip() for part in reversed(line.split("&&")) if _CHECK.search(part)), None)
+def _errors_in(run: Run, steps: Sequence[tuple[int, Step, bool]], can_pass: set[red.Check | None]) -> Iterator[_Error]:
+    worked = [(number, step) for number, step, wrong in steps if not wrong]
+    last_worked = {action(step): number for number, step in worked}
+    last_passed = {check: number for number, step in worked for check in red.checks(step)}
+    edits = [number for number, step, _ in steps if not only_looks(step) and paths(step)]
+    for number, step, wrong in steps:
+        if not wrong or step.block:
+            continue
+        name, (line, is_red_test, _) = action(step), reading(step)
+        if name in _ANSWERS_BY_STATUS and not line.startswith(f"{name}:"):
+            continue
+        is_last, is_bare = number == steps[-1][0], bool(step.text) and not line
+        parts, edit = red.checks(step), bisect(edits, number)
+        check = next(filter(None, reversed(parts)), None)
+        was_fixed = check is not None and edit < len(edits) and edits[edit] < last_passed.get(check, 0)
+        # A check that could not start is no verdict on the code, and the harness may be why.
+        has_run = bool(parts and parts[-1]) and (is_bare or check in can_pass) and not _CANNOT_START.search(line)
+        job = None
+        if is_red_test:
+            job = red.TESTS
+        elif check and (was_fixed or has_run or _DIAGNOSTIC.search(f"{line}\n{step.text[:_START]}")):
+            job = next((it[0] for it in parts if it and it[0] != red.TESTS), red.TESTS)
+        elif is_bare and not is_last:  # a bare exit status is how a command answers in the course of the work
+            continue
+        is_routine = was_fixed or (not is_last and (is_red_test or is_bare))
+        yield _Error(
+            Occurrence(run, number, line or None), name, last_worked.get(name, 0) > number, is_last, job, is_routine
+        )
 
 
 def _claim_of_success(error: Occurrence) -> Occurrence | None:

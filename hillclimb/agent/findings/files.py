@@ -9,12 +9,14 @@ _CENTRE = 3  # troubled steps on one file
 
 
 def detect(friction: Iterable[RawFinding]) -> Iterator[RawFinding]:
-    steps = {(seen.run.id, seen.step): seen for raw in friction for seen in raw.occurrences}
+    steps = {seen.place: seen for raw in friction for seen in raw.occurrences}
     for path, occurrences in grouped((path, seen) for seen in steps.values() for path in _paths(seen)).items():
         if len(occurrences) >= _CENTRE:
             what = "several problems involved the same file"
-            yield RawFinding(kind="file", about=(path,), what=what, quote=path, severity=0.25, occurrences=occurrences)
+            yield RawFinding(
+                kind="file", about=(path,), what=what, quote=path, severity=0.25, occurrences=occurrences, minor=True
+            )
 
 
 def _paths(seen: Occurrence) -> list[str]:
-    return paths(seen.run.steps[seen.step - 1]) if seen.step else []
+    return paths(seen.call) if seen.step else []

@@ -7,9 +7,24 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from hillclimb.agent.runs.run import Run
+from hillclimb.agent.runs.run import Run, Step
 
-Kind = Literal["failed", "check", "contrast", "expected", "block", "error", "waste", "correction", "file"]
+Kind = Literal[
+    "failed",
+    "check",
+    "contrast",
+    "expected",
+    "block",
+    "error",
+    "waste",
+    "correction",
+    "file",
+    "stale",
+    "detour",
+    "rule",
+]
+FRICTION = ("block", "error", "waste", "file")  # the kinds that say what went badly, and not why
+Place = tuple[str, int | None]  # a run's id and a step
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -40,12 +55,27 @@ class RunFinding(Struct, frozen=True, kw_only=True):
     passing: tuple[str, ...] = ()  # runs of the same tasks that went right, to compare with
     rule: HarnessLine | None = None  # the harness already says this
     advice: str = ""
+    minor: bool = False  # no change to the harness is likely to be worth it
+    muted: str | None = None  # a person's reason for muting it, which may be ""
+
+    @property
+    def needs_fix(self) -> bool:
+        return not self.minor and self.muted is None
 
 
 class Occurrence(Struct, frozen=True):
     run: Run
     step: int | None  # from 1
     text: str | None = None  # what to quote, if not the step itself
+
+    @property
+    def place(self) -> Place:
+        return self.run.id, self.step
+
+    @property
+    def call(self) -> Step:
+        """Only for an occurrence that has a step."""
+        return self.run.steps[(self.step or 0) - 1]
 
 
 class RawFinding(Struct, frozen=True, kw_only=True):
@@ -57,12 +87,18 @@ class RawFinding(Struct, frozen=True, kw_only=True):
     occurrences: Sequence[Occurrence]
     rule: HarnessLine | None = None
     advice: str = ""
+    minor: bool = False
 
     @property
     def key(self) -> str:
         """Hashed, because it is published and what it is about comes from traces."""
         digest = hashlib.sha256("\0".join(self.about).encode(errors="replace")).hexdigest()
         return f"{self.kind}-{digest[:10]}"
+
+
+def mostly_failed(occurrences: Sequence[Occurrence]) -> bool:
+    failed = {seen.run.id: seen.run.outcome == "fail" for seen in occurrences}
+    return 2 * sum(failed.values()) > len(failed)
 
 
 def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:

@@ -6,8 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from math import sqrt
 
+from msgspec.structs import replace
+
 from hillclimb.agent.findings.calls import command, leaves
-from hillclimb.agent.findings.finding import Citation, Occurrence, RawFinding, RunFinding, V, grouped
+from hillclimb.agent.findings.finding import FRICTION, Citation, Occurrence, RawFinding, RunFinding, V, grouped
+from hillclimb.agent.findings.minor import Bar
 from hillclimb.agent.runs.run import Run, Step
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
@@ -20,23 +23,38 @@ _SHORTEST_VALUE = 3  # "no" and 1 are in any text, and give nothing away
 _CITATIONS = _PASSING = 5
 _FADED = 0.25  # what a run under another harness still counts for
 _OVERCOME = 0.2  # what friction counts for in a run that passed all the same
-_FRICTION = ("error", "waste", "file")
 
 
 def rank(
-    raw_findings: Iterable[RawFinding],
+    explained: Sequence[RawFinding],
+    others: Iterable[RawFinding],
     runs: Sequence[Run],
     harness_hash: str | None,
     addressed: Mapping[str, Collection[str]],
+    muted: Mapping[str, str],
 ) -> list[RunFinding]:
     passing = grouped((run.task, run.id) for run in runs if run.task is not None and run.outcome == "pass")
-    findings = []
-    for raw in raw_findings:
+    bar, findings = Bar(runs), []
+    for raw in (*explained, *others):
         answered = set(addressed.get(raw.key, ()))
         left = (seen for seen in raw.occurrences if seen.run.id not in answered)
         if by_run := grouped((seen.run.id, seen) for seen in left):
-            findings.append(_finding(raw, by_run, passing, harness_hash))
-    return sorted(findings, key=lambda finding: (-finding.weight, finding.key))
+            minor = raw.minor or bar.is_missed(raw, [occurrences[0].run for occurrences in by_run.values()])
+            findings.append(
+                replace(_finding(raw, by_run, passing, harness_hash), minor=minor, muted=muted.get(raw.key))
+            )
+    return _in_order(findings, {raw.key for raw in explained})
+
+
+def _in_order(findings: Sequence[RunFinding], explained: Collection[str]) -> list[RunFinding]:
+    """By weight, except that what has a known cause goes ahead of all friction."""
+    friction = max((it.weight for it in findings if it.kind in FRICTION and it.needs_fix), default=0)
+
+    def place(it: RunFinding) -> tuple[bool, bool, float, bool, float, str]:
+        has_cause = it.key in explained
+        return it.minor, not it.needs_fix, -max(it.weight, friction * has_cause), not has_cause, -it.weight, it.key
+
+    return sorted(findings, key=place)
 
 
 def _finding(
@@ -66,7 +84,7 @@ def _finding(
 def _worth(raw: RawFinding, occurrences: Sequence[Occurrence], harness_hash: str | None) -> float:
     run = occurrences[0].run
     worth = 1.0
-    if raw.kind in _FRICTION:
+    if raw.kind in FRICTION and raw.kind != "block":
         worth = min(sqrt(len(occurrences)), 2) * (_OVERCOME if run.outcome == "pass" else 1)
     return worth * _FADED if _is_older(run, harness_hash) else worth
 
