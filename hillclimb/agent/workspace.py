@@ -75,6 +75,13 @@ class AgentWorkspace:
         """Those that are left to fix."""
         return [finding for finding in self.find(self.runs) if finding.needs_fix]
 
+    @cached_property
+    def muted(self) -> dict[str, str]:
+        """A person's reason, which may be "", for each muted finding's key."""
+        from hillclimb.agent.findings.mutes import muted
+
+        return muted(self.files, self.config.name)
+
     def find(
         self, runs: Sequence[Run], harness: Mapping[str, str] | None = None, *, are_recorded: bool = True
     ) -> "list[RunFinding]":
@@ -83,11 +90,9 @@ class AgentWorkspace:
         from hillclimb.agent.findings import find
         from hillclimb.agent.findings.addressed import addressed
         from hillclimb.agent.findings.finding import RunFinding
-        from hillclimb.agent.findings.mutes import muted
 
         texts, hashed, checks = harness or self.harness, hash_of(self.harness_blobs), self.config.checks
         done = addressed(self.files, self.config.name) if are_recorded else {}
-        mutes = muted(self.files, self.config.name)
         search = partial(
             find,
             runs,
@@ -96,12 +101,12 @@ class AgentWorkspace:
             checks=checks,
             checks_place=self.config.place("checks"),
             addressed=done,
-            muted=mutes,
+            muted=self.muted,
         )
         if not self.pins:
             return search()
         # A team's sessions are many, and mostly the same as last time.
-        scope = runs, dict(texts), hashed, checks, {key: sorted(ids) for key, ids in done.items()}, mutes
+        scope = runs, dict(texts), hashed, checks, {key: sorted(ids) for key, ids in done.items()}, self.muted
         return remembered(self.files.repo, f"findings-of-{self.config.name}", scope, list[RunFinding], search)
 
     def warnings(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -69,11 +68,9 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
 )
 @options.mine
 @click.option("--all", "everything", is_flag=True, help="Show minor and muted findings too, and more examples.")
-@click.option(
-    "--mute", metavar="KEY_OR_NUMBER", callback=options.nonblank, help="Hide a finding, and propose nothing for it."
-)
+@click.option("--mute", metavar="KEY", callback=options.nonblank, help="Hide a finding, and propose nothing for it.")
 @click.option("--because", metavar="TEXT", help="Why you mute it.")
-@click.option("--unmute", metavar="KEY_OR_NUMBER", callback=options.nonblank, help="Take a mute back.")
+@click.option("--unmute", metavar="KEY", callback=options.nonblank, help="Take a mute back.")
 @options.json
 def findings(
     paths: tuple[Path, ...],
@@ -93,7 +90,7 @@ def findings(
     \b
       hillclimb findings
       hillclimb findings logs/ --harness prompt.md
-      hillclimb findings --mute 2 --because "The hook is meant to stop that."
+      hillclimb findings --mute block-5d41402abc --because "The hook is meant to stop that."
     """
     from hillclimb.cli import context
     from hillclimb.commands.findings import of_loops, of_runs
@@ -102,10 +99,10 @@ def findings(
 
     if because is not None and not mute:
         raise click.UsageError("--because goes with --mute.")
-    if wanted := mute or unmute:
+    if key := mute or unmute:
         if (mute and unmute) or paths or harness_files or mine or everything:
             raise click.UsageError("Give one of --mute and --unmute, and no FILE, --harness, --mine or --all.")
-        _mute(loop_name, wanted, because or "", is_muted=bool(mute), as_json=as_json)
+        _mute(loop_name, key.strip(), (because or "").strip(), is_muted=bool(mute), as_json=as_json)
         return
     harness = {name: decode(name, data) for name, data in map(context.read_argument, harness_files)}
     runs = context.read_runs(paths) if paths else None
@@ -124,31 +121,18 @@ def findings(
         emit({"loops": [loop.data for loop in found]})
     else:
         say("\n\n".join("\n".join(loop.lines) for loop in found))
-        _remember({loop.data["loop"]: loop.screen for loop in found if loop.screen})
 
 
-def _remember(screens: dict[str, list[tuple[str, str]]]) -> None:
-    """Any list replaces the last, so that a number never means one that was shown before it."""
+def _mute(loop_name: str | None, key: str, because: str, *, is_muted: bool, as_json: bool) -> None:
     from hillclimb.cli import context
-    from hillclimb.commands.mute import remember
-    from hillclimb.errors import InputError
-    from hillclimb.services.git.files import WorkTree
+    from hillclimb.commands.mute import mute, unmute
 
-    with suppress(InputError):  # files of runs need no repository
-        remember(WorkTree(context.repo().root), screens)
-
-
-def _mute(loop_name: str | None, wanted: str, because: str, *, is_muted: bool, as_json: bool) -> None:
-    from hillclimb.cli import context
-    from hillclimb.commands.mute import mute
-    from hillclimb.text.escape import one_line
-
-    done = mute(*context.agent_on_disk(loop_name), wanted.strip(), because.strip(), is_muted=is_muted)
+    space, files = context.agent_on_disk(loop_name)
+    done = mute(space, files, key, because) if is_muted else unmute(space, files, key)
     if as_json:
         emit(done)
     else:
-        say(one_line(f"{'Muted' if is_muted else 'Unmuted'} {done['key']}. {done['summary'] or ''}"))
-        say(f"Commit {done['path']}")
+        say(f"{'Muted' if is_muted else 'Unmuted'} {key}. A pass follows this once you commit {done['path']}")
 
 
 @click.command(short_help="Write an HTML page on how the loops are doing.")

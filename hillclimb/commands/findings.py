@@ -17,7 +17,6 @@ class LoopFindings(NamedTuple):
     data: dict[str, Any]  # for --json
     lines: list[str]  # for a person
     warnings: Sequence[str] = ()
-    screen: list[tuple[str, str]] | None = None  # the key and summary of each numbered finding that can be muted
 
 
 def of_runs(runs: list[Run], harness: Mapping[str, str], *, everything: bool) -> LoopFindings:
@@ -54,7 +53,7 @@ def _of_agent(
     everything: bool,
     name_loop: bool,
 ) -> LoopFindings:
-    from hillclimb.agent.findings.display import display, on_screen
+    from hillclimb.agent.findings.display import display
     from hillclimb.agent.workspace import AgentWorkspace
 
     space, warnings = AgentWorkspace(config, files), []
@@ -62,13 +61,10 @@ def _of_agent(
     if given is None:
         warnings = space.warnings() + [f"No run is recorded in {config.sources}. {space.how_to_add}"] * (not runs)
     found = space.find(runs, harness, are_recorded=given is None)
-    heading, *lines = display(runs, found, everything=everything)
+    mute = f"hillclimb findings{f' --loop {config.name}' * name_loop} --mute KEY" if given is None else None
+    heading, *lines = display(runs, found, everything=everything, mute_command=mute)
     data = {"loop": config.name, "runs": len(runs), "findings": found}
-    if screen := [(it.key, it.summary) for it in on_screen(found, everything=everything)]:
-        loop = f" --loop {config.name}" * name_loop
-        lines += [""] * (len(screen) == len(found))
-        lines.append(f'Not worth fixing? hillclimb findings{loop} --mute NUMBER --because "..."')
-    return LoopFindings(data, [f"{config.name}: {heading}", *lines], warnings, screen)
+    return LoopFindings(data, [f"{config.name}: {heading}", *lines], warnings)
 
 
 def _of_ranker(config: RankerConfig, files: Files, everything: bool) -> LoopFindings:

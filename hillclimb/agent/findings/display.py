@@ -13,21 +13,23 @@ _WIDTH = 120
 _INDENT = " " * 3
 
 
-def on_screen(findings: Sequence[RunFinding], *, everything: bool) -> list[RunFinding]:
-    """Those that get a number, in its order."""
-    return list(findings) if everything else [finding for finding in findings if finding.needs_fix][:_SCREEN]
-
-
-def display(runs: Sequence[Run], findings: Sequence[RunFinding], *, everything: bool) -> list[str]:
-    shown = on_screen(findings, everything=everything)
-    lines = [_heading(runs, findings)]
+def display(
+    runs: Sequence[Run], findings: Sequence[RunFinding], *, everything: bool, mute_command: str | None = None
+) -> list[str]:
+    """Only a loop's own findings have a `mute_command`, and only they need their keys shown."""
+    shown = findings if everything else [finding for finding in findings if finding.needs_fix][:_SCREEN]
+    lines, notes = [_heading(runs, findings)], []
     for number, finding in enumerate(shown, 1):
         lines += ["", *_entry(number, finding, everything)]
+        if mute_command:
+            lines.append(_detail(f"key: {finding.key}"))
     if left := len(findings) - len(shown):
         muted = sum(finding.muted is not None for finding in findings)
         minor = sum(finding.minor and finding.muted is None for finding in findings)
-        lines += ["", f"{left:,} more with --all{_split({'minor': minor, 'muted': muted})}."]
-    return lines
+        notes.append(f"{left:,} more with --all{_split({'minor': minor, 'muted': muted})}.")
+    if shown and mute_command:
+        notes.append(f"To hide one that is not worth fixing: {mute_command}")
+    return [*lines, "", *notes] if notes else lines
 
 
 def _heading(runs: Sequence[Run], findings: Sequence[RunFinding]) -> str:
@@ -46,8 +48,6 @@ def _split(counts: Mapping[str, int]) -> str:
 def _entry(number: int, finding: RunFinding, everything: bool) -> Iterator[str]:
     mark = "[muted] " if finding.muted is not None else "[minor] " if finding.minor else ""
     yield from textwrap.wrap(f"{number}. {mark}{finding.summary}", _WIDTH, subsequent_indent=_INDENT)
-    if everything:
-        yield _detail(f"key: {finding.key}")
     if finding.muted:
         yield _detail(f"muted because: {finding.muted}")
     for cited in finding.citations if everything else finding.citations[:1]:

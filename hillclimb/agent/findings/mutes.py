@@ -33,7 +33,7 @@ def muted(files: Files, loop: str) -> dict[str, str]:
     return {key: it.because for key, it in latest.items() if it.muted}
 
 
-def record(files: WorkTree, loop: str, key: str, *, is_muted: bool, because: str, summary: str) -> str:
+def record(files: WorkTree, loop: str, key: str, *, is_muted: bool, because: str = "", summary: str = "") -> str:
     """Returns the path of the new file."""
     at = now()
     mute = Mute(_VERSION, key, timestamp(at), is_muted, redact(because), summary)

@@ -43,7 +43,7 @@ _NO_MODEL = (
 def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     comparison, settings = loop.comparison(request.history), loop.base.config.model
     if not loop.space.findings:
-        return Stop("nothing-found", "The runs show no problem that is not minor, muted or already addressed.")
+        return Stop("nothing-found", "The runs show no problem, apart from any that are minor, muted or addressed.")
     if not loop.space.harness:
         return Stop("not-ready", "No committed text file matches `harness:`. Correct it, or commit the files.")
     if settings is None:
