@@ -2,18 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from hillclimb.agent.findings import (
-    blocks,
-    contrast,
-    corrections,
-    declines,
-    errors,
-    expected,
-    failed,
-    files,
-    stops,
-    waste,
-)
+from hillclimb.agent.findings import blocks, contrast, corrections, declines, errors, expected, failed, files, waste
 from hillclimb.agent.findings.checks import failed_checks
 from hillclimb.agent.findings.finding import RawFinding, RunFinding
 from hillclimb.agent.findings.rank import rank
@@ -42,13 +31,13 @@ def find(
     cited = {seen.place for raw in explained for seen in raw.occurrences}
     friction = [*blocks.detect(runs, rules, cited), *errors.detect(runs, rules, cited), *waste.detect(runs, cited)]
     raw_findings = [
+        *explained,
         *causes,
         *failed.detect(runs, causes),
         *failed_checks(runs, checks, checks_place),
         *corrections.detect(runs),
-        *stops.detect(runs),
         *declines.detect(runs),
         *friction,
         *files.detect(friction),
     ]
-    return rank(explained, raw_findings, runs, harness_hash, addressed, muted)
+    return rank(raw_findings, runs, harness_hash, addressed, muted)

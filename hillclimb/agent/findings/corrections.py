@@ -1,14 +1,22 @@
 """People's corrections: feedback on a run, interruptions, and telling the agent that it was wrong."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
+from hillclimb.agent.findings.declines import topics
 from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.shapes import shape
 from hillclimb.agent.runs.plans import APPROVED
-from hillclimb.agent.runs.run import Run, Step
+from hillclimb.agent.runs.run import Run
+from hillclimb.proof.stats import by_luck
 
 _OPENING = 300  # a correction comes first; what follows may be a pasted log
+_MANY_REPLIES = 50  # in so much talk, people will correct the agent now and then
+_SAME_RUNS = 3
+_BEYOND_CHANCE = 0.01
 # Pictures, and markup such as an editor's context, come before a person's words.
 _ATTACHED = re.compile(r"(?:\s*(?:\[image[^\]\n]*\]|<([\w-]+)[^>]*>.*?</\1>))*\s*", re.IGNORECASE | re.DOTALL)
 # Each is about the agent's work. A bare "no" or "actually" is how anyone answers a question or changes their mind.
@@ -42,7 +50,9 @@ def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
     yield from _by_wording(complaints, "a person complained", 2.0)
     turns = [seen for run in runs for seen in _replies(run)]
     rebukes = ((phrase, seen) for seen in turns if (phrase := _rebuke(seen)))
-    yield from _by_wording(rebukes, "a person corrected the agent", 1.3)
+    usual = Counter(word for seen in turns for word in _words(seen))
+    for raw in _by_wording(rebukes, "a person corrected the agent", 1.3):
+        yield replace(raw, minor=len(turns) >= _MANY_REPLIES and not _share_a_subject(raw, usual, len(turns)))
     stops = [seen for run in runs for seen in _interruptions(run)]
     approvals = sum(step.text == APPROVED for run in runs for step in run.steps)
     yield RawFinding(
@@ -57,18 +67,14 @@ def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
 
 
 def _replies(run: Run) -> Iterator[Occurrence]:
-    """What a person said once the agent had begun."""
+    """What a person said once the agent had begun. A subagent's user is another agent."""
     begun = run.continues is not None
     for number, step in enumerate(run.steps, 1):
         begun |= step.role in ("assistant", "tool")
-        if begun and (words := own_words(step)):
-            yield Occurrence(run, number, words)
-
-
-def own_words(step: Step) -> str:
-    """What a person wrote in this step, if anything. A subagent's user is another agent."""
-    words = _ATTACHED.sub("", step.text, count=1) if step.role == "user" and step.agent is None else ""
-    return "" if words.startswith("<") else words
+        if begun and step.role == "user" and step.agent is None:
+            words = _ATTACHED.sub("", step.text, count=1)
+            if not words.startswith("<"):
+                yield Occurrence(run, number, words)
 
 
 def _interruptions(run: Run) -> Iterator[Occurrence]:
@@ -88,6 +94,20 @@ def _rebuke(seen: Occurrence) -> str | None:
     was_asked = before is not None and before.role == "assistant" and "?" in before.text[-_OPENING:]
     found = _REBUKE.search(opening) or (None if was_asked else _OTHER_CHOICE.match(opening))
     return found[0] if found else None
+
+
+def _words(seen: Occurrence) -> set[str]:
+    return topics((seen.text or "")[:_OPENING])
+
+
+def _share_a_subject(raw: RawFinding, usual: Counter[str], replies: int) -> bool:
+    """Whether most name one thing, more than other replies do. A phrase such as "still failing" fits any problem."""
+    phrase, size = topics(raw.about[-1]), len(raw.occurrences)
+    mentions = grouped((word, seen.run.id) for seen in raw.occurrences for word in _words(seen) - phrase)
+    return any(
+        len(set(runs)) >= max(_SAME_RUNS, size / 2) and by_luck(len(runs), usual[word], size, replies) < _BEYOND_CHANCE
+        for word, runs in mentions.items()
+    )
 
 
 def _by_wording(said: Iterable[tuple[str, Occurrence]], what: str, severity: float) -> Iterator[RawFinding]:

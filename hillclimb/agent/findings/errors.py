@@ -3,11 +3,11 @@
 import re
 from bisect import bisect
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from hillclimb.agent.findings import missing, red
+from hillclimb.agent.findings import missing, toolchain, unpreventable
 from hillclimb.agent.findings.calls import action, calls, command, hidden_error, only_looks, paths, went_wrong
 from hillclimb.agent.findings.finding import Occurrence, Place, RawFinding, grouped
 from hillclimb.agent.findings.rules import Rulebook
@@ -22,8 +22,6 @@ _DIAGNOSTIC = re.compile(r"^\S+\.\w+[:(]\d+", re.MULTILINE)  # a place in a sour
 _START = 200  # characters of an error that a stored copy is sure to keep
 _CANNOT_START = re.compile(r"not found|no such|no module|no rule|missing script|unknown (?:flag|option|command)", re.I)
 _CONFLICT = re.compile(r"^(?:CONFLICT \(|Automatic merge failed|error: could not apply )", re.MULTILINE)
-_BAD_ARGUMENTS = "<tool_use_error>InputValidationError"  # Claude Code's check of a call against the tool's schema
-_AT_ONCE = 3  # calls
 _NO_SUCH_TOOL = re.compile(r"\btool \S+ not found|no such tool|unknown tool|not a valid tool", re.IGNORECASE)
 _STALE = "The harness names this tool, which the agent does not have. Provide it, or take it out of the harness."
 _SUCCESS = re.compile(
@@ -46,7 +44,7 @@ class _Error(Struct, frozen=True):
 def detect(runs: Sequence[Run], rules: Rulebook, explained: Collection[Place]) -> Iterator[RawFinding]:
     errors = list(_errors(runs))
     left = [error for error in errors if error.seen.place not in explained]
-    yield from red.findings((e.job, e.is_last and e.seen.run.outcome != "pass", e.seen) for e in left if e.job)
+    yield from toolchain.findings((e.job, e.is_last and e.seen.run.outcome != "pass", e.seen) for e in left if e.job)
     left = [error for error in left if not error.job]
     causes = [_conflicts(left), *missing.detect([error.seen for error in left], runs)]
     yield from causes
@@ -73,46 +71,43 @@ def _conflicts(errors: Sequence[_Error]) -> RawFinding:
 def _by_message(errors: Sequence[_Error], rules: Rulebook) -> Iterator[RawFinding]:
     for (name, form), group in grouped(((e.action, shape(e.seen.text or "")), e) for e in errors).items():
         stuck = [error for error in group if not error.overcome and error.seen.run.outcome != "pass"]
-        if len(group) > 1 or stuck:
-            says_nothing = not stuck and not any(map(str.isalpha, form))
-            yield RawFinding(
-                kind="error",
-                about=(name, form),
-                what=f"`{name}` gave an error",
-                quote=form,
-                severity=0.4 if len(group) > 1 else 0.2,
-                occurrences=[error.seen for error in group],
-                advice=_STALE if _NO_SUCH_TOOL.search(form) and rules.mentions(name) else "",
-                minor=says_nothing or 2 * sum(_tool_corrected(error.seen) for error in group) >= len(group),
-            )
-
-
-def _tool_corrected(seen: Occurrence) -> bool:
-    """Whether a tool refused, and the agent at once got on with the same file or used the tool that it was told to."""
-    step, run = seen.call, seen.run
-    if command(step):
-        return False
-    later = (it for it in islice(run.steps, seen.step, None) if it.tool and it.agent == step.agent)
-    worked = (it for it in islice((it for it in later if not it.is_cancelled), _AT_ONCE) if not went_wrong(run, it))
-    if named := paths(step):
-        return any(path.startswith(named[0]) for it in worked for path in paths(it))
-    if step.text.startswith(_BAD_ARGUMENTS):
-        return any(it.tool == step.tool for it in worked)
-    return any(it.tool != step.tool and f"use {it.tool}".lower() in step.text.lower() for it in worked)
+        if len(group) == 1 and not stuck:
+            continue
+        occurrences, quote = [error.seen for error in group], form
+        says_nothing = not stuck and not any(map(str.isalpha, form))
+        minor = says_nothing or unpreventable.is_most_of(occurrences)
+        if len({seen.text for seen in occurrences}) == 1 and all(command(seen.call) for seen in occurrences):
+            # The summary has the whole message, so the citations can show the commands.
+            quote, occurrences = occurrences[0].text or "", [replace(seen, text=None) for seen in occurrences]
+        yield RawFinding(
+            kind="error",
+            about=(name, form),
+            what=f"`{name}` gave an error",
+            quote=quote,
+            severity=0.4 if len(group) > 1 else 0.2,
+            occurrences=occurrences,
+            advice=_STALE if _NO_SUCH_TOOL.search(form) and rules.mentions(name) else "",
+            minor=minor,
+        )
 
 
 def _errors(runs: Sequence[Run]) -> Iterator[_Error]:
     judged = [(run, [(n, step, went_wrong(run, step)) for n, step in calls(run)]) for run in runs]
-    can_pass = {check for _, steps in judged for _, step, wrong in steps if not wrong for check in red.checks(step)}
+    can_pass = {
+        check for _, steps in judged for _, step, wrong in steps if not wrong for check in toolchain.checks(step)
+    }
     for run, steps in judged:
         if any(wrong for _, _, wrong in steps):
             yield from _errors_in(run, steps, can_pass)
 
 
-def _errors_in(run: Run, steps: Sequence[tuple[int, Step, bool]], can_pass: set[red.Check | None]) -> Iterator[_Error]:
+def _errors_in(
+    run: Run, steps: Sequence[tuple[int, Step, bool]], can_pass: set[toolchain.Check | None]
+) -> Iterator[_Error]:
     worked = [(number, step) for number, step, wrong in steps if not wrong]
     last_worked = {action(step): number for number, step in worked}
-    last_passed = {check: number for number, step in worked for check in red.checks(step)}
+    last_passed = {check: number for number, step in worked for check in toolchain.checks(step)}
+    last_ran = {command(step): number for number, step in worked}
     edits = [number for number, step, _ in steps if not only_looks(step) and paths(step)]
     for number, step, wrong in steps:
         if not wrong or step.block:
@@ -121,19 +116,22 @@ def _errors_in(run: Run, steps: Sequence[tuple[int, Step, bool]], can_pass: set[
         if name in _ANSWERS_BY_STATUS and not line.startswith(f"{name}:"):
             continue
         is_last, is_bare = number == steps[-1][0], bool(step.text) and not line
-        parts, edit = red.checks(step), bisect(edits, number)
+        parts, given = toolchain.checks(step), command(step)
         check = next(filter(None, reversed(parts)), None)
-        was_fixed = check is not None and edit < len(edits) and edits[edit] < last_passed.get(check, 0)
+        passed = last_passed.get(check, 0) if check else last_ran.get(given, 0) if given else 0
+        was_fixed = bisect(edits, number) < bisect(edits, passed - 1)
         # A check that could not start is no verdict on the code, and the harness may be why.
         has_run = bool(parts and parts[-1]) and (is_bare or check in can_pass) and not _CANNOT_START.search(line)
         job = None
         if is_red_test:
-            job = red.TESTS
+            job = toolchain.TESTS
         elif check and (was_fixed or has_run or _DIAGNOSTIC.search(f"{line}\n{step.text[:_START]}")):
-            job = next((it[0] for it in parts if it and it[0] != red.TESTS), red.TESTS)
+            job = next((it[0] for it in parts if it and it[0] != toolchain.TESTS), toolchain.TESTS)
+        elif was_fixed and given and toolchain.may_check(given) and not _CANNOT_START.search(line):
+            job = toolchain.OTHER
         elif is_bare and not is_last:  # a bare exit status is how a command answers in the course of the work
             continue
-        is_routine = was_fixed or (not is_last and (is_red_test or is_bare))
+        is_routine = (was_fixed and job is not None) or (not is_last and (is_red_test or is_bare))
         yield _Error(
             Occurrence(run, number, line or None), name, last_worked.get(name, 0) > number, is_last, job, is_routine
         )

@@ -23,6 +23,7 @@ Kind = Literal[
     "detour",
     "rule",
 ]
+EXPLAINED = ("stale", "detour", "rule")  # the kinds that name what to change in the harness
 FRICTION = ("block", "error", "waste", "file")  # the kinds that say what went badly, and not why
 Place = tuple[str, int | None]  # a run's id and a step
 

@@ -9,8 +9,17 @@ from math import sqrt
 from msgspec.structs import replace
 
 from hillclimb.agent.findings.calls import command, leaves
-from hillclimb.agent.findings.finding import FRICTION, Citation, Occurrence, RawFinding, RunFinding, V, grouped
-from hillclimb.agent.findings.minor import Bar
+from hillclimb.agent.findings.finding import (
+    EXPLAINED,
+    FRICTION,
+    Citation,
+    Occurrence,
+    RawFinding,
+    RunFinding,
+    V,
+    grouped,
+)
+from hillclimb.agent.findings.rarity import Rarity
 from hillclimb.agent.runs.run import Run, Step
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
@@ -26,35 +35,27 @@ _OVERCOME = 0.2  # what friction counts for in a run that passed all the same
 
 
 def rank(
-    explained: Sequence[RawFinding],
-    others: Iterable[RawFinding],
+    raw_findings: Iterable[RawFinding],
     runs: Sequence[Run],
     harness_hash: str | None,
     addressed: Mapping[str, Collection[str]],
     muted: Mapping[str, str],
 ) -> list[RunFinding]:
     passing = grouped((run.task, run.id) for run in runs if run.task is not None and run.outcome == "pass")
-    bar, findings = Bar(runs), []
-    for raw in (*explained, *others):
+    rarity, findings = Rarity(runs), []
+    for raw in raw_findings:
         answered = set(addressed.get(raw.key, ()))
         left = (seen for seen in raw.occurrences if seen.run.id not in answered)
         if by_run := grouped((seen.run.id, seen) for seen in left):
-            minor = raw.minor or bar.is_missed(raw, [occurrences[0].run for occurrences in by_run.values()])
-            findings.append(
-                replace(_finding(raw, by_run, passing, harness_hash), minor=minor, muted=muted.get(raw.key))
-            )
-    return _in_order(findings, {raw.key for raw in explained})
+            minor = raw.minor or rarity.is_rare(raw, [occurrences[0].run for occurrences in by_run.values()])
+            finding = _finding(raw, by_run, passing, harness_hash)
+            findings.append(replace(finding, minor=minor, muted=muted.get(raw.key)))
+    return sorted(findings, key=_order)
 
 
-def _in_order(findings: Sequence[RunFinding], explained: Collection[str]) -> list[RunFinding]:
-    """By weight, except that what has a known cause goes ahead of all friction."""
-    friction = max((it.weight for it in findings if it.kind in FRICTION and it.needs_fix), default=0)
-
-    def place(it: RunFinding) -> tuple[bool, bool, float, bool, float, str]:
-        has_cause = it.key in explained
-        return it.minor, not it.needs_fix, -max(it.weight, friction * has_cause), not has_cause, -it.weight, it.key
-
-    return sorted(findings, key=place)
+def _order(finding: RunFinding) -> tuple[bool, bool, int, float, str]:
+    explained_runs = len(finding.runs) if finding.kind in EXPLAINED else 0
+    return finding.minor, finding.muted is not None, -explained_runs, -finding.weight, finding.key
 
 
 def _finding(

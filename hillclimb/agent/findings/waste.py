@@ -41,7 +41,7 @@ def detect(runs: Sequence[Run], explained: Collection[Place]) -> Iterator[RawFin
         yield RawFinding(
             kind="waste", about=("repeat", name), what=what, severity=0.3, occurrences=occurrences, minor=minor
         )
-    undone = [Occurrence(run, number) for run in runs for number in _undoings(run)]
+    undone = [Occurrence(run, number) for run in runs for number in _undoings(run) if (run.id, number) not in explained]
     yield RawFinding(
         kind="waste",
         about=("undo",),

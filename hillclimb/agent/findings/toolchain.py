@@ -9,8 +9,9 @@ from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.runs.run import Step
 
 TESTS = "the tests"
+OTHER = "another command"  # it passed after an edit
 JOBS = {
-    "the linter": re.compile(r"\w*lint|vet|ruff|clippy|flake8|rubocop|staticcheck"),
+    "the linter": re.compile(r"\w*lint|vet|ruff|clippy|flake8|rubocop|staticcheck|biome|prettier|(?:go|rust)?fmt"),
     "the build": re.compile(r"build|compile|tsc|typecheck|mypy|pyright"),
     TESTS: re.compile(r"(?:py|vi|unit|c)?tests?|jest|rspec|mocha|phpunit"),
 }
@@ -31,11 +32,17 @@ def _checks(line: str) -> tuple[Check | None, ...]:
     return tuple(_check(part.strip()) for part in line.partition("|")[0].replace("2>&1", "").split("&&"))
 
 
+def may_check(line: str) -> bool:
+    """Whether the command could be a project's own check, under a name that tells nothing."""
+    return not _RUNS_NO_CHECK.fullmatch(line.split(maxsplit=1)[0].rpartition("/")[2])
+
+
 def _check(part: str) -> Check | None:
-    program, *rest = part.split(maxsplit=_NAMING)[:_NAMING] or [""]
-    if _RUNS_NO_CHECK.fullmatch(program := program.rpartition("/")[2]):
+    if not part or not may_check(part):
         return None
-    names = [name for word in (program, *rest) if "/" not in word for name in re.split(r"[-:_.]", word)]
+    program, *rest = part.split(maxsplit=_NAMING)[:_NAMING]
+    named = (program.rpartition("/")[2], *rest)
+    names = [name for word in named if "/" not in word for name in re.split(r"[-:_.]", word)]
     return next(((job, part) for name in names for job, pattern in JOBS.items() if pattern.fullmatch(name)), None)
 
 
