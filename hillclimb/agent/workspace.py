@@ -131,7 +131,15 @@ class AgentWorkspace:
 
     @cached_property
     def findings(self) -> "list[RunFinding]":
-        return self.find(self.runs)
+        """Those that are left to fix."""
+        return [finding for finding in self.find(self.runs) if finding.needs_fix]
+
+    @cached_property
+    def muted(self) -> dict[str, str]:
+        """A person's reason, which may be "", for each muted finding's key."""
+        from hillclimb.agent.findings.mutes import muted
+
+        return muted(self.files, self.config.name)
 
     def find(
         self, runs: Sequence[Run], harness: Mapping[str, str] | None = None, *, are_recorded: bool = True
@@ -152,11 +160,12 @@ class AgentWorkspace:
             checks=checks,
             checks_place=self.config.place("checks"),
             addressed=done,
+            muted=self.muted,
         )
         if not self.pins:
             return search()
         # A team's sessions are many, and mostly the same as last time.
-        scope = runs, dict(texts), hashed, checks, {key: sorted(ids) for key, ids in done.items()}
+        scope = runs, dict(texts), hashed, checks, {key: sorted(ids) for key, ids in done.items()}, self.muted
         return remembered(self.files.repo, f"findings-of-{self.config.name}", scope, list[RunFinding], search)
 
     def warnings(self) -> list[str]:

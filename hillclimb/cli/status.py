@@ -67,7 +67,10 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
     help="The agent's instructions, to look for rules that were broken. May be repeated.",
 )
 @options.mine
-@click.option("--all", "everything", is_flag=True, help="Show every finding and more examples.")
+@click.option("--all", "everything", is_flag=True, help="Show minor and muted findings too, and more examples.")
+@click.option("--mute", metavar="KEY", callback=options.nonblank, help="Hide a finding, and propose nothing for it.")
+@click.option("--because", metavar="TEXT", help="Why you mute it.")
+@click.option("--unmute", metavar="KEY", callback=options.nonblank, help="Take a mute back.")
 @options.json
 def findings(
     paths: tuple[Path, ...],
@@ -75,6 +78,9 @@ def findings(
     harness_files: tuple[Path, ...],
     mine: bool,
     everything: bool,
+    mute: str | None,
+    because: str | None,
+    unmute: str | None,
     as_json: bool,
 ) -> None:
     """List the items that a ranker sorts wrongly, or what goes wrong in an agent's runs, worst first.
@@ -84,12 +90,20 @@ def findings(
     \b
       hillclimb findings
       hillclimb findings logs/ --harness prompt.md
+      hillclimb findings --mute block-5d41402abc --because "The hook is meant to stop that."
     """
     from hillclimb.cli import context
     from hillclimb.commands.findings import of_loops, of_runs
     from hillclimb.services.git.files import WorkTree
     from hillclimb.text.decoding import decode
 
+    if because is not None and not mute:
+        raise click.UsageError("--because goes with --mute.")
+    if key := mute or unmute:
+        if (mute and unmute) or paths or harness_files or mine or everything:
+            raise click.UsageError("Give one of --mute and --unmute, and no FILE, --harness, --mine or --all.")
+        _mute(loop_name, key.strip(), (because or "").strip(), is_muted=bool(mute), as_json=as_json)
+        return
     harness = {name: decode(name, data) for name, data in map(context.read_argument, harness_files)}
     runs = context.read_runs(paths) if paths else None
     if mine or not (paths or loop_name or context.is_configured()):
@@ -107,6 +121,18 @@ def findings(
         emit({"loops": [loop.data for loop in found]})
     else:
         say("\n\n".join("\n".join(loop.lines) for loop in found))
+
+
+def _mute(loop_name: str | None, key: str, because: str, *, is_muted: bool, as_json: bool) -> None:
+    from hillclimb.cli import context
+    from hillclimb.commands.mute import mute, unmute
+
+    space, files = context.agent_on_disk(loop_name)
+    done = mute(space, files, key, because) if is_muted else unmute(space, files, key)
+    if as_json:
+        emit(done)
+    else:
+        say(f"{'Muted' if is_muted else 'Unmuted'} {key}. A pass follows this once you commit {done['path']}")
 
 
 @click.command(short_help="Write an HTML page on how the loops are doing.")

@@ -34,18 +34,24 @@ def of_loops(
 ) -> list[LoopFindings]:
     """`runs` and a `harness` stand in for an agent loop's own."""
     config = read_config(files)
+    several = len(config.loops) > 1
     if runs is not None or harness:
-        return [_of_agent(config.agent_loop(loop_name), files, runs, harness, everything)]
+        return [_of_agent(config.agent_loop(loop_name), files, runs, harness, everything, several)]
     return [
         _of_ranker(loop, files, everything)
         if isinstance(loop, RankerConfig)
-        else _of_agent(loop, files, None, {}, everything)
+        else _of_agent(loop, files, None, {}, everything, several)
         for loop in ([config.loop(loop_name)] if loop_name else config.loops.values())
     ]
 
 
 def _of_agent(
-    config: AgentConfig, files: Files, given: list[Run] | None, harness: Mapping[str, str], everything: bool
+    config: AgentConfig,
+    files: Files,
+    given: list[Run] | None,
+    harness: Mapping[str, str],
+    everything: bool,
+    name_loop: bool,
 ) -> LoopFindings:
     from hillclimb.agent.findings.display import display
     from hillclimb.agent.workspace import AgentWorkspace
@@ -56,7 +62,8 @@ def _of_agent(
         warnings = space.harness_warnings() + space.warnings()
         warnings += [f"No run is recorded in {config.sources}. {space.how_to_add}"] * (not runs)
     found = space.find(runs, harness, are_recorded=given is None)
-    heading, *lines = display(runs, found, everything=everything)
+    mute = f"hillclimb findings{f' --loop {config.name}' * name_loop} --mute KEY" if given is None else None
+    heading, *lines = display(runs, found, everything=everything, mute_command=mute)
     data = {"loop": config.name, "runs": len(runs), "findings": found}
     return LoopFindings(data, [f"{config.name}: {heading}", *lines], warnings)
 

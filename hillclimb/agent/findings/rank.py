@@ -6,8 +6,20 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from math import sqrt
 
+from msgspec.structs import replace
+
 from hillclimb.agent.findings.calls import command, leaves
-from hillclimb.agent.findings.finding import EVERY_FINDING, Citation, Occurrence, RawFinding, RunFinding, V, grouped
+from hillclimb.agent.findings.finding import (
+    EXPLAINED,
+    FRICTION,
+    Citation,
+    Occurrence,
+    RawFinding,
+    RunFinding,
+    V,
+    grouped,
+)
+from hillclimb.agent.findings.rarity import Rarity
 from hillclimb.agent.runs.run import Run, Step
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
@@ -20,7 +32,6 @@ _SHORTEST_VALUE = 3  # "no" and 1 are in any text, and give nothing away
 _CITATIONS = _PASSING = 5
 _FADED = 0.25  # what a run under another harness still counts for
 _OVERCOME = 0.2  # what friction counts for in a run that passed all the same
-_FRICTION = ("error", "waste", "file")
 
 
 def rank(
@@ -28,16 +39,23 @@ def rank(
     runs: Sequence[Run],
     harness_hash: str | None,
     addressed: Mapping[str, Collection[str]],
+    muted: Mapping[str, str],
 ) -> list[RunFinding]:
     passing = grouped((run.task, run.id) for run in runs if run.task is not None and run.outcome == "pass")
-    settled = set(addressed.get(EVERY_FINDING, ()))
-    findings = []
+    rarity, findings = Rarity(runs), []
     for raw in raw_findings:
         answered = set(addressed.get(raw.key, ()))
-        left = (seen for seen in raw.occurrences if seen.run.id not in answered and seen.run.id not in settled)
+        left = (seen for seen in raw.occurrences if seen.run.id not in answered)
         if by_run := grouped((seen.run.id, seen) for seen in left):
-            findings.append(_finding(raw, by_run, passing, harness_hash))
-    return sorted(findings, key=lambda finding: (-finding.weight, finding.key))
+            minor = raw.minor or rarity.is_rare(raw, [occurrences[0].run for occurrences in by_run.values()])
+            finding = _finding(raw, by_run, passing, harness_hash)
+            findings.append(replace(finding, minor=minor, muted=muted.get(raw.key)))
+    return sorted(findings, key=_order)
+
+
+def _order(finding: RunFinding) -> tuple[bool, bool, int, float, str]:
+    explained_runs = len(finding.runs) if finding.kind in EXPLAINED else 0
+    return finding.minor, finding.muted is not None, -explained_runs, -finding.weight, finding.key
 
 
 def _finding(
@@ -67,7 +85,7 @@ def _finding(
 def _worth(raw: RawFinding, occurrences: Sequence[Occurrence], harness_hash: str | None) -> float:
     run = occurrences[0].run
     worth = 1.0
-    if raw.kind in _FRICTION:
+    if raw.kind in FRICTION and raw.kind != "block":
         worth = min(sqrt(len(occurrences)), 2) * (_OVERCOME if run.outcome == "pass" else 1)
     return worth * _FADED if _is_older(run, harness_hash) else worth
 
