@@ -217,6 +217,11 @@ def test_an_unknown_agent_or_one_with_no_file_reads_everything(run_format):
     assert not {"skills/ship/SKILL.md", "web/CLAUDE.md", "api.md"} & set(always)
 
 
+@pytest.mark.parametrize(("override", "main"), [(RULE, "AGENTS.override.md"), ("\n", "AGENTS.md")])
+def test_codex_loads_an_override_in_place_of_its_usual_file(override, main):
+    assert readers.always_read_by(codex.FORMAT, {"AGENTS.md": RULE, "AGENTS.override.md": override}, {}) == (main,)
+
+
 def test_a_main_file_outside_the_harness_still_says_who_reads_what(make):
     files = {"AGENTS.md": RULE, "CLAUDE.md": "@AGENTS.md\n", ".claude/skills/ship/SKILL.md": SKILL}
     space = spaces(link(make(loop_files(["AGENTS.md", ".claude"]) | files), {"GEMINI.md": "AGENTS.md"}))[0]

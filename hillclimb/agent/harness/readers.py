@@ -17,6 +17,7 @@ class Agent(NamedTuple):
     rules: tuple[str, ...]  # loaded where they apply
     others: tuple[str, ...]  # skills, commands, subagents and settings
     expands_imports: bool = False  # otherwise it has to open them itself
+    loads_one_main: bool = False  # the first that is not empty
 
     @property
     def patterns(self) -> tuple[str, ...]:
@@ -36,6 +37,7 @@ AGENTS = (
         ("AGENTS.override.md", "AGENTS.md"),
         ("**/AGENTS.md", "**/AGENTS.override.md"),
         (".codex", "**/.agents/skills"),
+        loads_one_main=True,
     ),
     Agent(("gemini-cli",), ("GEMINI.md",), ("**/GEMINI.md",), (".gemini", ".agents/skills"), expands_imports=True),
     Agent(
@@ -86,6 +88,8 @@ def _agent_of(run_format: str) -> Agent | None:
 
 def _always(agent: Agent, texts: Texts, links: Links) -> list[str]:
     paths = [path for name in agent.main for path in _matching([name], texts, links)]
+    if agent.loads_one_main:
+        paths = [path for path in paths if texts[path].strip()][:1] or paths[-1:]
     if "**/.claude/rules" in agent.rules:
         rules = _matching([".claude/rules/**/*.md"], texts, links)
         paths += [path for path in rules if front_matter.setting(texts[path], "paths") is None]
