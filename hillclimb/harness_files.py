@@ -45,7 +45,15 @@ class HarnessFiles:
     @cached_property
     def lessons(self) -> str | None:
         """Where the lessons file is, or is to be written. None behind a link that is not followed."""
-        path = self.loop.lessons and links.resolve(self.loop.lessons, self.links)
+        return self._written_at(self.loop.lessons)
+
+    @cached_property
+    def guards(self) -> str | None:
+        """Likewise."""
+        return self._written_at(self.loop.guards)
+
+    def _written_at(self, name: str | None) -> str | None:
+        path = name and links.resolve(name, self.links)
         return path if path and (globs.matches(path, self.loop.harness) or self.is_linked(path)) else None
 
     def names(self, path: str) -> list[str]:

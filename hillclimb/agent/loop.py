@@ -13,6 +13,9 @@ from hillclimb.agent.eval.judge import Judge
 from hillclimb.agent.eval.power import can_decide
 from hillclimb.agent.eval.shards import Sharding
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.fixes import kind as fixes
+from hillclimb.agent.fixes.trouble import KINDS, Fix
+from hillclimb.agent.guards import file as guards_file
 from hillclimb.agent.harness import structure
 from hillclimb.agent.lessons import consolidate, retire
 from hillclimb.agent.lessons.audit import LessonAudit
@@ -79,17 +82,18 @@ class AgentLoop:
     def survey(self) -> Survey:
         found, refuted = self.space.findings, self.audit.with_verdict("harms")
         harms = (Finding(self.audit.harm_of(lesson), 1) for lesson in refuted)
-        return Survey(
-            len({run for it in found for run in it.runs}), (*harms, *map(_brief, found[:_FINDINGS])), len(refuted)
-        )
+        regressions = len(refuted) + sum(bool(it.fix) for it in self.space.search.next_steps)
+        residual = len({run for it in found for run in it.runs})
+        return Survey(residual, (*harms, *map(_brief, found[:_FINDINGS])), regressions)
 
     def standings(self, history: History) -> list[Standing]:
-        return self.audit.standings(history)
+        return [*self.audit.standings(history), *self.space.search.standings]
 
     def propose(self, request: ProposeRequest) -> Proof | Stop:
         match request.proposer:
             case "audit":
-                return retire.propose(self, request)
+                retirement = retire.propose(self, request)
+                return retirement if isinstance(retirement, Proof) else fixes.propose(self, request) or retirement
             case "consolidate":
                 return consolidate.propose(self, request)
             case "ablate":
@@ -98,10 +102,18 @@ class AgentLoop:
                 return ablate.propose(self, request)
         if isinstance(retirement := retire.propose(self, request), Proof):
             return retirement
-        return proposer.propose(self, request)
+        return fixes.propose(self, request) or proposer.propose(self, request)
 
     def objection(self, change: Change, proposer: str) -> str | None:
+        if (path := self.space.covered.guards) in change.files:
+            try:
+                guards_file.read(path, change.files[path] or b"")
+            except InputError as error:
+                return str(error)
         return structure.objection(self.space.covered, change, proposer)
+
+    def changes_only_guards(self, change: Change) -> bool:
+        return list(change.files) == [self.space.covered.guards]
 
     def kind_of(self, stored: Proof | Receipt) -> ProposalKind:
         match stored.kind:
@@ -111,6 +123,8 @@ class AgentLoop:
                 return RetireLesson(self, typed(stored.results, Results))
             case ConsolidateLessons.name:
                 return ConsolidateLessons(self, typed(stored.results, Results))
+            case name if name in KINDS and name == stored.results.get("kind"):
+                return fixes.NoteOrGuard(self, typed(stored.results, Fix))
         raise unknown_kind(stored)
 
     def questions(self, history: History) -> list[Question]:
@@ -121,6 +135,8 @@ class AgentLoop:
     ) -> Proof | Stop:
         if stop := self._refused({"The change": change}):
             return stop
+        if self.changes_only_guards(change) and not sharding:
+            return fixes.replay(self, change)
         comparison = self._eval(history, fresh=fresh) if sharding or self._judge else None
         measured = comparison.measure(change, "all", budget, sharding) if comparison else None
         return proof_of(self._by_person("the patch", change), measured, budget)
@@ -152,7 +168,7 @@ class AgentLoop:
         names = [pattern for pattern in self.config.patterns if globs.root(pattern) == pattern]
         covered = self.space.covered
         known = [name for path in (*self._harness_files, *covered.links) for name in covered.names(path)]
-        known += [*self._uncommitted, self.config.lessons or ""]
+        known += [*self._uncommitted, self.config.lessons or "", self.config.guards or ""]
         place = self.config.place("harness")
         return [f"{place}: there is no {name}. Correct the path." for name in names if not globs.select(known, [name])]
 

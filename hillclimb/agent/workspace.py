@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hillclimb.agent import runs as run_files
 from hillclimb.agent.harness import imports, readers
 from hillclimb.agent.harness.markdown import is_markdown
+from hillclimb.agent.later import LaterRuns
 from hillclimb.agent.runs import Run, feedback, identity, refs
 from hillclimb.base import Base, hash_of, read_config
 from hillclimb.config import AgentConfig
@@ -15,13 +16,15 @@ from hillclimb.errors import InputError
 from hillclimb.harness_files import HarnessFiles
 from hillclimb.services.cache import remembered
 from hillclimb.services.git import pins
-from hillclimb.services.git.files import Files, is_data
+from hillclimb.services.git.files import Files, Tree, is_data
 from hillclimb.services.git.links import resolve
 from hillclimb.text import globs, name_some
 from hillclimb.text.decoding import as_text, decode
 
 if TYPE_CHECKING:
     from hillclimb.agent.findings.finding import RunFinding
+    from hillclimb.agent.fixes.search import Search
+    from hillclimb.agent.guards.guard import Guard
 
 
 class AgentWorkspace:
@@ -77,9 +80,36 @@ class AgentWorkspace:
 
     @cached_property
     def harness(self) -> dict[str, str]:
-        """The texts that a patch may change, by path, with the lessons file even if it is yet to be written."""
-        texts, lessons = harness_texts(self.files.read_all(self.covered.paths)), self.covered.lessons
+        """The texts that a patch may change, by path, with the lessons file even if it is yet to be written.
+
+        The guards file is not among them, since no agent reads it.
+        """
+        paths = [path for path in self.covered.paths if path != self.covered.guards]
+        texts, lessons = harness_texts(self.files.read_all(paths)), self.covered.lessons
         return texts | ({lessons: texts.get(lessons, "")} if lessons else {})
+
+    @cached_property
+    def guards(self) -> "list[Guard]":
+        from hillclimb.agent.guards import file
+
+        path = self.covered.guards
+        return file.read(path, self.files.read(path) or b"") if path else []
+
+    @cached_property
+    def commit(self) -> str | None:
+        """Whose history tells when a line or a proposal arrived."""
+        return self.files.commit if isinstance(self.files, Tree) else self.files.repo.resolve("HEAD")
+
+    @cached_property
+    def later(self) -> LaterRuns:
+        return LaterRuns(self)
+
+    @cached_property
+    def search(self) -> "Search":
+        """For notes and guards."""
+        from hillclimb.agent.fixes.search import Search
+
+        return Search(self.runs, self.instructions, self)
 
     @cached_property
     def instructions(self) -> dict[str, str]:
@@ -149,23 +179,30 @@ class AgentWorkspace:
         from hillclimb.agent.findings import find
         from hillclimb.agent.findings.addressed import addressed
         from hillclimb.agent.findings.finding import RunFinding
+        from hillclimb.agent.fixes.search import Search
 
         texts, hashed, checks = harness or self.instructions, hash_of(self.harness_blobs), self.config.checks
         done = addressed(self.files, self.config.name) if are_recorded else {}
-        search = partial(
-            find,
-            runs,
-            harness=texts,
-            harness_hash=hashed,
-            checks=checks,
-            checks_place=self.config.place("checks"),
-            addressed=done,
-            muted=self.muted,
-        )
+
+        def search() -> list[RunFinding]:
+            is_own = runs is self.runs and not harness if are_recorded else False
+            fixes = self.search if is_own else Search(runs, texts, self, are_recorded=are_recorded)
+            return find(
+                runs,
+                harness=texts,
+                harness_hash=hashed,
+                checks=checks,
+                checks_place=self.config.place("checks"),
+                addressed=done,
+                explained=fixes.findings,
+                muted=self.muted,
+            )
+
         if not self.pins:
             return search()
         # A team's sessions are many, and mostly the same as last time.
-        scope = runs, dict(texts), hashed, checks, {key: sorted(ids) for key, ids in done.items()}, self.muted
+        tree = self.commit, sorted(map(ascii, self.covered.regular)), self.config
+        scope = runs, dict(texts), hashed, tree, {key: sorted(ids) for key, ids in done.items()}, self.muted
         return remembered(self.files.repo, f"findings-of-{self.config.name}", scope, list[RunFinding], search)
 
     def warnings(self) -> list[str]:

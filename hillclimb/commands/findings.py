@@ -23,8 +23,10 @@ def of_runs(runs: list[Run], harness: Mapping[str, str], *, everything: bool) ->
     """For runs that belong to no loop."""
     from hillclimb.agent.findings import find
     from hillclimb.agent.findings.display import display
+    from hillclimb.agent.fixes.search import Search
 
-    found = find(runs, harness=harness, harness_hash=None, checks={}, checks_place="")
+    explained = Search(runs, harness).findings
+    found = find(runs, harness=harness, harness_hash=None, checks={}, checks_place="", explained=explained)
     lines = display(runs, found, everything=everything)
     return LoopFindings({"loop": None, "runs": len(runs), "findings": found}, lines)
 

@@ -34,6 +34,11 @@ def went_wrong(run: Run, step: Step) -> bool:
     return run.tool_errors is None and _UNFLAGGED_ERROR.match(step.text) is not None
 
 
+def found_nothing(step: Step) -> bool:
+    """Whether a search came back empty, which is how it reports a folder that is not there."""
+    return step.text.startswith(("No files found", "No matches found")) and len(step.text) < 100
+
+
 def hidden_error(step: Step) -> str | None:
     """The line of output that shows a failure, where the command line kept it from the exit status."""
     line = None if step.error or not step.text else command(step)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from hillclimb.text.yaml import YamlFile
 
 # Status 2 would stop the call, and an older hillclimb gives it for a command that it does not have.
 COMMAND = "hillclimb guard || true"
+SETTINGS_PATH = ".claude/settings.json"
 SETTINGS = {"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [{"type": "command", "command": COMMAND}]}]}}
 
 _CONFIG = ".github/hillclimb.yml"  # `config` has it too, and takes longer to import than the hook may take in all
@@ -26,12 +28,17 @@ def main(loop: str | None = None) -> None:
     """Whatever goes wrong, the call goes ahead."""
     try:
         if sys.stdin.isatty():
-            raise InputError("stdin", "this is a hook", f"Add {json.dumps(SETTINGS)} to .claude/settings.json.")
+            raise InputError("stdin", "this is a hook", f"Add {json.dumps(SETTINGS)} to {SETTINGS_PATH}.")
         if told := _answer(_request(), loop):
             answer = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": told}
             print(json.dumps({"hookSpecificOutput": answer}), flush=True)
     except Exception as error:
         print(one_line(f"warning: no guard was checked. {error}"), file=sys.stderr)
+
+
+def is_installed(settings: bytes | None) -> bool:
+    """However the program is started, as with `uvx` or `python -m`."""
+    return re.search(rb'"PreToolUse".*hillclimb[\\"\']* guard\b', settings or b"", re.DOTALL) is not None
 
 
 def _request() -> dict[str, Any]:

@@ -14,7 +14,7 @@ from hillclimb.text import globs, shell
 from hillclimb.text.shell import Command
 
 # In place of an argument's value.
-ANY, OBJECT, LIST, TEXT = "<any>", "<object>", "<list>", "<text>"
+ANY, NONE, OBJECT, LIST, TEXT = "<any>", "<none>", "<object>", "<list>", "<text>"
 SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]*")
 
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "mise")  # `run` is optional before a task's name
@@ -125,7 +125,7 @@ def written_value(value: Any) -> str:
 
 def _has(given: Any, name: str, wanted: str) -> bool:
     value = given.get(name) if isinstance(given, dict) else None
-    return value is not None and wanted in (ANY, kind_of_value(value), written_value(value))
+    return wanted == NONE if value is None else wanted in (ANY, kind_of_value(value), written_value(value))
 
 
 def _last_name(pattern: str) -> str:

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Literal
 
 from hillclimb.agent.findings.checks import check_results
+from hillclimb.agent.later import SHALLOW
 from hillclimb.agent.lessons import first_method, origins, withholding
 from hillclimb.agent.lessons.origins import Lesson
 from hillclimb.agent.lessons.withholding import METHOD, Comparison, Method, Observation, Verdict, Withholding
@@ -14,11 +15,8 @@ from hillclimb.agent.runs.run import Run
 from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
 from hillclimb.ledger.history import History
-from hillclimb.proof import receipt as receipts
 from hillclimb.proof.stats import ALPHA
-from hillclimb.services.git.files import Tree
-from hillclimb.services.git.history import Arrival, arrivals
-from hillclimb.types import Standing, timestamp
+from hillclimb.types import Standing
 
 _OUTCOME = "the outcome"
 _CHECKS_SHARE = 0.2  # of the error rate, where there are outcomes too
@@ -33,7 +31,6 @@ _STATES: dict[Verdict, Literal["probation", "confirmed", "refuted", "dormant"]] 
 class LessonAudit:
     def __init__(self, base: Base, space: AgentWorkspace, method: Method = METHOD) -> None:
         self.base, self.space, self.config, self.method = base, space, space.config, method
-        self._later: dict[str, list[Run] | None] = {}
 
     @cached_property
     def lessons(self) -> list[Lesson]:
@@ -96,7 +93,7 @@ class LessonAudit:
         )
 
     def _trial(self, lesson: Lesson) -> Withholding:
-        runs = self._runs_after(lesson.receipt.id) or []
+        runs = self.space.later.after(lesson.receipt.id) or []
         seen = [_observe(lesson, run) for run in runs]
         checks = self._checks if runs else {}
         has_outcomes = any(_score(run) is not None for run in runs) or not checks
@@ -142,8 +139,8 @@ class LessonAudit:
         return {name: {run.id: float(ok) for run, ok in zip(runs, oks, strict=True)} for name, oks in results.items()}
 
     def _observed(self, lesson: Lesson) -> str:
-        if (later := self._runs_after(lesson.receipt.id)) is None:
-            return "This shallow clone cannot tell which runs came after the merge: run `git fetch --unshallow`."
+        if (later := self.space.later.after(lesson.receipt.id)) is None:
+            return SHALLOW
         names = {run.id for run in later}
         before, after = _scores([run for run in self.space.runs if run.id not in names]), _scores(later)
         if not before or not after:
@@ -152,31 +149,6 @@ class LessonAudit:
             f"Runs scored {fmean(before):.0%} before the merge and {fmean(after):.0%} after. "
             "That is not evidence, since other things may have changed too."
         )
-
-    def _runs_after(self, proposal: str) -> list[Run] | None:
-        """In the order of their arrival, which later commits cannot reshuffle. None without the history."""
-        if proposal not in self._later:
-            self._later[proposal] = self._read_history(proposal)
-        return self._later[proposal]
-
-    def _read_history(self, proposal: str) -> list[Run] | None:
-        if (merge := self._merges.get(receipts.path(proposal))) is None:
-            return None
-        repo = self.base.repo
-        arrived = arrivals(repo, self.base.commit, self.config.traces, since=merge.commit) if self.config.traces else {}
-        known = (
-            {run.id for run in AgentWorkspace(self.config, Tree(repo, merge.commit)).in_traces} if arrived else set()
-        )
-        later = [run for run in self.space.runs if run.path in arrived and run.id not in known]
-        # Another ref's history may be cut short at any time, so there a run's own date has to do.
-        elsewhere = {run.id for run in self.space.in_refs.runs if (run.at or "") > timestamp(merge.at)}
-        dated = [run for run in self.space.runs if run.id in elsewhere - known and run.path not in arrived]
-        ordered = sorted(later, key=lambda run: arrived[run.path].order)
-        return [*ordered, *sorted(dated, key=lambda run: (run.at or "", run.id))]
-
-    @cached_property
-    def _merges(self) -> dict[str, Arrival]:
-        return arrivals(self.base.repo, self.base.commit, [receipts.FOLDER])
 
 
 def _observe(lesson: Lesson, run: Run) -> Observation:

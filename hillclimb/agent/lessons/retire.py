@@ -52,6 +52,8 @@ def _why_none(loop: "AgentLoop") -> str:
         doubtful = [it.entry.place for it in loop.audit.with_verdict("undecided") if any(faults(trials[it.id]))]
         doubt = f" But faults in how runs are recorded could hide harm at {', '.join(doubtful)}."
         return f"The runs since each merge do not show that any lesson does harm.{doubt if doubtful else ''}"
+    if loop.space.search.standings:
+        return "The sessions since each merge give no reason to add a guard, or to retire a note or a guard."
     other_way = " Measure the rest of the harness with `hillclimb ablate`." if loop.config.eval else ""
     return (
         "Nothing to audit: an audit tests only lessons that an unproven proposal added to the `lessons:` "

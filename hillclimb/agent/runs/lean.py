@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from hillclimb.agent.findings import errors
-from hillclimb.agent.findings.calls import went_wrong
+from hillclimb.agent.findings.calls import found_nothing, went_wrong
 from hillclimb.agent.findings.waste import unfinished
 from hillclimb.agent.runs.compact import clip
 from hillclimb.agent.runs.plans import APPROVED
@@ -41,7 +41,7 @@ def _step(run: Run, step: Step, removed: Counter[str]) -> Step:
     if went_wrong(run, step) or step.is_cancelled:
         shorter = (it for it in _ERROR_LENGTHS if _reading(run, step, it) == _reading(run, step, len(step.text)))
         text = clip(step.text, next(shorter, len(step.text)), removed)
-    elif _MARK.match(step.text):
+    elif _MARK.match(step.text) or found_nothing(step):
         text = step.text
     else:  # asking again about something that is still under way is no waste
         text = f"{_left_out(step.text, OUTPUT, removed)} {unfinished(step)}".strip()

@@ -1,7 +1,7 @@
 """When did a file reach the base? That dates a merge, and tells the cases that came after it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -36,3 +36,18 @@ def arrivals(repo: Repo, commit: str, patterns: Iterable[str], *, since: str | N
         elif entry not in found:
             found[entry] = Arrival(len(found), writer, at)
     return {path: arrival for path, arrival in found.items() if arrival.commit != cut_at}
+
+
+class Version(NamedTuple):
+    at: datetime
+    data: bytes  # empty where the commit deleted the file
+    is_first: bool  # its commit is where this clone's history begins
+
+
+def versions(repo: Repo, commit: str, path: str) -> Iterator[Version]:
+    """A file as it reached the base each time, newest first."""
+    log = repo.ask("log", "--first-parent", "--root", "--no-follow", "--format=%H %ct %P", commit, "--", path)
+    for line in log.splitlines():
+        writer, seconds, *parents = line.split()
+        data = repo.call("cat-file", "blob", f"{writer}:{path}").stdout
+        yield Version(datetime.fromtimestamp(int(seconds), UTC), data, not parents)

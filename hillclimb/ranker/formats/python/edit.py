@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from hillclimb.ranker.formats import splice
+from hillclimb import splice
 from hillclimb.ranker.formats.base import NotUnderstoodError, Placed
 from hillclimb.ranker.formats.python import shape
 from hillclimb.ranker.formats.python.child import PROBE
 from hillclimb.ranker.formats.python.shape import Branch, BranchPlace, FunctionShape
 from hillclimb.ranker.formats.python.source import Insertion, PythonSource, names, string_value, walk
-from hillclimb.ranker.formats.splice import NEWLINE, REST_OF_LINE
+from hillclimb.splice import NEWLINE, REST_OF_LINE
 from hillclimb.text.escape import one_line
 from hillclimb.types import Keyword
 

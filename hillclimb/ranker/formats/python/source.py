@@ -10,7 +10,7 @@ from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from hillclimb.ranker.formats.base import NotUnderstoodError
 from hillclimb.ranker.formats.python.scan import parse_quietly
-from hillclimb.ranker.formats.splice import NEWLINE
+from hillclimb.splice import NEWLINE
 
 
 class Insertion(NamedTuple):

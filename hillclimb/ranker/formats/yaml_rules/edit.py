@@ -8,11 +8,11 @@ from itertools import groupby
 import yaml
 from msgspec.structs import replace
 
-from hillclimb.ranker.formats import splice
+from hillclimb import splice
 from hillclimb.ranker.formats.base import NotUnderstoodError, Placed
-from hillclimb.ranker.formats.splice import NEWLINE, REST_OF_LINE, end_of_line, newline_of, start_of_line
 from hillclimb.ranker.formats.yaml_rules.parse import Entry, Rule, as_yaml, compose, parse_rules, read_back
 from hillclimb.ranker.formats.yaml_rules.style import JSON, YamlStyle, entry_text, rule_lines, scalar, style_of
+from hillclimb.splice import NEWLINE, REST_OF_LINE, end_of_line, newline_of, start_of_line
 from hillclimb.text.escape import one_line
 from hillclimb.text.yaml import is_null, one_or_many
 from hillclimb.types import Keyword

@@ -1,0 +1,172 @@
+"""Every recorded call, in independent sessions and in order of date, and a trouble's count among them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from hillclimb.agent.findings.calls import calls, found_nothing, went_wrong
+from hillclimb.agent.fixes.trouble import Tally, Trouble
+from hillclimb.agent.guards import MARK
+from hillclimb.agent.guards.guard import Event, Guard, events, objection
+from hillclimb.agent.guards.match import Match, ToolCall
+from hillclimb.agent.runs.run import Run, Step
+
+
+@dataclass(slots=True, eq=False)
+class Seen:
+    """One call of one run."""
+
+    run: Run
+    number: int  # of its step
+    step: Step
+    call: ToolCall
+    session: str  # shared by runs that are not independent
+    failed: bool
+    index: int  # among its run's calls
+
+    @property
+    def place(self) -> tuple[str, int]:
+        return self.run.id, self.number
+
+    @property
+    def was_stopped(self) -> bool:
+        """By a guard."""
+        return self.step.error and MARK in self.step.text[:400]
+
+    @property
+    def worked(self) -> bool:
+        return not self.failed and not self.step.block
+
+
+class Hit(NamedTuple):
+    seen: Seen
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Count:
+    hits: list[Hit]
+    uses: list[Seen]  # the calls that match, the hits among them
+    sessions: frozenset[str]  # all that could have shown it
+    newest: frozenset[str]
+    cut: str
+
+    def tally(self, sessions: frozenset[str]) -> Tally:
+        hits = [hit.seen.session for hit in self.hits if hit.seen.session in sessions]
+        return Tally(len(set(hits)), len(sessions), len(hits), sum(seen.session in sessions for seen in self.uses))
+
+    @property
+    def total(self) -> Tally:
+        return self.tally(self.sessions)
+
+
+class Recorded:
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self.runs = sorted(runs, key=lambda run: (run.at or "", run.id))
+        self._session_of = _sessions(self.runs)
+        self.calls = {run.id: list(self._calls(run)) for run in self.runs}
+        self.all = [seen for of_run in self.calls.values() for seen in of_run]
+
+    def _calls(self, run: Run) -> Iterator[Seen]:
+        for index, (number, step) in enumerate(calls(run)):
+            failed = not step.block and went_wrong(run, step)
+            yield Seen(
+                run, number, step, ToolCall(step.tool or "", step.input), self._session_of[run.id], failed, index
+            )
+
+    @cached_property
+    def newest(self) -> frozenset[str]:
+        return self._split(self.runs)[0]
+
+    @cached_property
+    def programs(self) -> Counter[str]:
+        """How many calls that worked began with each word. That tells a command from any other name."""
+        lines = (seen.call.line for seen in self.all if seen.call.line and seen.worked)
+        parts = (part.split(maxsplit=1) for line in lines for part in line[:300].replace("&&", "|").split("|"))
+        return Counter(words[0].removeprefix("./") for words in parts if words)
+
+    def matching(self, match: Match) -> list[Seen]:
+        """Less the calls that a guard stopped, which never ran."""
+        return [seen for seen in self.all if match.places(seen.call) and not seen.was_stopped]
+
+    def count(self, trouble: Trouble, among: Iterable[Run] | None = None) -> Count:
+        runs = [run for run in (self.runs if among is None else among) if run.id in self.calls and _had(trouble, run)]
+        names = {run.id for run in runs}
+        uses = [seen for seen in self.matching(trouble.match) if seen.run.id in names]
+        if trouble.must_fail:
+            uses = [seen for seen in uses if _is_known(trouble.match, seen)]
+            hits = [Hit(seen) for seen in uses if seen.failed or (trouble.match.path and found_nothing(seen.step))]
+        else:
+            hits = list(self._objections(Guard("", trouble.match, "", trouble.first, trouble.ignore), uses))
+        # A young rule's own newest third, where that is later than the newest third of all runs.
+        newest, cut = self._split(runs)
+        return Count(hits, uses, frozenset(map(self._session_of.__getitem__, names)), newest & self.newest, cut)
+
+    def before(self, seen: Seen) -> Iterator[Seen]:
+        """The run's earlier calls, newest first."""
+        of_run = self.calls[seen.run.id]
+        return (of_run[index] for index in range(seen.index - 1, -1, -1))
+
+    def after(self, seen: Seen, most: int) -> list[Seen]:
+        """The next calls of the same agent."""
+        later = self.calls[seen.run.id][seen.index + 1 : seen.index + 1 + 20 * most]
+        return [it for it in later if it.step.agent == seen.step.agent][:most]
+
+    def _objections(self, guard: Guard, uses: Sequence[Seen]) -> Iterator[Hit]:
+        for seen in uses:
+            if objected := objection(guard, seen.call, self._events_before(seen, guard.first)):
+                yield Hit(seen, objected.missing)
+
+    def _events_before(self, seen: Seen, firsts: Sequence[str]) -> Iterator[Event]:
+        """As the hook reads them from a transcript, which tells it only whether a call gave an error."""
+        done = (it for it in self.before(seen) if not it.step.error and not it.step.block)
+        return (event for it in done for event in reversed(events(it.call, firsts)))
+
+    def _split(self, runs: Sequence[Run]) -> tuple[frozenset[str], str]:
+        """The newest third of their sessions, and its first day. One that began earlier stays with the older ones."""
+        starts: dict[str, str] = {}
+        for run in runs:
+            if run.at:
+                starts[self._session_of[run.id]] = min(starts.get(self._session_of[run.id], run.at), run.at)
+        dates = sorted(starts.values())
+        cut = next((at for at in dates[len(dates) - max(1, round(len(dates) / 3)) :] if at > dates[0]), None)
+        return (frozenset(name for name, at in starts.items() if at >= cut), cut[:10]) if cut else (frozenset(), "")
+
+
+def _sessions(runs: Sequence[Run]) -> dict[str, str]:
+    """Trials of one task are one session, and so are a session and those that were forked or resumed from it."""
+    by_id = {run.id: run for run in runs}
+    found = {}
+    for run in runs:
+        root, passed = run, {run.id}
+        while root.continues in by_id and root.continues not in passed:
+            root = by_id[root.continues or ""]
+            passed.add(root.id)
+        found[run.id] = f"run {root.id}" if root.task is None else f"task {root.task}"
+    return found
+
+
+def _had(trouble: Trouble, run: Run) -> bool:
+    return (not trouble.formats or run.format in trouble.formats) and (run.at or "") >= trouble.since
+
+
+def _is_known(match: Match, seen: Seen) -> bool:
+    """Whether the record shows how it went. A command line can hide both a failure's status and its message."""
+    if seen.step.block:
+        return False
+    if seen.failed or not seen.call.line or (match.path and found_nothing(seen.step)):
+        return True
+    commands = seen.call.commands
+    places = match.places(seen.call) if match.run else range(len(commands))
+    return not any(
+        commands[place].then == "||" or "/dev/null" in commands[place].writes for place in places[: len(commands)]
+    )
+
+
+def by_session(calls: Iterable[Seen]) -> dict[str, list[Seen]]:
+    found = defaultdict(list)
+    for seen in calls:
+        found[seen.session].append(seen)
+    return dict(found)
