@@ -80,7 +80,10 @@ def _candidate(
 ) -> Candidate:
     evidence, path = gather(trouble, count, recorded), rule.line.path
     if rule.first:
-        name, title = name_for("before", *rule.match.run), f"Guard {rule.match.run[0]}: the required checks come first"
+        name, title = (
+            name_for("before", *rule.match.run),
+            f"Stop {rule.match.run[0]} until the required checks have passed",
+        )
         say = f"{path} requires `{' && '.join(rule.commands)}` before {rule.name}."
         what = f"{rule.name} came without {_either([it for it, times in evidence.skipped.items() if times])}"
     else:

@@ -9,7 +9,7 @@ from hillclimb.agent import tools
 from hillclimb.agent.findings.calls import hidden_error, named_as_look_up
 from hillclimb.agent.findings.finding import Occurrence, Place
 from hillclimb.agent.findings.rank import cite, excerpt
-from hillclimb.agent.findings.shapes import telling_line
+from hillclimb.agent.findings.shapes import shape, telling_line
 from hillclimb.agent.fixes.recorded import Count, Hit, Recorded, Seen
 from hillclimb.agent.fixes.trouble import Evidence, Example, Trouble
 from hillclimb.agent.guards.guard import events
@@ -40,7 +40,8 @@ def gather(trouble: Trouble, count: Count, recorded: Recorded, then: Mapping[Pla
     doubts = {hit.seen: [] if trouble.must_fail else list(_doubts(hit, trouble, recorded)) for hit in count.hits}
     # The newest of each kind, and no session twice.
     chosen: dict[str, Hit] = {}
-    ordered = sorted(count.hits, key=lambda hit: hit.seen.place in then)[::-1]
+    errors = _errors(count) if trouble.must_fail else {}
+    ordered = sorted(count.hits, key=lambda hit: (hit.seen.place in then, hit.seen in errors))[::-1]
     for doubt in ("",) * _EXAMPLES + (OTHER, FAILED, REFUSED, ASKED):
         fitting = (hit for hit in ordered if next(iter(doubts[hit.seen]), "") == doubt)
         if hit := next((hit for hit in fitting if hit.seen.session not in chosen), None):
@@ -51,7 +52,9 @@ def gather(trouble: Trouble, count: Count, recorded: Recorded, then: Mapping[Pla
         cut=count.cut,
         days=len({hit.seen.run.at[:10] for hit in count.hits if hit.seen.run.at}),
         all_calls=sum(seen.session in count.sessions for seen in recorded.all),
-        examples=tuple(_example(hit, trouble, then, doubts[hit.seen]) for hit in chosen.values()),
+        examples=tuple(
+            _example(hit, trouble, then, errors.get(hit.seen, ""), doubts[hit.seen]) for hit in chosen.values()
+        ),
         doubts=dict(Counter(doubt for of_one in doubts.values() for doubt in of_one).most_common()),
         doubtful=sum(map(bool, doubts.values())),
         skipped={first: sum(first in hit.missing for hit in count.hits) for first in trouble.first},
@@ -59,9 +62,15 @@ def gather(trouble: Trouble, count: Count, recorded: Recorded, then: Mapping[Pla
     )
 
 
-def _example(hit: Hit, trouble: Trouble, then: Mapping[Place, Seen], doubts: Sequence[str]) -> Example:
+def _errors(count: Count) -> dict[Seen, str]:
+    """Each call's message, if another call gave the like. In a chain, one may be only another command's output."""
+    lines = {seen: hidden_error(seen.step) or telling_line(seen.step.text) for seen, _ in count.hits}
+    shapes = Counter(map(shape, lines.values()))
+    return {seen: line for seen, line in lines.items() if len(seen.call.commands) < 2 or shapes[shape(line)] > 1}
+
+
+def _example(hit: Hit, trouble: Trouble, then: Mapping[Place, Seen], error: str, doubts: Sequence[str]) -> Example:
     seen = hit.seen
-    error = hidden_error(seen.step) or telling_line(seen.step.text) if trouble.must_fail else ""
     return Example(
         run=seen.run.id,
         step=seen.number,
@@ -80,8 +89,10 @@ def _quoted(seen: Seen, trouble: Trouble | None = None) -> str:
     if call.line is None and call.files:
         text = f"{call.tool} {call.files[0]}"
     elif trouble and trouble.match.run and (places := trouble.match.places(call)):
-        text = " ".join(call.commands[places[0]].words) if not trouble.match.unquoted else text
-    text = re.sub(r"""(?<![\w./:*-])/(?:[^\s/"']+/)+((?:[^\s/"']+/){2}[^\s/"']+)""", r"…/\1", text)
+        # A commit's message or a script would crowd out the command.
+        words = ("…" if len(word.split()) > 3 else word for word in call.commands[places[0]].words)
+        text = text if trouble.match.unquoted else " ".join(words)
+    text = re.sub(r"""(?<![\w./:*-])~?/(?:[^\s/"']+/)+((?:[^\s/"']+/){2}[^\s/"']+)""", r"…/\1", text)
     return excerpt(text, seen.run, _LENGTH)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from hillclimb.agent.guards.match import NUMBER
 from hillclimb.text.redaction import redact
 
 _MOST_WORDS, _LONGEST = 8, 100
@@ -18,7 +19,7 @@ _OVERRIDES = re.compile(
 
 
 def are_plain(words: Iterable[str]) -> bool:
-    words = list(words)
+    words = [word.replace(NUMBER, "1") for word in words]
     line = " ".join(words)
     return (
         len(words) <= _MOST_WORDS

@@ -18,6 +18,9 @@ from hillclimb.types import now, timestamp
 if TYPE_CHECKING:
     from hillclimb.agent.workspace import AgentWorkspace
 
+_PERSONAL = re.compile(r"(?:^|/)\.env\b(?!\.(?:example|sample))|\.local\b")  # often ignored on each machine alone
+_ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")
+
 
 class Project:
     def __init__(self, texts: Mapping[str, str], space: "AgentWorkspace | None" = None) -> None:
@@ -62,7 +65,7 @@ class Project:
     def may_exist_untracked(self, path: str) -> bool:
         """Whether git ignores it, or it lies behind a link or in a submodule."""
         parents = [path.rsplit("/", depth)[0] for depth in range(1, path.count("/") + 1)]
-        if self.space is None or not self._opaque.isdisjoint([path, *parents]):
+        if self.space is None or _PERSONAL.search(path) or not self._opaque.isdisjoint([path, *parents]):
             return True
         from pathspec import GitIgnoreSpec
 
@@ -78,14 +81,18 @@ class Project:
         modules = re.findall(r"^\s*path\s*=\s*(.*\S)", self.read(".gitmodules"), re.MULTILINE)
         return {".git", *modules, *(self.space.covered.links if self.space else ())}
 
+    def was_committed(self, path: str) -> bool:
+        space = self.space
+        return bool(space and space.commit and space.files.repo.ask("rev-list", "-1", space.commit, "--", path))
+
     def read(self, path: str) -> str:
         return as_text(self.space.files.read(path) or b"") if self.space and path in self.files else ""
 
     def relative(self, path: str, calls: Sequence[Seen]) -> str | None:
         """A path from the repository's root, given the calls of the run that named it. None if it lies elsewhere."""
         path = posixpath.normpath(path)
-        if not re.match(r"/|[A-Za-z]:/", path):
-            return None if path.startswith(("..", "~", "$")) else path
+        if not _ABSOLUTE.match(path):
+            return None if path.startswith(("..", "$")) else path
         run = calls[0].run.id
         if run not in self._roots:
             self._roots[run] = self._root(calls)
@@ -98,7 +105,7 @@ class Project:
         votes = Counter[str]()
         for file in sorted({file for seen in calls for file in (*seen.call.files, *_absolute_in(seen))}):
             parts = file.split("/")
-            for start in range(1, len(parts) if re.match(r"/|[A-Za-z]:/", file) else 0):
+            for start in range(1, len(parts) if _ABSOLUTE.match(file) else 0):
                 if known := sum("/".join(parts[start:end]) in self.paths for end in range(start + 1, len(parts) + 1)):
                     votes["/".join(parts[:start])] += known
         return max(votes, key=votes.__getitem__, default="")
@@ -117,4 +124,4 @@ class Project:
 
 
 def _absolute_in(seen: Seen) -> list[str]:
-    return re.findall(r"(?<![\w./:*-])/[\w./@+-]+", seen.call.line[:400]) if seen.call.line else []
+    return re.findall(r"(?<![\w./:*-])~?/[\w./@+-]+", seen.call.line[:400]) if seen.call.line else []

@@ -60,7 +60,8 @@ def _stopped(guard: Guard, evidence: Evidence) -> str:
     if not total.calls:
         return f"none of the {count(evidence.all_calls, 'recorded call')}"
     if guard.first:
-        return f"{total.calls:,} of the {count(total.of_calls, 'call')} that it watches, {where}"
+        watched = " or ".join(f"`{it}`" for it in guard.match.run) or "matching"
+        return f"{total.calls:,} of {count(total.of_calls, f'{watched} call')}, {where}"
     return f"{total.calls:,} of the {count(evidence.all_calls, 'recorded call')}, {where}"
 
 
@@ -96,7 +97,7 @@ def _evidence(evidence: Evidence, guard: Guard | None, suffix: str) -> dict[str,
         reasons = "; ".join(f"in {times:,}, {prose(doubt)}" for doubt, times in evidence.doubts.items())
         examples = "\n".join(_example(it, guard) for it in evidence.examples if it.doubt)
         some = f"{evidence.doubtful:,} of these {evidence.total.calls:,}"
-        sections["Doubtful cases"] = f"You may not want {some} stopped: {reasons}.\n\n{examples}"
+        sections["Doubtful cases"] = f"There is room for doubt in {some}: {reasons}.\n\n{examples}"
     return {f"{title}{suffix}": body.strip() for title, body in sections.items() if body}
 
 

@@ -68,6 +68,9 @@ class Recorded:
         self._session_of = _sessions(self.runs)
         self.calls = {run.id: list(self._calls(run)) for run in self.runs}
         self.all = [seen for of_run in self.calls.values() for seen in of_run]
+        self._of_shells = [seen for seen in self.all if seen.call.line]
+        self._tools = {seen.call.tool for seen in self.all}
+        self._matching: dict[Match, list[Seen]] = {}
 
     def _calls(self, run: Run) -> Iterator[Seen]:
         for index, (number, step) in enumerate(calls(run)):
@@ -89,7 +92,13 @@ class Recorded:
 
     def matching(self, match: Match) -> list[Seen]:
         """Less the calls that a guard stopped, which never ran."""
-        return [seen for seen in self.all if match.places(seen.call) and not seen.was_stopped]
+        if match not in self._matching:
+            calls = self._of_shells if match.run else self.all
+            if match.tool:  # most calls can be passed over by their tool's name
+                names = {name for name in self._tools if Match(tool=match.tool).places(ToolCall(name, None))}
+                calls = [seen for seen in calls if seen.call.tool in names]
+            self._matching[match] = [seen for seen in calls if match.places(seen.call) and not seen.was_stopped]
+        return self._matching[match]
 
     def count(self, trouble: Trouble, among: Iterable[Run] | None = None) -> Count:
         runs = [run for run in (self.runs if among is None else among) if run.id in self.calls and _had(trouble, run)]

@@ -33,6 +33,7 @@ _HEDGED = re.compile(
     r"|example|such as|no longer|removed|deleted|renamed|formerly|deprecated|there is no|never|not|don't)\b",
     re.I,
 )
+_SURE = 3  # sessions
 _NEAR = 6  # calls after a trip, in which the agent may have found the right place
 
 
@@ -126,7 +127,8 @@ def _stale_path(
         return
     elsewhere = project.ending_with(name)
     instead, why = _right_path(name, missed[0], failed, recorded, project)
-    if instead or not elsewhere:  # with several such paths in the tree the line is vague, and not wrong
+    # With several such paths the line is vague, and not wrong. One that was never there may be made at run time.
+    if instead or not (elsewhere or (count.total.sessions < _SURE and not project.was_committed(missed[0]))):
         yield Stale(name, mentions, trouble, count, instead, f"The tree has no `{missed[0]}`{why}")
 
 

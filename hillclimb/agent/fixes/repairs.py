@@ -16,6 +16,7 @@ from hillclimb.agent.guards.match import (
     ANY,
     LIST,
     NONE,
+    NUMBER,
     OBJECT,
     SUBCOMMAND,
     TEXT,
@@ -171,7 +172,7 @@ def _of_options(old: Sequence[str], new: Sequence[str]) -> Iterator[Repair]:
 
 def _of_operands(old: Sequence[str], new: Sequence[str], project: Project) -> Iterator[Repair]:
     """One word for another: a subcommand, a task, a branch, an option's value or the path of an API."""
-    old, new = ([re.sub(r"(?<![\w.-])\d+(?![\w.-])", "*", word) for word in words] for words in (old, new))
+    old, new = ([re.sub(r"(?<![\w.-])\d+(?![\w.-])", NUMBER, word) for word in words] for words in (old, new))
     at = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
     if not at or named_as_look_up(posixpath.basename(old[0])) or "-" in (old[at][:1], new[at][:1]):
         return

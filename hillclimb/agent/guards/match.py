@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -15,6 +15,7 @@ from hillclimb.text.shell import Command
 
 # In place of an argument's value.
 ANY, NONE, OBJECT, LIST, TEXT = "<any>", "<none>", "<object>", "<list>", "<text>"
+NUMBER = "<n>"  # within a command's word
 SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]*")
 
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "mise")  # `run` is optional before a task's name
@@ -166,10 +167,15 @@ _pattern = lru_cache(maxsize=1024)(_Pattern)
 
 
 def _is_like(word: str, wanted: str) -> bool:
-    """Only `*` is special, since brackets are common in real paths."""
-    if "*" not in wanted:
+    if "*" not in wanted and NUMBER not in wanted:
         return word == wanted or word.removeprefix("./").rstrip("/") == wanted.removeprefix("./").rstrip("/") != ""
-    return fnmatchcase(word, re.sub(r"[?\[]", r"[\g<0>]", wanted))
+    return _wildcard(wanted).fullmatch(word) is not None
+
+
+@lru_cache(maxsize=1024)
+def _wildcard(wanted: str) -> re.Pattern[str]:
+    """Only `*` and `<n>` are special, since brackets are common in real paths."""
+    return re.compile(translate(re.sub(r"[?\[]", r"[\g<0>]", wanted)).replace(NUMBER, r"\d+"))
 
 
 def _is_option(word: str) -> bool:
