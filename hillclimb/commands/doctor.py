@@ -1,9 +1,11 @@
 """Check a set-up, and say what to change. Changes nothing, here or on GitHub."""
 
+import json
 from collections.abc import Iterator
 
 from hillclimb import config
 from hillclimb.agent.eval.wording import runs_and_cost
+from hillclimb.agent.guards import hook
 from hillclimb.agent.loop import AgentLoop
 from hillclimb.agent.runs import sharing
 from hillclimb.agent.runs.branch import REF, TracesBranch
@@ -69,6 +71,16 @@ def _loop(loop: Loop) -> Iterator[Check]:
     else:
         yield Check(name, "warn", "Not ready.", readiness.missing)
     yield from (Check(name, "warn", warning) for warning in loop.warnings())
+    if isinstance(loop, AgentLoop) and loop.space.guards:
+        yield _guard_hook(loop)
+
+
+def _guard_hook(loop: AgentLoop) -> Check:
+    name, guards = f"guards of {loop.config.name}", count(len(loop.space.guards), "guard")
+    if hook.is_installed(loop.base.tree.read(hook.SETTINGS_PATH)):
+        return Check(name, "ok", f"{guards}, and {hook.SETTINGS_PATH} runs the hook. Each machine needs hillclimb.")
+    fix = f"Add {json.dumps(hook.SETTINGS)} to it, and commit it."
+    return Check(name, "warn", f"{guards}, but the committed {hook.SETTINGS_PATH} does not run the hook.", fix)
 
 
 def _sharing(repo: Repo) -> Iterator[Check]:

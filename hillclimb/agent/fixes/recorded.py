@@ -165,13 +165,13 @@ def _is_known(match: Match, seen: Seen) -> bool:
     """Whether the record shows how it went. A command line can hide both a failure's status and its message."""
     if seen.step.block:
         return False
-    if seen.failed or not seen.call.line or (match.path and found_nothing(seen.step)):
+    if not seen.call.line:
         return True
+    if seen.failed:  # a command that names a path can fail for other reasons
+        return not match.path or any(path.rpartition("/")[2] in seen.step.text for path in match.named_paths(seen.call))
     commands = seen.call.commands
-    places = match.places(seen.call) if match.run else range(len(commands))
-    return not any(
-        commands[place].then == "||" or "/dev/null" in commands[place].writes for place in places[: len(commands)]
-    )
+    own = [commands[place] for place in match.places(seen.call)] if match.run else commands
+    return not any(command.then == "||" or "/dev/null" in command.writes for command in own)
 
 
 def by_session(calls: Iterable[Seen]) -> dict[str, list[Seen]]:

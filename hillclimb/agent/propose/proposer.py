@@ -48,7 +48,8 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     if not loop.space.harness:
         return Stop("not-ready", "No committed text file matches `harness:`. Correct it, or commit the files.")
     if settings is None:
-        return Stop("nothing-found", f"{loop.space.findings[0].summary} {_NO_MODEL}")
+        first = loop.space.findings[0]
+        return Stop("nothing-found", " ".join(filter(None, (first.summary, first.advice, _NO_MODEL))))
     exploring = explore(loop, request)
     if not exploring.findings and comparison and not comparison.are_many(comparison.held_out()):
         exploring = explore(loop, request, split=False)  # they were too few to test on

@@ -126,6 +126,7 @@ def _kind(listing: Listing, path: str) -> Literal["raw", "native"] | None:
 
 
 _USUAL_EVAL = FoundEval("evals/tasks.jsonl", "evals/run.py")
+_GUARDS = ".claude/guards.yaml"
 _MODEL_HINT = ("To have a model propose edits, which costs tokens:", "model: {name: claude-sonnet-5-6}")
 
 
@@ -150,6 +151,9 @@ def draft(
     if is_bare:  # a loop needs a harness, and lessons can start from nothing
         lessons = lessons or LESSONS
         files = (globs.literal(lessons),)
+    is_claude = any(posixpath.basename(it) == "CLAUDE.md" or it.startswith(".claude/") for it in files)
+    # Like lessons, a guards file would widen a harness that was spelt out.
+    guards = _GUARDS if is_claude and not choices.harness else ""
     settings = (
         Setting(
             "traces",
@@ -159,6 +163,7 @@ def draft(
         Setting("refs", refs, f"Other refs with its runs. `hillclimb import --push` adds to {TRACES}."),
         Setting("harness", files, "The only files that a proposal may change."),
         Setting("lessons", lessons or "", "Where lessons are kept. A proposal may change it too."),
+        Setting("guards", guards, "Where a proposal may add a guard for a rule that keeps being broken."),
     )
     found = (
         *(f"agent runs: {', '.join(runs.patterns)} ({count(len(runs.paths), 'file')})" for runs in all_runs),
@@ -192,7 +197,10 @@ def draft(
             *_first_steps(all_runs, flag, has_refs=bool(refs)),
             *([f"Have your agent read {lessons}, for instance by naming it in its prompt."] if is_new else []),
         ),
-        after_commit=(f"Edit the harness, and run `git diff | hillclimb try --patch -{flag}`.",),
+        after_commit=(
+            f"Run `hillclimb pass{flag}`, which needs no model to propose a note or a guard.",
+            f"Or edit the harness, and run `git diff | hillclimb try --patch -{flag}`.",
+        ),
     )
 
 
