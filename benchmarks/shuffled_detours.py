@@ -42,14 +42,17 @@ def main():
     parser.add_argument("repository", type=Path)
     parser.add_argument("--passes", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--sessions", type=int, help="use only this many in a row, from a random start")
     args = parser.parse_args()
     repo = Repo.discover(args.repository)
     base = Base(repo, repo.head())
     space = AgentWorkspace(base.config.agent_loop(None), base.tree, base)
-    print(f"as recorded: {len(detours(space.runs, space))} detours")
-    false = 0
+    print(f"as recorded: {'; '.join(detours(space.runs, space)) or 'none'}")
+    runs = sorted(space.runs, key=lambda run: run.at or "")
+    false, size = 0, min(len(runs), args.sessions or len(runs))
     for seed in range(args.first_seed, args.first_seed + args.passes):
-        if found := detours(shuffled(space.runs, seed), space):
+        start = random.Random(seed).randrange(len(runs) - size + 1)
+        if found := detours(shuffled(runs[start : start + size], seed), space):
             false += 1
             print(f"seed {seed}: {'; '.join(found)}")
     print(f"shuffled: {false} of {args.passes} searches found a detour to propose")

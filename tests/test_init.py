@@ -7,6 +7,7 @@ import yaml
 
 from hillclimb import config
 from hillclimb.commands.init import workflow
+from tests.coding import GUARDS
 from tests.support import CHECKOUT, CONFIG, PYTHON_RANKER, RANKER, sample_files
 
 COMMIT = "0123456789abcdef0123456789abcdef01234567"
@@ -177,7 +178,7 @@ def test_a_bad_flag_writes_nothing(make, flags):
 def test_a_committed_session_gives_an_agent_loop_that_can_try_a_patch(make):
     project = make(RULES | {"logs/s1.jsonl": SESSION})
     report = project.json("init")
-    assert report["loops"] == {"agent": {"traces": [HOME, "logs/*.jsonl"], "harness": ["CLAUDE.md"]}}
+    assert report["loops"] == {"agent": {"traces": [HOME, "logs/*.jsonl"], "harness": ["CLAUDE.md"], "guards": GUARDS}}
     assert "Only `hillclimb import` redacts" in report["warnings"][0]
     project.commit()
     project.write({"CLAUDE.md": "Be brief.\nRun the tests.\n"})
@@ -199,7 +200,7 @@ def test_an_uncommitted_session_is_left_to_import(make):
 def test_a_harness_with_no_runs_can_try_a_patch(make):
     project = make(RULES | {"users.json": [{"role": "user", "content": "Ann"}]})
     report = project.json("init")
-    assert report["loops"] == {"agent": {"traces": HOME, "harness": ["CLAUDE.md"]}}
+    assert report["loops"] == {"agent": {"traces": HOME, "harness": ["CLAUDE.md"], "guards": GUARDS}}
     assert "hillclimb import" in report["next"][0]
     project.commit()
     result = project.one("try", "--patch", project.patch({"CLAUDE.md": "Run the tests.\n"}))
@@ -212,7 +213,7 @@ def test_the_harness_leaves_out_links_and_the_judge_and_the_hints_load(make):
     project = make(dict.fromkeys(harness + others, "x\n") | {"evals/tasks.jsonl": ITEM, "runs/1.json": RUN})
     (project.root / "CLAUDE.md").symlink_to("AGENTS.md")
     harness.append(".claude/skills/*/SKILL.md")
-    assert loop_of(project) == {"traces": "runs/*.json", "harness": harness, "lessons": "LESSONS.md"}
+    assert loop_of(project) == {"traces": "runs/*.json", "harness": harness, "lessons": "LESSONS.md", "guards": GUARDS}
     written = config.parse(project.read(CONFIG).encode())
     assert (written.model, written.loops["agent"].eval) == (None, None)
     hinted = config.parse(re.sub(r"# (?=model:|eval:|  )", "", project.read(CONFIG)).encode())
@@ -253,7 +254,7 @@ def test_agent_flags_replace_guesses(make):
 
 def test_the_steps_are_in_the_order_to_take_them(make):
     steps = make(RULES).json("init")["next"]
-    assert [step.split()[0] for step in steps[:3]] == ["Add", "Commit", "Edit"]
+    assert [step.split()[0] for step in steps[:4]] == ["Add", "Commit", "Run", "Or"]
 
 
 def test_with_nothing_to_go_by_it_says_how_to_get_an_agent_loop(make):

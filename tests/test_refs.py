@@ -114,6 +114,7 @@ def test_init_finds_the_branch_and_every_file_that_the_agent_loads(make):
     assert project.json("init")["loops"]["agent"] == {
         "refs": ["entire/checkpoints/v1", "hillclimb-traces"],
         "harness": ["AGENTS.md", "docs/more.md", "docs/style.md", ".claude/rules/**/*.md"],
+        "guards": ".claude/guards.yaml",
     }
     assert project.one("findings")["runs"] == 1
 

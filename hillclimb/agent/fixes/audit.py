@@ -27,7 +27,7 @@ from hillclimb.types import Standing
 
 State = Literal["probation", "confirmed", "refuted", "dormant"]
 
-_AGAIN = 2  # sessions in which a trouble comes again, or a failing form works
+_AGAIN = 2  # sessions in which a trouble comes again
 _FIRED = 3  # sessions, before a guard is judged by what followed
 _QUIET = 10  # sessions, before a guard is retired for never firing
 _ALWAYS = 0.9
@@ -69,22 +69,21 @@ def of_note(merged: Merged, recorded: Recorded, project: Project, guards: Sequen
         f"Observational: it came in {total.sessions:,} of {counted(total.of_sessions, 'session')} since the merge, "
         f"and in {before.sessions:,} of {before.of_sessions:,} before."
     )
-    failed = {hit.seen for hit in count.hits}
-    mended = by_session(it for it in count.uses if not failed or (it.run.at or "") > (count.hits[-1].seen.run.at or ""))
-    if len(mended) >= _AGAIN and fix.note:
+    mended = by_session(count.mended)
+    if mended and fix.note:
         why = f"Observational: {fix.subject} has worked in {counted(len(mended), 'session')} since it last failed."
         texts = {it.path: edits.without_note(it.path, project.texts[it.path], fix.note) for it in lines}
         texts = {path: text for path, text in texts.items() if path in project.editable and text != project.texts[path]}
         title = f"Retire the note on {fix.subject.replace('`', '')}"
         step = replace(fix, kind="retire-note", title=title, why=why, evidence=None, lines=(), follows=receipt.id)
-        hits = [Hit(it) for calls in mended.values() for it in calls]
+        hits = list(map(Hit, count.mended))
         raw = finding(
             (*fix.about, "works"), f"{fix.subject} worked", hits, line=lines[0], advice="Retire the note.", minor=False
         )
         return outcome("refuted", f"{why} Next: retire the note.", Candidate(raw, step if texts else None, texts))
     if at_most(total.sessions, total.of_sessions, _rate(fix.evidence) / (2 if total.sessions else 1)) <= ALPHA:
         return outcome("confirmed", f"{seen} Next: keep it.")
-    if total.sessions < _AGAIN or len(mended) >= _AGAIN:
+    if total.sessions < _AGAIN or mended:
         return outcome("probation", f"{seen} It is too early to tell.")
     if covering := broken.covered_by(guards, count, recorded):
         return outcome("probation", f"{seen} The guard `{covering.name}` covers it.")

@@ -78,8 +78,9 @@ def _tested(repair: Repair, then: dict[Place, Seen], recorded: Recorded, tried: 
 
 
 def _have_one_cause(troubled: dict[str, list[Seen]]) -> bool:
-    """A check that fails for a new reason each time is doing its job. Some failures show no message."""
-    said = [{shape(telling_line(seen.step.text)) for seen in calls} - {""} for calls in troubled.values()]
+    """A check that fails for a new reason each time is doing its job. A chain's output may be another command's."""
+    alone = ([seen for seen in calls if len(seen.call.commands) <= 2] for calls in troubled.values())
+    said = [{shape(telling_line(seen.step.text)) for seen in calls} - {""} for calls in alone]
     starts = [{" ".join(message.split()[:3]) for message in messages} for messages in said if messages]
     return 2 * max(Counter(start for of_one in starts for start in of_one).values(), default=1) > len(starts)
 
@@ -97,11 +98,11 @@ def _by_luck(count: Count, recorded: Recorded) -> float:
 
 
 def _distinct(found: Sequence[Detour], explained: Collection[Place]) -> Iterator[Detour]:
-    """Of those that explain the same failures: the one in most sessions, then with fewest exceptions, then broadest."""
+    """Of those that explain the same failures: the one in most sessions, and then with fewest exceptions."""
 
     def merit(it: Detour) -> tuple[int, int, int, int, str]:
         total = it.count.total
-        return -total.sessions, total.of_calls - total.calls, -len(it.then), -it.repair.breadth, it.repair.subject
+        return -total.sessions, total.of_calls - total.calls, -total.calls, it.repair.reach, it.repair.subject
 
     taken = set(explained)
     for detour in sorted(found, key=merit):

@@ -18,6 +18,7 @@ from hillclimb.agent.fixes.repairs import Repair
 from hillclimb.agent.fixes.rules import Rule
 from hillclimb.agent.fixes.trouble import Fix
 from hillclimb.agent.guards.match import Match, ToolCall
+from hillclimb.agent.lessons.entries import lines_of
 from hillclimb.text import count as counted
 from hillclimb.types import digest
 
@@ -89,13 +90,8 @@ def for_detour(detour: Detour, recorded: Recorded, project: Project, rules: Sequ
 
 
 def _has_stopped(count: Count) -> bool:
-    """Or the form has begun to work: the newest use of it did."""
-    is_mended = (
-        bool(count.cut)
-        and count.uses[-1] is not count.hits[-1].seen
-        and count.uses[-1].session != count.hits[-1].seen.session
-    )
-    return is_mended or (bool(count.cut) and not count.tally(count.newest).sessions)
+    """It is not in the newest third, or the form has begun to work."""
+    return bool(count.cut) and (not count.tally(count.newest).sessions or bool(count.mended))
 
 
 def _mentions(repair: Repair, count: Count, project: Project) -> tuple[list[Mention], list[Mention]]:
@@ -134,17 +130,24 @@ def _corrected(repair: Repair, misleading: Sequence[Mention], project: Project) 
     places = [it for it in misleading if it.block.path in project.editable]
     if not repair.swap or len(places) > _MOST_CORRECTED:
         return {}
-    texts: dict[str, str] = {}
-    for block, number in places:
-        line, is_code = block.text.split("\n")[number], block.kind == "code"
-        new = edits.replaced(line, [0], *repair.swap)
-        is_clear = len(re.findall(edits.whole(repair.swap[0]), line)) == 1
-        if not is_clear or _gives(repair.bad, new, is_code=is_code):
-            return {}
-        texts[block.path] = edits.replaced(
-            texts.get(block.path, project.texts[block.path]), [block.start + number], *repair.swap
+    (old, new), files = repair.swap, {it.block.path: lines_of(project.texts[it.block.path]) for it in places}
+
+    def swapped(text: str, *, is_code: bool) -> str:
+        return (
+            re.sub(edits.whole(old), lambda _: new, text, count=1)
+            if _gives(repair.bad, text, is_code=is_code)
+            else text
         )
-    return texts
+
+    for block, number in places:
+        lines, at, is_code = files[block.path], block.start + number, block.kind == "code"
+        if is_code or repair.bad.tool:
+            lines[at] = swapped(lines[at], is_code=is_code)
+        else:
+            lines[at] = SPAN.sub(lambda span: swapped(span[0], is_code=False), lines[at])
+        if _gives(repair.bad, lines[at], is_code=is_code):
+            return {}
+    return {path: "".join(lines) for path, lines in files.items()}
 
 
 def _noted(note: str, misleading: Sequence[Mention], count: Count, project: Project) -> dict[str, str]:

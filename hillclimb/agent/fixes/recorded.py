@@ -61,6 +61,12 @@ class Count:
     def total(self) -> Tally:
         return self.tally(self.sessions)
 
+    @property
+    def mended(self) -> list[Seen]:
+        """The calls that worked after the last that failed, if more than one session made such calls."""
+        since = self.uses[self.uses.index(self.hits[-1].seen) + 1 :] if self.hits else self.uses
+        return since if len(by_session(since)) > 1 else []
+
 
 class Recorded:
     def __init__(self, runs: Iterable[Run]) -> None:

@@ -41,7 +41,7 @@ class Repair(NamedTuple):
     swap: tuple[str, str] | None = None  # words to replace in an instruction, and with what
     new: tuple[str, ...] = ()  # what the working call has that the other lacks
     problem: str = "fails here"
-    breadth: int = 0  # of two that explain the same failures, the broader one is the cause
+    reach: int = 0  # how far it goes beyond the calls at hand. Of two that explain the same failures, the lower wins
 
 
 def repairs(failed: Seen, worked: Seen, project: Project, calls: Sequence[Seen]) -> Iterator[Repair]:
@@ -75,9 +75,9 @@ def _of_paths(failed: Seen, worked: Seen, project: Project, calls: Sequence[Seen
             pairs = [(bad, good)]
             if name == other and folder and other_folder and not project.ending_with(folder):
                 pairs.append((folder, other_folder))
-            for breadth, (old, new) in enumerate(pairs):
+            for reach, (old, new) in enumerate(pairs):
                 match, advice = Match(path=(old,)), f"Use `{new}`."
-                yield Repair(match, Match(path=(new,)), f"`{old}`", advice, (old, new), (), "does not exist", breadth)
+                yield Repair(match, Match(path=(new,)), f"`{old}`", advice, (old, new), (), "does not exist", reach)
 
 
 def _of_lines(failed: Sequence[Command], worked: Sequence[Command], project: Project) -> Iterator[Repair]:
@@ -110,10 +110,10 @@ def _of_same_words(
         if (folder := next((it for it in ends if it in project.paths), None)) is None:
             return
         written, pattern = f"cd {folder}", f"cd *{folder}*"
-    for breadth, head in enumerate(_heads(old.words)):
+    for reach, head in enumerate(_heads(old.words)):
         bad, both = Match(run=(head,), unless=(pattern,)), f"{written} && {head}"
         yield Repair(
-            bad, Match(run=(pattern,)), f"`{head}` alone", f"Use `{both}`.", (head, both), setup.words, breadth=breadth
+            bad, Match(run=(pattern,)), f"`{head}` alone", f"Use `{both}`.", (head, both), setup.words, reach=reach
         )
 
 
@@ -121,33 +121,58 @@ def _of_quoting(old: Command, new: Command) -> Iterator[Repair]:
     for mark in _SPECIAL:
         if mark in "".join(old.unquoted) and mark in "".join(new.words) and mark not in "".join(new.unquoted):
             advice = "Put it in quotes."
-            for breadth, head in enumerate([*_heads(old.own), "*"]):
+            for reach, head in enumerate([*_heads(old.own), "*"]):
                 subject = f"An unquoted `{mark}` in an argument" + (f" of `{head}`" if head != "*" else "")
                 bad, good = Match(run=(head,), unquoted=mark), Match(run=(f"{head} *{mark}*",))
-                yield Repair(bad, good, subject, advice, breadth=breadth)
+                yield Repair(bad, good, subject, advice, reach=reach)
 
 
 def _of_commands(old: Command, new: Command, project: Project) -> Iterator[Repair]:
-    if old.own[0] == new.own[0] and old.words[: old.starts[-1]] == new.words[: new.starts[-1]]:
-        yield from _of_quoting(old, new)
-        yield from _of_options(old.own, new.own)
-        yield from _of_operands(old.own, new.own, project)
+    if old.words[: old.starts[-1] + 1] != new.words[: new.starts[-1] + 1]:
+        yield from _of_starts(old, new)
         return
-    # The same work, started in another way: what is left once the shared end is taken off.
-    a, b = old.words, new.words
-    if old.own[0] == new.own[0] and _heads(old.own)[0] == _heads(new.own)[0]:
-        a, b = (*a[: old.starts[-1]], *old.own), (*b[: new.starts[-1]], *old.own)
-    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(reversed(a), reversed(b), strict=False))))
-    start, other, rest = a[: len(a) - shared], b[: len(b) - shared], a[len(a) - shared :]
-    is_swap = len(start) <= old.starts[-1] + 2 and len(other) <= new.starts[-1] + 2
-    if not shared or not is_swap or (start and named_as_look_up(new.program)):
+    yield from _of_quoting(old, new)
+    yield from _of_options(old.own, new.own)
+    yield from _of_operands(old.own, new.own, project)
+    yield from _of_subcommands(old.own, new.own)
+
+
+def _of_starts(old: Command, new: Command) -> Iterator[Repair]:
+    """The same work, started by another program or wrapper. It begins at the first word that the two share."""
+    a, b = ([_numbered(word) for word in it.words] for it in (old, new))
+    near = [range(it.starts[-1], min(it.starts[-1] + 3, len(it.words))) for it in (old, new)]
+    shared = min(((i, j) for i in near[0] for j in near[1] if a[i] == b[j]), key=sum, default=None)
+    if shared is None or (named_as_look_up(new.program) and not named_as_look_up(old.program)):
+        return
+    start, other, rest = a[: shared[0]], b[: shared[1]], a[shared[0] :]
+    if start and not other:
+        yield Repair(Match(run=(start[0],)), Match(run=(rest[0],), bare=True), f"`{start[0]}`", "Leave it out.")
         return
     heads = _heads(rest) if SUBCOMMAND.fullmatch(rest[0]) or not start else []
-    for breadth, head in enumerate([*heads, *([""] if start and other else [])]):
+    for reach, head in enumerate([*heads, *([""] if start else [])]):
         bad, good = " ".join((*start, head)).strip(), " ".join((*other, head)).strip()
-        subject = f"Plain `{bad}`" if not start else f"`{bad}`"
-        match = Match(run=(bad,), bare=True)
-        yield Repair(match, Match(run=(good,)), subject, f"Use `{good}`.", (bad, good), other, breadth=breadth)
+        subject, match = f"`{bad}`" if start else f"Plain `{bad}`", Match(run=(bad,), bare=True)
+        yield Repair(match, Match(run=(good,)), subject, f"Use `{good}`.", (bad, good), tuple(other), reach=reach)
+
+
+def _of_subcommands(old: Sequence[str], new: Sequence[str]) -> Iterator[Repair]:
+    """Another subcommand on the same thing, such as the same pull request or the same text."""
+    head, good = _heads(old)[0], _heads(new)[0]
+    things = [
+        {part for word in words[len(it.split()) :] for part in re.split("[/=]", word)}
+        for words, it in ((old, head), (new, good))
+    ]
+    is_same_thing = any(part[:1] not in "-." for part in things[0] & things[1])
+    if head != good and " " in good and is_same_thing and not named_as_look_up(good):
+        for reach, bad in enumerate([head, *(f"{head} {option}" for option in _options(old))]):
+            new_words = (*good.split(), *(it for it in _options(new) if it.startswith("--") and it not in old))
+            yield Repair(
+                Match(run=(bad,)), Match(run=(good,)), f"`{bad}`", f"Use `{good}`.", new=new_words, reach=reach
+            )
+
+
+def _numbered(word: str) -> str:
+    return re.sub(r"(?<![\w.=-])\d+(?![\w.-])", NUMBER, word)
 
 
 def _of_options(old: Sequence[str], new: Sequence[str]) -> Iterator[Repair]:
@@ -172,12 +197,18 @@ def _of_options(old: Sequence[str], new: Sequence[str]) -> Iterator[Repair]:
 
 def _of_operands(old: Sequence[str], new: Sequence[str], project: Project) -> Iterator[Repair]:
     """One word for another: a subcommand, a task, a branch, an option's value or the path of an API."""
-    old, new = ([re.sub(r"(?<![\w.-])\d+(?![\w.-])", NUMBER, word) for word in words] for words in (old, new))
+    old, new = ([*map(_numbered, words)] for words in (old, new))
     at = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
     if not at or named_as_look_up(posixpath.basename(old[0])) or "-" in (old[at][:1], new[at][:1]):
         return
     head = _heads(old[:at])[0]
     is_value, is_next = old[at - 1].startswith("-"), len(head.split()) == at
+    if is_value and "," in old[at]:  # one of a list of fields
+        for field in set(old[at].split(",")) - set(new[at].split(",")):
+            start = f"{head} {old[at - 1]}"
+            bad_match = Match(run=(f"{start} *{field}*",))
+            yield Repair(bad_match, Match(run=(start,)), f"`{start}` with `{field}`", f"Leave out `{field}`.")
+        return
     is_alike = SequenceMatcher(None, old[at], new[at]).ratio() >= 0.6
     if new[at] in project.paths or old[at] in project.paths or not (is_alike or old[at + 1 :] == new[at + 1 :]):
         return
@@ -201,7 +232,8 @@ def _of_arguments(failed: Seen, worked: Seen) -> Iterator[Repair]:
     tool, other = failed.call.tool, worked.call.tool
     old, new = (it.call.given if isinstance(it.call.given, dict) else {} for it in (failed, worked))
     if tool != other:
-        if (old and old == new) or len({*tools.words(tool)} & {*tools.words(other)}) > 1:
+        is_alike = (old and old == new) or len({*tools.words(tool)} & {*tools.words(other)}) > 1
+        if is_alike and named_as_look_up(tool) == named_as_look_up(other):
             yield Repair(
                 Match(tool=(tool,)), Match(tool=(other,)), f"The tool `{tool}`", f"Use `{other}`.", (tool, other)
             )
@@ -209,7 +241,7 @@ def _of_arguments(failed: Seen, worked: Seen) -> Iterator[Repair]:
     for name, value in old.items():
         if value is not None and name not in tools.PATH_KEYS and new.get(name) != value:
             for repair in _of_argument(tool, name, value, new.get(name)):
-                yield repair._replace(breadth=1)
+                yield repair
                 yield from _narrowed(repair, {key: it for key, it in old.items() if key != name})
     for name in new.keys() - old.keys():
         if isinstance(new[name], bool) or old == {key: it for key, it in new.items() if key != name}:
@@ -239,7 +271,7 @@ def _narrowed(repair: Repair, others: dict[str, Any]) -> Iterator[Repair]:
     for name, value in others.items():
         if (kind := kind_of_value(value)) in _KINDS:
             bad = Match(tool=repair.bad.tool, arguments=(*repair.bad.arguments, (name, kind)))
-            yield repair._replace(bad=bad, subject=f"{repair.subject} and {_KINDS[kind]} as `{name}`")
+            yield repair._replace(bad=bad, subject=f"{repair.subject} and {_KINDS[kind]} as `{name}`", reach=1)
 
 
 def _is_short(value: Any) -> bool:
