@@ -3,14 +3,19 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from hillclimb.agent.findings.finding import HarnessLine
 from hillclimb.agent.lessons.entries import lines_of
 
+if TYPE_CHECKING:
+    from markdown_it.rules_block import StateBlock
+
 SPAN = re.compile(r"`([^`\n]+)`")
 SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "terminal")
-_SENTENCE = re.compile(r"(?:`[^`\n]*`|\b(?:e\.g|i\.e|etc)\.|[^.!?]|[.!?](?![*_)]*(?:\s|$)))+(?:[.!?][*_)]*\s*)?")
+_SENTENCE = re.compile(r"(?:`[^`]*`|\b(?:e\.g|i\.e|etc|vs)\.|[^.!?]|[.!?](?![*_)]*(?:\s|$)))+(?:[.!?][*_)]*\s*)?")
+_TAG = re.compile(r"<(/?)([A-Za-z][\w-]*+)( [^<>]*)?>")
+_MARKS = re.compile(r"(`[^`]*`)|\*+|(?<!\w)_+|(?<!_)_++(?!\w)|\[(?=`[^`]*`\]\()|(?<=`)\]\([^()\s]*\)")
 
 
 class Block(NamedTuple):
@@ -22,6 +27,7 @@ class Block(NamedTuple):
     depth: int  # how many lists it is in
     headings: tuple[str, ...]  # above it, the outermost first
     language: str = ""
+    tags: tuple[str, ...] = ()  # such as <example>, around it: each one's name and attributes, as words
 
     def cited(self, line: int = 0) -> HarnessLine:
         """`line` counts from the block's start."""
@@ -34,26 +40,36 @@ def blocks(path: str, text: str) -> tuple[Block, ...]:
 
     found: list[Block] = []
     headings: dict[str, str] = {}
+    tags: dict[str, str] = {}
     depth, heading = 0, ""
     # Front matter would be read as a heading, and a lone carriage return as one more line.
-    text = re.sub(r"\A---\r?\n.*?\n---\r?$", lambda it: "\n" * it[0].count("\n"), text, count=1, flags=re.S | re.M)
-    text = "".join(f"{line.rstrip().replace(chr(13), ' ')}\n" for line in lines_of(text))
-    for token in MarkdownIt().disable(["inline", "html_block"], True).parse(_without_comments(text)):
+    text = "".join(f"{line.rstrip().replace(chr(13), ' ')}\n" for line in lines_of(text.removeprefix("\ufeff")))
+    text = re.sub(r"\A---\n(?!\n|#+ .*\n\n)(?:.*\n)*?---$", lambda it: "\n" * it[0].count("\n"), text, flags=re.M)
+    closed = set(re.findall(r"</([\w-]+)>", text))
+    parser = MarkdownIt().disable(["inline", "html_block"], True)
+    parser.block.ruler.before("heading", "markup", _markup, {"alt": ["paragraph", "blockquote"]})
+    for token in parser.parse(text):
         start, end = token.map or (0, 0)
+        block = Block(path, start, end, "text", token.content, depth, (*headings.values(),), "", (*tags.values(),))
         if token.type in ("list_item_open", "list_item_close"):
             depth += token.nesting
         elif token.type in ("heading_open", "heading_close"):
             heading = token.tag if token.nesting > 0 else ""
+        elif token.type == "markup" and (tag := _TAG.fullmatch(token.content)):
+            if tag[1]:
+                tags.pop(tag[2], None)
+            elif tag[2] in closed:
+                tags[tag[2]] = re.sub(r"[\W_]+", " ", token.content).strip()
         elif token.type == "inline" and heading:
-            headings = {tag: title for tag, title in headings.items() if tag < heading}
-            found.append(Block(path, start, end, "heading", token.content, depth, tuple(headings.values())))
+            headings = {level: title for level, title in headings.items() if level < heading}
+            found.append(block._replace(kind="heading", headings=tuple(headings.values())))
             headings[heading] = token.content
         elif token.type == "inline":
-            found += _rows(Block(path, start, end, "text", token.content, depth, tuple(headings.values())))
+            found += _rows(block)
         elif token.type in ("fence", "code_block") and token.content.strip():
             start, code = start + (token.type == "fence"), token.content.removesuffix("\n")
             end, language = start + code.count("\n") + 1, token.info.strip().partition(" ")[0].lower()
-            found.append(Block(path, start, end, "code", code, depth, tuple(headings.values()), language))
+            found.append(block._replace(start=start, end=end, kind="code", text=code, language=language))
     return tuple(found)
 
 
@@ -64,18 +80,30 @@ def sentences(text: str) -> list[str]:
 
 def plain(text: str) -> str:
     """On one line, without emphasis. Code spans stay as they are."""
-    text = re.sub(r"(`[^`\n]*`)|\*+|(?<!\w)_+|_+(?!\w)", lambda it: it[1] or "", text)
+    text = _MARKS.sub(lambda it: it[1] or "", text)
     return " ".join(text.replace("\u2019", "'").split())
 
 
-def _without_comments(text: str) -> str:
-    return re.sub(r"^[ \t]*<!--.*?-->", lambda it: "\n" * it[0].count("\n"), text, flags=re.S | re.M)
+def _markup(state: "StateBlock", start: int, _end: int, silent: bool) -> bool:
+    """Take a comment, or a tag on a line of its own. Markdown would swallow the text after either."""
+    at = state.bMarks[start] + state.tShift[start]
+    line, last = state.src[at : state.eMarks[start]], start
+    if line.startswith("<!--") and (close := state.src.find("-->", at)) >= 0:
+        last += state.src.count("\n", at, close)
+        if last == start and not line.endswith("-->"):
+            return False
+    elif not _TAG.fullmatch(line):
+        return False
+    if not silent:
+        state.push("markup", "", 0).content = line
+        state.line = last + 1
+    return True
 
 
 def _rows(block: Block) -> Iterator[Block]:
     """Each row of a table stands alone."""
-    if not block.text.startswith("|"):
-        yield block
-        return
-    for number, row in enumerate(block.text.split("\n"), block.start):
-        yield block._replace(start=number, end=number + 1, text=row)
+    start = block.start
+    for text in re.split(r"\n(?= *\|)|(?<=\|)\n", block.text):
+        end = start + text.count("\n") + 1
+        yield block._replace(start=start, end=end, text=text.lstrip())
+        start = end
