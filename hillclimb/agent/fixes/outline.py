@@ -48,7 +48,7 @@ def blocks(path: str, text: str) -> tuple[Block, ...]:
     closed = set(re.findall(r"</([\w-]+)>", text))
     parser = MarkdownIt().disable(["inline", "html_block"], True)
     parser.block.ruler.before("heading", "markup", _markup, {"alt": ["paragraph", "blockquote"]})
-    for token in parser.parse(text):
+    for token in parser.parse(text, {"last_close": text.rfind("-->")}):
         start, end = token.map or (0, 0)
         block = Block(path, start, end, "text", token.content, depth, (*headings.values(),), "", (*tags.values(),))
         if token.type in ("list_item_open", "list_item_close"):
@@ -88,8 +88,8 @@ def _markup(state: "StateBlock", start: int, _end: int, silent: bool) -> bool:
     """Take a comment, or a tag on a line of its own. Markdown would swallow the text after either."""
     at = state.bMarks[start] + state.tShift[start]
     line, last = state.src[at : state.eMarks[start]], start
-    if line.startswith("<!--") and (close := state.src.find("-->", at)) >= 0:
-        last += state.src.count("\n", at, close)
+    if line.startswith("<!--") and at < state.env["last_close"]:
+        last += state.src.count("\n", at, state.src.find("-->", at))
         if last == start and not line.endswith("-->"):
             return False
     elif not _TAG.fullmatch(line):
