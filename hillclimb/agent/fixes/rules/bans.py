@@ -62,7 +62,7 @@ _PATHS = [
     )
 ]
 _FORBIDDING = re.compile(
-    rf"(?:\w+: )?(?:you )?(?:{NOT}(?: {_RUN}| do)?|forbidden|prohibited|banned)"
+    rf"(?:\w+: )?(?:you )?(?:{NOT}(?: {_RUN}| do)?|forbidden|prohibited|banned|commands to (?:avoid|never run))"
     rf"(?: (?:any|of|these|the|following|git|shell|commands?|operations|directly))*(?: \(?{LEAVE}\)?)?:?",
     re.I,
 )
@@ -81,17 +81,18 @@ _LIMIT = re.compile(
     r"|(?:^|[(\u2013\u2014-] ?)(?:if|when|while|during|in|on|for|at least)\b",
     re.I,
 )
+_WRONG = re.compile(rf"\b(?:{NOT}|wrong|bad|incorrect|avoid|forbidden)\b|[\u274c\u2717\U0001f6ab]", re.I)
 
 
 def bans(said: Sequence[Statement], blocks: Sequence[Block], known: Vocabulary) -> list[Rule]:
     found: dict[Match, Rule] = {}
-    wrapped = [it for it in _shown(blocks) if len(it.starts) > 1]
+    shown = list(_shown(blocks))
     for statement in said:
         if statement.block.kind == "code" or statement.block.text.startswith("|"):
             continue  # a column's meaning is not in its row
         for it in (statement, *_listed(statement)):
             if not (sets_scope(it.text, known) or has_own_language(it.text)):
-                for match in (*_pushes(it.text), *_edits(it.text, known), *_commands(it, wrapped, known)):
+                for match in (*_pushes(it.text), *_edits(it.text, known), *_commands(it, shown, known)):
                     found.setdefault(match, Rule(it.line, match, says=it.text))
     return list(found.values())
 
@@ -132,7 +133,7 @@ def _edits(text: str, known: Vocabulary) -> Iterator[Match]:
             yield Match(tool=_EDITORS, path=paths)
 
 
-def _commands(statement: Statement, wrapped: Sequence[Command], known: Vocabulary) -> Iterator[Match]:
+def _commands(statement: Statement, shown: Sequence[tuple[Block, Command]], known: Vocabulary) -> Iterator[Match]:
     text = statement.text
     for found in filter(_holds_always, (it for pattern in _COMMANDS for it in pattern.finditer(text))):
         good = found.groupdict().get("good", "").strip("`")
@@ -140,9 +141,10 @@ def _commands(statement: Statement, wrapped: Sequence[Command], known: Vocabular
             continue
         # With `uv run pytest` in the file, "never run `pytest`" is about the bare command.
         is_bare = bool(found.groupdict().get("bare")) or text.startswith(" directly", found.end())
-        is_bare |= any(fits(it, name) and not fits(it, name, bare=True) for it in wrapped for name in banned)
-        # "Use `pytest -x`, not `pytest`" forbids only the form without the option.
-        others = (it for it in _shown([statement.block, *statement.under[:1]]) if " ".join(it.words) not in banned)
+        is_bare |= any(fits(it, name) and not fits(it, name, bare=True) for _, it in shown for name in banned)
+        # A longer form that the file gives as the way to work is an exception: "use `pytest -x`, not `pytest`".
+        given = (it for block, it in shown if block.kind == "code" or block == statement.block)
+        others = (it for it in given if " ".join(it.words) not in banned)
         allowed = (shlex.join(it.words) for it in others if any(fits(it, name, bare=is_bare) for name in banned))
         yield Match(run=banned, bare=is_bare, unless=tuple(dict.fromkeys(allowed)))
 
@@ -171,7 +173,19 @@ def _is_command(name: str, known: Vocabulary) -> bool:
     return len(commands) == 1 and known.is_program(commands[0].words[0])
 
 
-def _shown(blocks: Sequence[Block]) -> Iterator[Command]:
+def _shown(blocks: Sequence[Block]) -> Iterator[tuple[Block, Command]]:
+    """The file's commands, less the code that it marks as wrong."""
+    lead = ""
     for block in blocks:
-        lines = [it for _, it, _ in code_lines(block)] if block.kind == "code" else SPAN.findall(block.text)
-        yield from (command for line in lines if " " in line and len(line) < 200 for command in shell.commands(line))
+        lines = list(_approved(block, lead)) if block.kind == "code" else SPAN.findall(block.text)
+        yield from ((block, it) for line in lines if " " in line and len(line) < 200 for it in shell.commands(line))
+        lead = block.text
+
+
+def _approved(block: Block, lead: str) -> Iterator[str]:
+    is_wrong = len(lead) < 40 and "`" not in lead and _WRONG.search(lead) is not None
+    for _, command, comment in code_lines(block):
+        if comment and not command:
+            is_wrong = _WRONG.search(comment) is not None
+        elif not (is_wrong or _WRONG.search(comment)):
+            yield command

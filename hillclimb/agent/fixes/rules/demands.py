@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from hillclimb.agent.findings.finding import HarnessLine
 from hillclimb.agent.fixes.outline import SPAN, Block
 from hillclimb.agent.fixes.rules.checks import checks
 from hillclimb.agent.fixes.rules.rule import Rule, Vocabulary
@@ -40,7 +41,11 @@ _WHOLE = re.compile(
     r"$| ?[^\w `]| (?:and|to (?:ensure|verify|catch|check|avoid|make|keep)|run|always|you|make)\b", re.I
 )
 _ASIDE = re.compile(r";| ?[\u2013\u2014] ?| -+ |,? (?:which|because|since|so)\b|[:,] (?:it|this|they|CI)\b", re.I)
-_ORDER = re.compile(r"\b(?:(?:re-?)?run(?:ning)?|execute|must|always|ensure|make sure|verify|required|pass\w*)\b", re.I)
+_ORDER = re.compile(
+    r"\b(?:(?:re-?)?run(?:ning)?|execute|must|always|ensure|make sure|verify|required|pass\w*)\b"
+    r"|^(?:format|lint|check|test|validate) [\w ]{0,20}(?:with|using) `",
+    re.I,
+)
 # It describes what a tool does, offers a choice, forbids, or is about a part of the work.
 _NO_ORDER = re.compile(
     r"\b(?:runs|automatically|hooks?|husky|may|might|can|could|try|either|one of|never|not|no need|don't|avoid|skip"
@@ -58,7 +63,8 @@ _ENTRY = re.compile(
 
 
 def demands(said: Sequence[Statement], known: Vocabulary) -> list[Rule]:
-    lines, asked = {}, dict[str, dict[str, str]]()
+    lines: dict[str, HarnessLine] = {}
+    asked: dict[str, dict[str, str]] = {}
     for statement in said:
         for call, found in _demands(statement, known):
             if found:

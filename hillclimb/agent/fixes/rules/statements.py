@@ -23,7 +23,8 @@ _ALWAYS = re.compile(
     r"|(?:if|when) (?:[\w']+ ){0,4}?(?:fails?|pass(?:es)?)\b(?=,| fix)|not optional|no exceptions?"
     r"|(?:(?:when|while) working )?(?:for|in|on|from|at|with) (?:code in )?(?:this|the) (?:repo\w*|project|codebase)"
     r"|for (?:\w+ ){0,2}(?:claude|agents?|assistants?|ai|llms?|contributors)\b"
-    r"|(?:for|after|when) (?:making |you make )?(?:(?:all|any|every|each|your|code) )*(?:changes?|edits?)\b(?! to| in)"
+    r"|(?:for|after|when|commit\w*|push\w*|making|verify) (?:making |you make )?(?:(?:all|any|every|each|your|code) )*"
+    r"(?:changes?|edits?)\b(?! to| in)"
     r"|when (?:committing|pushing|you(?:'re| are) (?:done|finished))|in (?:this )?order|in sequence)",
     re.I,
 )
@@ -36,7 +37,7 @@ _CONDITION = re.compile(
 # Titles that name one kind of work, and one part of the project.
 _OCCASION = re.compile(
     r"\b(?:(?:add|updat|chang|edit|modify|touch|bump|upgrad|writ|publish|troubleshoot)ing|working (?:on|with|in)"
-    r"|releas\w+|deploy\w*|hotfix\w*|migrations?|(?<!code )(?<!making )(?<!your )(?<!verify )changes|mode"
+    r"|releas\w+|deploy\w*|hotfix\w*|migrations?|(?<!code )(?<!your )changes|mode"
     r"|production|sandbox|humans?|maintainers?|option \w)\b",
     re.I,
 )
