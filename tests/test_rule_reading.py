@@ -29,6 +29,8 @@ def asked(text):
         "**Always** run `make vet` prior to each commit!",
         "Before any `git commit`, run `make vet` and repair what it reports.",
         "Before committing: `make vet`",
+        "Before committing:\n\n- `make vet`\n- Launch the shop with `python shop.py`\n- `tox` doesn't work yet",
+        "## Before committing\n\n```sh\nmake vet\n```\n\n- `tox` is what the nightly job uses",
         "Before committing your changes, do these:\n\n- `make vet`",
         "Check the tree with `make vet` before committing.",
         "`make vet` must pass before committing your work.",
@@ -85,6 +87,7 @@ def test_demands_are_gathered_by_what_they_precede(text, expected):
     ("written", "typed", "other"),
     [
         ("uv run pytest tests -q", "python -m pytest -x", "uv sync"),
+        ("swift test", "swift test --parallel", "swift build"),
         ("npm test", "npm run test -- --bail", "npm run lint"),
         ("pnpm -r test", "pnpm --filter web test", "pnpm build"),
         ("make vet unit", "make unit && make vet", "make vet"),

@@ -71,7 +71,7 @@ _ORDER = re.compile(r"(?:^|[^\w `]|\b(?:you|we|claude|agents?|please|and|but|so)
 # After a prohibition: its end, a reason, or what to do instead. Anything else may narrow it.
 _WHOLE = re.compile(
     r"(?: (?:flags?|commands?|options?|files?|folder|directory|directly|yourself|manually|by hand|here|ever|at all"
-    r"|anywhere|under any circumstances|in this (?:repo\w*|project)|when committing))*"
+    r"|anywhere|under any circumstances|[io]n this (?:repo\w*|project)|when committing))*"
     r"(?: (?:to|or) (?:skip|bypass) [\w -]{0,25}?(?:hooks?|checks?))?"
     r"(?: ?(?:$|[.!;:()\u2013\u2014]|-+ )|, (?:use|it|they|which|as|always|run|ever)\b|,? (?:~|because|since|even))",
     re.I,

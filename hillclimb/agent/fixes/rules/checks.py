@@ -10,7 +10,7 @@ from hillclimb.agent.guards.match import SUBCOMMAND, fits
 from hillclimb.text import shell
 
 # The word after one of these names a task, though a folder may have that name too, as in `npm test`.
-_RUNNERS = ("run", "npm", "pnpm", "yarn", "bun", "just", "task", "mise", "go", "cargo", "deno", "dotnet", "mix")
+_RUNNERS = ("run", "npm", "pnpm", "yarn", "bun", "just", "task", "mise", "go", "cargo", "deno", "composer")
 _BUILDERS = ("make", "gradle", "gradlew", "mvn", "mvnw")  # which take several targets, in any order
 _INTERPRETER = re.compile(r"python[\d.]*|node|bash|sh|ruby|php|tsx")
 _NO_CHECKS = ("cd", "echo", "export", "source", "git", "gh", "cat", "ls", "grep", "rg", "find", "rm", "cp", "open")
@@ -58,6 +58,7 @@ def _patterns(program: str, arguments: Sequence[str], known: Vocabulary) -> Iter
 def _with_subcommands(words: list[str], arguments: Sequence[str], known: Vocabulary) -> list[str]:
     for word in arguments:
         is_task = words[-1] in (*_RUNNERS, "artisan", "manage.py") and re.fullmatch(r"\+?\w[\w:-]*", word)
+        is_task = is_task or (word == "test" and len(words) == 1 and "test" not in words[0])
         if not (is_task or (SUBCOMMAND.fullmatch(word) and not known.is_path(word))):
             break
         words = [*words, word]

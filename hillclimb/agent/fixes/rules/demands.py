@@ -48,8 +48,8 @@ _ORDER = re.compile(
 )
 # It describes what a tool does, offers a choice, forbids, or is about a part of the work.
 _NO_ORDER = re.compile(
-    r"\b(?:runs|automatically|hooks?|husky|may|might|can|could|try|either|one of|never|not|no need|don't|avoid|skip"
-    r"|instead|rather|once|first time|for|only)\b|` ?(?:,? or\b|/)|\bor (?:\w+ )?`",
+    r"\b(?:runs|automatically|hooks?|husky|may|might|can|could|try|either|one of|never|not|no need|avoid|skip"
+    r"|cannot|\w+n't|broken|start|launch|instead|rather|once|first time|for|only)\b|` ?(?:,? or\b|/)|\bor (?:\w+ )?`",
     re.I,
 )
 _LIMIT = re.compile(r"\W*(?:but |and )?(?:or|for|only|skip|alternatively)\b", re.I)
@@ -162,7 +162,8 @@ def _in_blocks(under: Sequence[Block], known: Vocabulary) -> dict[str, str]:
         if re.match(r"(?:or|alternatively)\b", said[0], re.I):
             other = {it for span in SPAN.findall(block.text) for it in checks(span, known)}
             return found if other == found.keys() else {}
-        if not block.depth and (found or _TRIGGER.search(block.text)):
+        is_after_code = found and under[place - 1].kind == "code" and not under[place - 1].depth
+        if is_after_code or (not block.depth and (found or _TRIGGER.search(block.text))):
             break
         is_other = has_own_language(said[0]) or _TRIGGER.search(said[0]) or re.search(r"\bbefore\b", said[0], re.I)
         is_limited = is_other or sets_scope(said[0], known) or any(map(_LIMIT.match, said[1:]))
