@@ -57,7 +57,7 @@ def _patterns(program: str, arguments: Sequence[str], known: Vocabulary) -> Iter
 
 def _with_subcommands(words: list[str], arguments: Sequence[str], known: Vocabulary) -> list[str]:
     for word in arguments:
-        is_task = words[-1] in (*_RUNNERS, "artisan", "manage.py") and re.fullmatch(r"\+?\w[\w:-]*", word)
+        is_task = words[-1] in (*_RUNNERS, "artisan", "manage.py") and bool(re.fullmatch(r"\+?\w[\w:-]*", word))
         is_task = is_task or (word == "test" and len(words) == 1 and "test" not in words[0])
         if not (is_task or (SUBCOMMAND.fullmatch(word) and not known.is_path(word))):
             break
