@@ -3,10 +3,11 @@ import sys
 
 def main() -> None:
     # The hook runs before every tool call, and has no time to load the command line.
-    if sys.argv[1:] == ["guard"]:
+    given = sys.argv[1:]
+    if given == ["guard"] or (given[:-1] == ["guard", "--loop"] and not given[-1].startswith("-")):
         from hillclimb.agent.guards import hook
 
-        hook.main()
+        hook.main(*given[2:])
     else:
         from hillclimb import cli
 

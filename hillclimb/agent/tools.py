@@ -17,13 +17,13 @@ def words(name: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _is_shell(tool: str) -> bool:
+def is_shell(tool: str) -> bool:
     return not _SHELLS.isdisjoint(words(tool))
 
 
 def command_line(tool: str, given: Any) -> str | None:
     """The whole line, if the tool is a shell."""
-    if not _is_shell(tool):
+    if not is_shell(tool):
         return None
     line = given.get("command", given.get("cmd")) if isinstance(given, dict) else given
     if isinstance(line, list):

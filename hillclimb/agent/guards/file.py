@@ -2,28 +2,58 @@
 
 import re
 import shlex
+from dataclasses import replace
+from itertools import count
 
 import yaml
 
+from hillclimb.agent import tools
 from hillclimb.agent.guards.guard import Guard
-from hillclimb.agent.guards.match import Match
-from hillclimb.errors import InputError
+from hillclimb.agent.guards.match import NUMBER, TRUTHS, Match
 from hillclimb.text.decoding import decode
 from hillclimb.text.yaml import YamlFile, is_null, one_or_many
 
 _KEYS = ("name", "run", "bare", "unquoted", "unless", "tool", "with", "path", "first", "ignore", "say")
 _NAME = re.compile(r"[\w.-]{1,64}")
-_JOINS = ("&&", "||", "|", ";")
+_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\[^sbwd]""")
+_TOOLS = ("Bash", "Edit", "Glob", "Grep", "MultiEdit", "NotebookEdit", "Read", "Task", "WebFetch", "WebSearch", "Write")
+_WILDCARD = "Only `*` is special. For a choice, write a list: `[a, b]`."
+# Forms from other tools, which here would match no call. Each has what it is, and the fix.
+_NOT_COMMANDS = {
+    r"^\w+\(.*\)$": ("is a permission rule", "Write the command alone, as in `run: git push`."),
+    r"^\^|\$$|\\[sbwd]|\.[*+] ?-|(?<!\$)\(": ("is a regular expression", f"{_WILDCARD} Quote a word to keep it."),
+    r"[;&|]": ("is not one command", "Write a list, such as `[lint, test]`."),
+    r"[<>]": ("has a redirection", "Leave it out. `path:` names a file that a command reads or writes."),
+    r"\{\S*,\S*\}": ("has a choice in braces", _WILDCARD),
+    r"(?:^|\s)[\u2013\u2014]\w": ("has a typographic dash", "Write `-` or `--`."),
+    r"^-": ("names no program", 'For any program, begin with `*`, as in `"* --no-verify"`.'),
+}
+_NOT_TOOLS = {
+    r"\(.*\)$": ("is a permission rule", "Name the tool alone, and add `run:` or `path:`."),
+    r"[|^$,{\s]|\.[*+]": ("is not a tool's name", _WILDCARD),
+}
+_NOT_PATHS = {
+    r"^!": ("is a negation", "List only the paths that should match."),
+    r"\{.*,.*\}": ("has a choice in braces", "Write a list: `[a, b]`."),
+    r"^\^|\$$|\||\\\.": ("is a regular expression", 'Write a pattern such as `"*.lock"`, or a list of them.'),
+}
 
 
 def read(path: str, data: bytes) -> list[Guard]:
     file = YamlFile(path, decode(path, data))
-    guards: dict[str, Guard] = {}
+    guards, taken = [], set()
     for node in entries(file):
-        guard = _guard(file, node)
-        if guards.setdefault(guard.name, guard) is not guard:
+        guards.append(guard := _guard(file, node))
+        if guard.name and guard.name in taken:
             raise file.error(node, f"two guards are named `{guard.name}`", "Give this one a `name:` of its own.")
-    return list(guards.values())
+        taken.add(guard.name)
+    for place, guard in enumerate(guards):
+        if not guard.name:
+            stem = name_for(*guard.match.run, *guard.match.tool, *guard.match.path)
+            name = next(it for n in count(1) if (it := f"{stem}-{n}" if n > 1 else stem) not in taken)
+            guards[place] = replace(guard, name=name)
+            taken.add(name)
+    return guards
 
 
 def entries(file: YamlFile) -> list[yaml.Node]:
@@ -42,52 +72,63 @@ def name_for(*parts: str) -> str:
 
 
 def _guard(file: YamlFile, node: yaml.Node) -> Guard:
+    """With no name, if the file gives it none."""
     keys = file.mapping(node, "a guard", _KEYS)
-    for key, value in keys.items():
+    given = file.mapping(keys["with"], "`with`") if "with" in keys else {}
+    for key, value in (*keys.items(), *given.items()):
         if is_null(value) or not value.value:
-            raise file.error(value, f"`{key}` is empty", "Give it a value, or remove it.")
+            raise file.error(value, f"`{key}` is empty", "Give it a value, or remove it. Quote one that begins with #.")
 
     def text(key: str) -> str:
         return file.text(keys[key], f"`{key}`").strip() if key in keys else ""
 
-    def texts(key: str) -> tuple[str, ...]:
-        return (
-            tuple(file.text(it, f"`{key}`").strip() for it in file.values(keys[key], f"`{key}`")) if key in keys else ()
-        )
+    def patterns(key: str) -> tuple[str, ...]:
+        return tuple(_pattern(file, it, key) for it in file.values(keys[key], f"`{key}`")) if key in keys else ()
 
-    def commands(key: str) -> tuple[str, ...]:
-        return tuple(_command(f"{file.path}:{keys[key].start_mark.line + 1}", it, key) for it in texts(key))
-
-    given = file.mapping(keys["with"], "`with`") if "with" in keys else {}
-    if text("bare").lower() not in ("", "true", "false"):
+    if "bare" in keys and text("bare").lower() not in TRUTHS:
         raise file.error(keys["bare"], f"`bare` cannot be `{text('bare')}`", "Write true or false.")
     match = Match(
-        run=commands("run"),
-        bare=text("bare").lower() == "true",
+        run=patterns("run"),
+        bare=TRUTHS.get(text("bare").lower(), False),
         unquoted=text("unquoted"),
-        unless=commands("unless"),
-        tool=texts("tool"),
-        arguments=tuple((name, file.text(value, f"`{name}`")) for name, value in given.items()),
-        path=texts("path"),
+        unless=patterns("unless"),
+        tool=patterns("tool"),
+        arguments=tuple((name, file.text(value, f"`{name}`").rstrip("\n")) for name, value in given.items()),
+        path=patterns("path"),
     )
     if not (match.run or match.tool or match.path):
         raise file.error(node, "this guard names no call to stop", "Add `run:`, `tool:` or `path:`.")
     for key, needed in (("bare", "run"), ("unquoted", "run"), ("ignore", "first")):
         if key in keys and needed not in keys:
             raise file.error(keys[key], f"`{key}` means nothing without `{needed}`", f"Add `{needed}:`, or remove it.")
+    if match.run and match.tool and not any("*" in it or tools.is_shell(it) for it in match.tool):
+        fix = "A call must match both `tool` and `run`. Write a guard for each."
+        raise file.error(keys["tool"], f"`{match.tool[0]}` runs no commands", fix)
     if not text("say"):
         raise file.error(node, "this guard has no `say`", "Add a sentence that tells the agent what to do instead.")
-    name = text("name") or name_for(*match.run, *match.tool, *match.path)
-    if not _NAME.fullmatch(name):
-        raise file.error(keys["name"], f"`{name}` cannot name a guard", "Use up to 64 letters, digits, - and _.")
-    return Guard(name, match, " ".join(text("say").split()), commands("first"), texts("ignore"))
+    if "name" in keys and not _NAME.fullmatch(text("name")):
+        fix = "Use up to 64 letters, digits, - and _."
+        raise file.error(keys["name"], f"`{text('name')}` cannot name a guard", fix)
+    return Guard(text("name"), match, " ".join(text("say").split()), patterns("first"), patterns("ignore"))
 
 
-def _command(place: str, text: str, key: str) -> str:
-    try:
-        words = shlex.split(text)
-    except ValueError:
-        raise InputError(place, f"a quote in `{key}` is not closed", "Close it, or remove it.") from None
-    if not words or not words[0] or any(word in _JOINS for word in words):
-        raise InputError(place, f"`{text}` in `{key}` is not one command", "Write a list, such as `[lint, test]`.")
+def _pattern(file: YamlFile, node: yaml.Node, key: str) -> str:
+    """One that could match no call is an error, since its guard would seem to work."""
+    text = outside_quotes = file.text(node, f"`{key}`").strip()
+    if is_null(node) or not text:
+        raise file.error(node, f"an entry of `{key}` is empty", "Give it a value, or remove it.")
+    if "\xa0" in text:
+        raise file.error(node, f"`{key}` has a no-break space", "Replace it with an ordinary one.")
+    if key == "tool" and (known := next((it for it in _TOOLS if it != text and it.lower() == text.lower()), None)):
+        raise file.error(node, f"Claude Code has no tool `{text}`", f"Write `{known}`.")
+    mistakes = _NOT_TOOLS if key == "tool" else _NOT_PATHS if key in ("path", "ignore") else _NOT_COMMANDS
+    if mistakes is _NOT_COMMANDS:
+        try:
+            shlex.split(text)
+        except ValueError:
+            raise file.error(node, f"a quote in `{key}` is not closed", "Close it, or remove it.") from None
+        outside_quotes = _QUOTED.sub("x", text).replace(NUMBER, "1")
+    for mistake, (problem, fix) in mistakes.items():
+        if re.search(mistake, outside_quotes):
+            raise file.error(node, f"`{text}` in `{key}` {problem}", fix)
     return text

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
 from hillclimb.agent import tools
@@ -13,8 +13,10 @@ from hillclimb.agent.guards import MARK
 from hillclimb.agent.guards.match import Match, ToolCall, is_under
 from hillclimb.text.shell import Command
 
-_MAY_EDIT = re.compile(r"\b(?:sed|perl)\s.*-\w*i|\b(?:cat|echo|printf)\b[^|;&\n]*>\s*(?!&|/dev/)")
-_IN_PLACE = re.compile(r"-[a-z]?i|--in-place")
+_EDITS_IN_PLACE = re.compile(r"\b(?:g?sed|perl)\s.*-\w*i|\btee\s", re.DOTALL)
+_REDIRECT = re.compile(r">(?![&>]|\s*/dev/)")
+_IN_PLACE = re.compile(r"-[0-9Eanprsuwlz]*i|--in-place")
+_SCRIPT = re.compile(r"-[0-9Eanprlz]*[ef]|--expression")  # the option before one
 _WRITERS = ("cat", "echo", "printf")
 # An agent's scratch files, plans and memory are no part of the work.
 _ASIDE = re.compile(r"/dev/|(?:/private)?/tmp/[^/]*$|.*/\.claude/(?:plans|projects|todos)/|(?:.*/)?\.git/|\$")
@@ -42,9 +44,11 @@ class Objection(NamedTuple):
 
 def events(call: ToolCall, firsts: Iterable[str], *, before: int | None = None) -> list[Event]:
     """What the call does that a guard with `first` needs to know, in order. `before` is one of its commands."""
-    placed = [(0, Event("edited", path)) for path in tools.edited_files(call.tool, call.given)]
-    if call.line and _MAY_EDIT.search(call.line):
-        placed += [(n, Event("edited", path)) for n, it in enumerate(call.commands) for path in _edited_by(it)]
+    edited = (path.replace("\\", "/") for path in tools.edited_files(call.tool, call.given))
+    placed = [(0, Event("edited", path)) for path in edited]
+    if call.line and _may_edit(call.line):
+        commands = call.commands
+        placed += [(n, Event("edited", path)) for n in range(len(commands)) for path in _edited_by(commands, n)]
     placed += [(place, Event("ran", first)) for first in firsts for place in call.running(first)]
     return [
         event
@@ -92,14 +96,27 @@ def reason(objections: Sequence[Objection]) -> str:
     return "\n".join([*lines, "If this call is right as it is, make it again and it will go through."])
 
 
-def _edited_by(command: Command) -> list[str]:
+def _may_edit(line: str) -> bool:
+    """To skip parsing most lines."""
+    return bool((_REDIRECT.search(line) and any(it in line for it in _WRITERS)) or _EDITS_IN_PLACE.search(line))
+
+
+def _edited_by(commands: Sequence[Command], place: int) -> list[str]:
     """Text that the agent wrote itself. Other programs' output is a log, or the work of a formatter."""
-    is_in_place = command.program in ("sed", "perl") and any(map(_IN_PLACE.match, command.own))
-    files = command.own[-1:] if is_in_place else command.writes if command.program in _WRITERS else ()
+    command, files = commands[place], list[str]()
+    operands = [word for word in command.own[1:] if word and not word.startswith("-")]
+    if command.program in ("sed", "gsed", "perl") and any(map(_IN_PLACE.match, command.own)):
+        scripts = [word for option, word in pairwise(command.own) if _SCRIPT.fullmatch(option)] or operands[:1]
+        files = [word for word in operands if word not in scripts] or ["."]  # `xargs` gives it the files
+    elif command.program in _WRITERS:
+        files = list(command.writes)
+    elif command.program == "tee":
+        source = commands[place - 1] if place and commands[place - 1].is_piped else None
+        files = operands if source is None or source.program in _WRITERS else []
     return [posixpath.join(command.folder, file) for file in files]
 
 
 def _is_elsewhere(command: Command | None, edited: str) -> bool:
     """Whether the command runs in a folder, such as another work tree, that does not hold the edited file."""
     folder = command.folder if command else ""
-    return folder.startswith("/") and edited.startswith("/") and not edited.startswith(f"{folder}/")
+    return folder.startswith("/") and edited.startswith("/") and not edited.startswith(f"{folder.rstrip('/')}/")

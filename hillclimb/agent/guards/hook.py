@@ -11,7 +11,7 @@ from hillclimb.agent.guards import file
 from hillclimb.agent.guards.guard import Event, Guard, events, is_deliberate, objection, reason
 from hillclimb.agent.guards.match import ToolCall
 from hillclimb.agent.guards.session import LiveSession
-from hillclimb.errors import InputError
+from hillclimb.errors import InputError, suggest
 from hillclimb.text.decoding import decode
 from hillclimb.text.escape import one_line
 from hillclimb.text.yaml import YamlFile
@@ -55,22 +55,20 @@ def _answer(request: dict[str, Any], loop: str | None) -> str | None:
     root = _root(request.get("cwd") or ".") or _root(os.environ.get("CLAUDE_PROJECT_DIR", "."))
     if request.get("hook_event_name", "PreToolUse") != "PreToolUse" or not root or not (guards := _guards(root, loop)):
         return None
-    call, call_id = ToolCall(request["tool_name"], request.get("tool_input")), str(request.get("tool_use_id") or "")
+    call = ToolCall(request["tool_name"], request.get("tool_input"))
     firsts = list(dict.fromkeys(first for guard in guards for first in guard.first))
-    journals = _git_dir(root) / "hillclimb" / "guard"
-    session = LiveSession(journals, str(request.get("session_id")), request.get("transcript_path") or "", firsts)
-    objections = [it for guard in guards if (it := objection(guard, call, session.earlier(call_id)))]
+    session = LiveSession(_git_dir(root) / "hillclimb" / "guard", request, firsts)
+    objections = [it for guard in guards if (it := objection(guard, call, session.earlier()))]
     new = [
         it
         for it in objections
-        if not is_deliberate(it, session.earlier(call_id) if it.guard.first else session.attempts())
+        if not is_deliberate(it, session.earlier(own=True) if it.guard.first else session.attempts())
     ]
     if new:
-        session.note(call_id, [Event("stopped", it.attempt) for it in objections])
+        session.note([Event("stopped", it.attempt) for it in objections])
         return reason(new)
     repeated = [Event("repeated", it.attempt) for it in objections if not it.guard.first]
-    if happened := [*repeated, *(events(call, firsts) if firsts else ())]:
-        session.note(call_id, happened)
+    session.note([*repeated, *(events(call, firsts) if firsts else ())])
     return None
 
 
@@ -83,9 +81,12 @@ def _guards(root: Path, loop: str | None) -> list[Guard]:
     """Only the `guards` keys are read, so that a setting from a later hillclimb switches no guard off."""
     config = YamlFile(_CONFIG, decode(_CONFIG, (root / _CONFIG).read_bytes()))
     loops = config.mapping(config.root, "the configuration").get("loops") if config.root else None
+    named = config.mapping(loops, "`loops`") if loops else {}
+    if loop and loop not in named:
+        raise InputError("--loop", f"no loop is named `{loop}`", suggest(loop, named))
     paths = {
         config.text(node, "`guards`").strip().replace("\\", "/"): None
-        for name, settings in (config.mapping(loops, "`loops`") if loops else {}).items()
+        for name, settings in named.items()
         if loop in (None, name) and (node := config.mapping(settings, f"loop `{name}`").get("guards"))
     }
     return [guard for path in paths if (root / path).is_file() for guard in file.read(path, (root / path).read_bytes())]

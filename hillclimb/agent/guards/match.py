@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase, translate
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 from hillclimb.agent import tools
@@ -19,8 +20,11 @@ NUMBER = "<n>"  # within a command's word
 SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]*")
 
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "mise")  # `run` is optional before a task's name
+# What follows one of these is a list of targets, files or packages, and no subcommand.
+_TAKES_LIST = ("make", "rm", "rmdir", "cat", "cp", "mv", "chmod", "add", "install", "uninstall", "remove", "push")
+TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SHORT_FORMS = {
-    ("git", "push"): {"-f": "--force"},
+    ("git", "push"): {"-f": "--force", "-d": "--delete", "-u": "--set-upstream"},
     ("git", "commit"): {"-n": "--no-verify", "-a": "--all"},
     ("git", "add"): {"-A": "--all", "-f": "--force"},
     ("git", "clean"): {"-f": "--force"},
@@ -66,7 +70,7 @@ class Match:
 
     def places(self, call: ToolCall) -> list[int]:
         """Which of the call's commands match; [0] for a matching call that is no command."""
-        if self.tool and not any(fnmatchcase(call.tool, name) for name in self.tool):
+        if self.tool and not any(_is_tool(call.tool, name) for name in self.tool):
             return []
         if self.arguments and not all(_has(call.given, name, value) for name, value in self.arguments):
             return []
@@ -84,11 +88,11 @@ class Match:
             return [file for file in call.files if is_under(file, self.path)]
         if not any(_last_name(pattern) in call.line for pattern in self.path):
             return []
-        return [file for command in call.commands for file in paths_in(command) if is_under(file, self.path)]
+        return [file for command in call.commands for file in _files_of(command) if is_under(file, self.path)]
 
     def _holds_for(self, command: Command) -> bool:
         is_unquoted = not self.unquoted or any(mark in word for word in command.unquoted for mark in self.unquoted)
-        return is_unquoted and (not self.path or any(is_under(file, self.path) for file in paths_in(command)))
+        return is_unquoted and (not self.path or any(is_under(file, self.path) for file in _files_of(command)))
 
 
 def paths_in(command: Command) -> list[str]:
@@ -97,14 +101,31 @@ def paths_in(command: Command) -> list[str]:
     return [posixpath.normpath(posixpath.join(command.folder, word)) for word in words]
 
 
+def _files_of(command: Command) -> list[str]:
+    """Also those in `--file=path` and `< path`, and less the text that `echo` prints."""
+    given = command.own[:1] if command.program in ("echo", "printf") else command.own
+    words = (word.partition("=")[2] if word.startswith("-") else word for word in given)
+    named = (word for word in words if len(word.split()) == 1 or word.startswith(("/", "./", "../", "~/", "$")))
+    files = (*named, *command.reads, *command.writes)
+    return [posixpath.normpath(posixpath.join(command.folder, file)) for file in files]
+
+
 def is_under(path: str, patterns: Sequence[str]) -> bool:
     """Each machine has the repository in another folder, so a pattern may begin at any."""
-    return globs.matches(path, [f"**/{pattern.strip('/')}" for pattern in patterns])
+    return globs.matches(path.replace("\\", "/"), [f"**/{_tail(pattern)}" for pattern in patterns])
+
+
+@lru_cache(maxsize=1024)
+def _tail(pattern: str) -> str:
+    """Without a start that differs between machines. `dist/**` is the folder too."""
+    return re.sub(r"^(?:(?:\.{0,2}|~|\$\w+|\$\{\w+\})(?:/|$))+|(?:/\*\*)?/*$", "", pattern.replace("\\", "/")) or "**"
 
 
 def fits(command: Command, pattern: str, *, bare: bool = False) -> bool:
-    wanted = _pattern(pattern)
-    return any(wanted.fits(command.words[start:]) for start in (command.starts[:1] if bare else command.starts))
+    wanted, words = _pattern(pattern), command.words
+    if wanted.has_git_options:
+        words = (*words[: command.starts[-1] + 1], *command.git_options, *command.own[1:])
+    return any(wanted.fits(words[start:]) for start in (command.starts[:1] if bare else command.starts))
 
 
 def kind_of_value(value: Any) -> str:
@@ -126,11 +147,23 @@ def written_value(value: Any) -> str:
 
 def _has(given: Any, name: str, wanted: str) -> bool:
     value = given.get(name) if isinstance(given, dict) else None
-    return wanted == NONE if value is None else wanted in (ANY, kind_of_value(value), written_value(value))
+    if value is None:
+        return wanted == NONE
+    if isinstance(value, bool) and wanted.lower() in TRUTHS:
+        return value is TRUTHS[wanted.lower()]
+    # Some tools take a lone `*` as a value.
+    if "*" in wanted and wanted != "*" and _wildcard(wanted).fullmatch(written_value(value)):
+        return True
+    return wanted in (ANY, kind_of_value(value), written_value(value))
+
+
+def _is_tool(tool: str, wanted: str) -> bool:
+    """As in Claude Code's permissions, a server's name stands for all its tools."""
+    return fnmatchcase(tool, wanted) or (wanted.startswith("mcp__") and tool.startswith(f"{wanted}__"))
 
 
 def _last_name(pattern: str) -> str:
-    return max(re.split(r"\[.*\]|[*?]", posixpath.basename(pattern.strip("/"))), key=len)
+    return max(re.split(r"\[.*\]|[*?]", posixpath.basename(_tail(pattern))), key=len)
 
 
 class _Pattern:
@@ -138,9 +171,15 @@ class _Pattern:
 
     def __init__(self, text: str) -> None:
         words = shlex.split(text)
+        if len(words) > 1 and words[-1] == "*":  # more words may always follow
+            words.pop()
+        if len(words) > 1 and words[-1].endswith(":*") and _is_option(words[-1]):
+            words[-1] = words[-1].removesuffix(":*")
         self.program, rest = words[0].removeprefix("./"), _without_run(words)[1:]
         self.operands = [word for word in rest if not _is_option(word)]
-        self.options = _options(words)
+        self.options = {_longer(words).get(option, option) for option in _options(words)}
+        self.valued = {option for option, word in pairwise(rest) if option.startswith("--") and not _is_option(word)}
+        self.has_git_options = any(name in ("git", "*") and _is_option(word) for name, word in pairwise(words))
         literal = [posixpath.basename(self.program), *self.operands]
         self.needs = [word for word in literal if re.fullmatch(r"[\w:.-]+", word)]  # to skip parsing most lines
 
@@ -148,17 +187,25 @@ class _Pattern:
         program = words[0].removeprefix("./") if "/" in self.program else posixpath.basename(words[0])
         if not _is_like(program, self.program):
             return False
-        given = _options(words)
-        if not all(any(_is_like(it, option) for it in given) for option in self.options):
-            return False
-        left, before = list(self.operands), ""
+        if self.options:
+            given = _options(words) | {f"{name}={value}" for name, value in pairwise(words) if name.startswith("--")}
+            given |= {longer for short, longer in _longer(words).items() if short in given}
+            if not all(any(_is_like(it, option) for it in given) for option in self.options):
+                return False
+        left, before, matched = list(self.operands), "", program
         for word in _without_run(words)[1:]:
-            if not left or _is_option(word):
+            name, _, value = word.partition("=")
+            if left and name in self.valued and value and _is_like(value, left[0]):
+                del left[0]
+            elif not left or _is_option(word):
                 pass
             elif _is_like(word, left[0]):
                 del left[0]
-            elif SUBCOMMAND.fullmatch(left[0]) and not (_is_option(before) and "=" not in before) and program != "make":
-                return False  # another subcommand, and not an option's value or one more target
+                matched = matched if matched in _TAKES_LIST else word
+            elif SUBCOMMAND.fullmatch(left[0]) and matched not in _TAKES_LIST:
+                is_value = _is_option(before) and "=" not in before
+                if not is_value and not ("=" in matched and value):  # nor one more variable before the program
+                    return False  # another subcommand
             before = word
         return not left
 
@@ -168,8 +215,10 @@ _pattern = lru_cache(maxsize=1024)(_Pattern)
 
 def _is_like(word: str, wanted: str) -> bool:
     if "*" not in wanted and NUMBER not in wanted:
-        return word == wanted or word.removeprefix("./").rstrip("/") == wanted.removeprefix("./").rstrip("/") != ""
-    return _wildcard(wanted).fullmatch(word) is not None
+        return word == wanted or (bool(word and wanted) and posixpath.normpath(word) == posixpath.normpath(wanted))
+    if wanted.endswith(":*") and word == wanted[:-2]:  # as Claude Code's permissions write a prefix
+        return True
+    return any(_wildcard(wanted).fullmatch(it) for it in (word, word.removeprefix("./")))
 
 
 @lru_cache(maxsize=1024)
@@ -190,7 +239,12 @@ def _options(words: Sequence[str]) -> set[str]:
     """Each by itself, so that `-rf` is `-f -r`; and `--name=value` is also `--name`."""
     found = set()
     for word in filter(_is_option, words[1:]):
-        is_cluster = re.fullmatch(r"-[A-Za-z]{2,3}", word)
+        # Elsewhere a longer word may be one option, such as `-delete`.
+        is_cluster = re.fullmatch(r"-[A-Za-z]{2,}" if _longer(words) else r"-[A-Za-z]{2,3}", word)
         found |= {f"-{letter}" for letter in word[1:]} if is_cluster else {word, word.partition("=")[0]}
-    longer = _SHORT_FORMS.get(tuple(words[:2])) or _SHORT_FORMS.get((words[0],), {})
-    return {longer.get(option, option) for option in found}
+    return found
+
+
+def _longer(words: Sequence[str]) -> dict[str, str]:
+    program = posixpath.basename(words[0])
+    return _SHORT_FORMS.get((program, *words[1:2])) or _SHORT_FORMS.get((program,), {})

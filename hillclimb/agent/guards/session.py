@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,75 +19,121 @@ from hillclimb.agent.guards.guard import Event, events
 from hillclimb.agent.guards.match import ToolCall
 
 _KEPT_SECONDS = 7 * 24 * 3600
+_ATTEMPTS = ("stopped", "repeated")
 
 
 class _Seen(NamedTuple):
     offset: int  # in the transcript
     id: str
+    agent: str  # a subagent's id
     events: list[Event]
 
 
 class LiveSession:
-    def __init__(self, folder: Path, session_id: str, transcript: str, firsts: Sequence[str]) -> None:
-        """`folder` is for journals, and `firsts` are the commands that some guard asks for."""
-        self._file = folder / f"{zlib.crc32(f'{session_id} {transcript}'.encode(errors='replace')):08x}.jsonl"
-        self._transcript, self._firsts = Path(transcript), firsts
+    """As one call sees it."""
 
-    def note(self, call_id: str, happened: Sequence[Event]) -> None:
+    def __init__(self, folder: Path, request: dict[str, Any], firsts: Sequence[str]) -> None:
+        """`folder` is for journals, and `firsts` are the commands that some guard asks for."""
+        session, transcript, self._call, self._agent = (
+            str(request.get(key) or "") for key in ("session_id", "transcript_path", "tool_use_id", "agent_id")
+        )
+        self._file = folder / f"{zlib.crc32(f'{session} {transcript}'.encode(errors='replace')):08x}.jsonl"
+        self._path, self._firsts = Path(transcript).expanduser(), firsts
+        self._transcripts: dict[str, _Transcript] = {}
+        self._read: list[_Seen] = []
+
+    def note(self, happened: Sequence[Event]) -> None:
         """Raises OSError, since a stop that cannot be remembered would never let a second attempt through."""
+        # How a call with no id ended cannot be looked up, so what it did is left to the transcript.
+        if not (kept := [it for it in happened if self._call or it.kind in _ATTEMPTS]):
+            return
         if not self._file.exists():
             self._file.parent.mkdir(parents=True, exist_ok=True)
             for old in self._file.parent.iterdir():
                 with suppress(OSError):  # another session may be clearing up too
                     if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
                         old.unlink()
-        size = self._transcript.stat().st_size if self._transcript.is_file() else 0
+        size = self._path.stat().st_size if self._path.is_file() else 0
         with self._file.open("ab") as journal:
-            journal.write(b"\n" + json.dumps([size, call_id, happened]).encode())
+            journal.write(b"\n" + json.dumps([size, self._call, self._agent, kept]).encode())
 
     def attempts(self) -> Iterator[Event]:
-        """The journal alone, newest first."""
-        return (event for seen in self._journal for event in reversed(seen.events))
+        """This agent's, newest first, without reading the transcript."""
+        return (event for seen in self._journal if seen.agent == self._agent for event in reversed(seen.events))
 
-    def earlier(self, call_id: str) -> Iterator[Event]:
-        """What came before that call, newest first. A call that failed or was refused did nothing."""
-        known = {call_id, *(seen.id for seen in self._journal)}
-        written = (seen for seen in self._written() if seen.id not in known)
-        for seen in heapq.merge(written, self._journal, key=lambda seen: -seen.offset):
-            if seen.events and (seen.events[0].kind == "stopped" or not self._failed(seen)):
-                yield from reversed(seen.events)
+    def earlier(self, *, own: bool = False) -> Iterator[Event]:
+        """What came before the call, newest first. `own` leaves out the other agents of the session."""
+        for place in count():
+            if place == len(self._read):  # each guard looks back, and the transcript is decoded once
+                self._read += islice(self._history, 1)
+            if place == len(self._read):
+                return
+            if not own or self._read[place].agent == self._agent:
+                yield from reversed(self._read[place].events)
+
+    @cached_property
+    def _history(self) -> Iterator[_Seen]:
+        """A call that failed or was refused did nothing."""
+        for seen in heapq.merge(self._written(), self._journal, key=lambda seen: -seen.offset):
+            if seen.events[0].kind == "stopped" or not self._result(seen).get("is_error"):
+                yield seen
 
     @cached_property
     def _journal(self) -> list[_Seen]:
+        """Less this very call, which is there if the hook is installed twice."""
         found = []
         for line in reversed(self._file.read_bytes().splitlines() if self._file.exists() else []):
             with suppress(ValueError, TypeError):  # a line that a kill cut short
-                size, call_id, happened = json.loads(line)
-                found.append(_Seen(size, call_id, [Event(*event) for event in happened]))
+                size, call, agent, happened = json.loads(line)
+                if happened and (not call or call != self._call):
+                    found.append(_Seen(int(size), call, agent, [Event(*event) for event in happened]))
         return found
 
-    @cached_property
-    def _data(self) -> bytes:
-        return self._transcript.read_bytes() if self._transcript.is_file() else b""
-
     def _written(self) -> Iterator[_Seen]:
-        """From the end, decoding only the lines that hold a call."""
+        """The calls that the journal lacks. One with no result has not run: this one, or the next of its batch."""
+        known = {self._call, *(seen.id for seen in self._journal)}
+        for offset, block in self._transcript("").calls():
+            if (call := str(block.get("id"))) not in known:
+                happened = events(ToolCall(str(block.get("name")), block.get("input")), self._firsts)
+                if happened and self._result(seen := _Seen(offset, call, "", happened)):
+                    yield seen
+
+    def _result(self, seen: _Seen) -> dict[str, Any]:
+        return self._transcript(seen.agent).result(seen.id, 0 if seen.agent else seen.offset)
+
+    def _transcript(self, agent: str) -> "_Transcript":
+        if agent not in self._transcripts:
+            folder = self._path.parent / self._path.stem / "subagents"
+            files = (it for it in folder.rglob("agent-*.jsonl") if it.stem == f"agent-{agent}")
+            file = next(files, None) if agent else self._path
+            self._transcripts[agent] = _Transcript(file.read_bytes() if file and file.is_file() else b"")
+        return self._transcripts[agent]
+
+
+class _Transcript:
+    """Searched as bytes, so that only the lines that matter are decoded."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    def calls(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Newest first, each with where its line starts."""
         start = len(self._data)
         while (found := self._data.rfind(b'"tool_use"', 0, start)) >= 0:
+            if b'"stop_reason"' in self._data[max(0, found - 16) : found]:  # as in the thinking before a call
+                start = found
+                continue
             start, blocks = self._line_at(found)
-            for block in reversed(blocks):
-                if block.get("type") == "tool_use":
-                    call = ToolCall(str(block.get("name")), block.get("input"))
-                    yield _Seen(start, str(block.get("id")), events(call, self._firsts))
+            yield from ((start, block) for block in reversed(blocks) if block.get("type") == "tool_use")
 
-    def _failed(self, seen: _Seen) -> bool:
-        """Not if its result is yet to be written."""
-        at, wanted = seen.offset, json.dumps(seen.id).encode()
-        while seen.id and (at := self._data.find(wanted, at + 1)) >= 0:
-            for block in self._line_at(at)[1]:
-                if block.get("tool_use_id") == seen.id:
-                    return bool(block.get("is_error"))
-        return False
+    def result(self, call: str, start: int) -> dict[str, Any]:
+        """Empty if it is yet to be written."""
+        at, wanted = start, json.dumps(call).encode()
+        while call and (at := self._data.find(wanted, at + 1)) >= 0:
+            for block in self._line_at(at)[1] if b'"tool_use_id"' in self._data[max(0, at - 16) : at] else ():
+                if block.get("tool_use_id") == call:
+                    return block
+        return {}
 
     def _line_at(self, offset: int) -> tuple[int, list[dict[str, Any]]]:
         """Where the line starts, and its message's blocks. The last line may be half written."""
