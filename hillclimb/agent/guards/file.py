@@ -96,6 +96,7 @@ def _guard(file: YamlFile, node: yaml.Node) -> Guard:
         arguments=tuple((name, file.text(value, f"`{name}`").rstrip("\n")) for name, value in given.items()),
         path=patterns("path"),
     )
+    first, ignore = patterns("first"), patterns("ignore")
     if not (match.run or match.tool or match.path):
         raise file.error(node, "this guard names no call to stop", "Add `run:`, `tool:` or `path:`.")
     for key, needed in (("bare", "run"), ("unquoted", "run"), ("ignore", "first")):
@@ -109,7 +110,7 @@ def _guard(file: YamlFile, node: yaml.Node) -> Guard:
     if "name" in keys and not _NAME.fullmatch(text("name")):
         fix = "Use up to 64 letters, digits, - and _."
         raise file.error(keys["name"], f"`{text('name')}` cannot name a guard", fix)
-    return Guard(text("name"), match, " ".join(text("say").split()), patterns("first"), patterns("ignore"))
+    return Guard(text("name"), match, " ".join(text("say").split()), first, ignore)
 
 
 def _pattern(file: YamlFile, node: yaml.Node, key: str) -> str:

@@ -14,7 +14,7 @@ from hillclimb.agent.guards.match import Match, ToolCall, is_under
 from hillclimb.text.shell import Command
 
 _EDITS_IN_PLACE = re.compile(r"\b(?:g?sed|perl)\s.*-\w*i|\btee\s", re.DOTALL)
-_REDIRECT = re.compile(r">(?![&>]|\s*/dev/)")
+_REDIRECT = re.compile(r">(?![&>]|\s*/dev/|\s*/tmp/[\w.-]+(?:\s|$))")
 _IN_PLACE = re.compile(r"-[0-9Eanprsuwlz]*i|--in-place")
 _SCRIPT = re.compile(r"-[0-9Eanprlz]*[ef]|--expression")  # the option before one
 _WRITERS = ("cat", "echo", "printf")

@@ -178,7 +178,7 @@ class _Pattern:
         self.program, rest = words[0].removeprefix("./"), _without_run(words)[1:]
         self.operands = [word for word in rest if not _is_option(word)]
         self.options = {_longer(words).get(option, option) for option in _options(words)}
-        self.valued = {option for option, word in pairwise(rest) if option.startswith("--") and not _is_option(word)}
+        self.values = {name: word for name, word in pairwise(rest) if name.startswith("--") and not _is_option(word)}
         self.has_git_options = any(name in ("git", "*") and _is_option(word) for name, word in pairwise(words))
         literal = [posixpath.basename(self.program), *self.operands]
         self.needs = [word for word in literal if re.fullmatch(r"[\w:.-]+", word)]  # to skip parsing most lines
@@ -193,21 +193,26 @@ class _Pattern:
             if not all(any(_is_like(it, option) for it in given) for option in self.options):
                 return False
         left, before, matched = list(self.operands), "", program
-        for word in _without_run(words)[1:]:
-            name, _, value = word.partition("=")
-            if left and name in self.valued and value and _is_like(value, left[0]):
-                del left[0]
-            elif not left or _is_option(word):
+        for word in self._apart(_without_run(words)[1:]):
+            if not left or _is_option(word):
                 pass
             elif _is_like(word, left[0]):
                 del left[0]
                 matched = matched if matched in _TAKES_LIST else word
-            elif SUBCOMMAND.fullmatch(left[0]) and matched not in _TAKES_LIST:
+            elif SUBCOMMAND.fullmatch(left[0]) and matched not in _TAKES_LIST and not self._is_value(left):
                 is_value = _is_option(before) and "=" not in before
-                if not is_value and not ("=" in matched and value):  # nor one more variable before the program
+                if not is_value and not ("=" in matched and "=" in word):  # nor one more variable before the program
                     return False  # another subcommand
             before = word
         return not left
+
+    def _is_value(self, left: Sequence[str]) -> bool:
+        """Whether the next operand follows an option. The first may be a subcommand all the same."""
+        return len(left) < len(self.operands) and left[0] in self.values.values()
+
+    def _apart(self, words: Sequence[str]) -> list[str]:
+        """`--name=value` as two words, where the pattern has it so."""
+        return [it for word in words for it in (word.split("=", 1) if word.split("=")[0] in self.values else [word])]
 
 
 _pattern = lru_cache(maxsize=1024)(_Pattern)

@@ -6,6 +6,7 @@ calls that it saw, each with the transcript's length at the time, which is what 
 
 import heapq
 import json
+import re
 import time
 import zlib
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,7 @@ from hillclimb.agent.guards.match import ToolCall
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _ATTEMPTS = ("stopped", "repeated")
+_READS = re.compile(rb'"tool_use", ?"id": ?"[^"]*", ?"name": ?"(?:Read|Grep|Glob)"')
 
 
 class _Seen(NamedTuple):
@@ -38,7 +40,7 @@ class LiveSession:
             str(request.get(key) or "") for key in ("session_id", "transcript_path", "tool_use_id", "agent_id")
         )
         self._file = folder / f"{zlib.crc32(f'{session} {transcript}'.encode(errors='replace')):08x}.jsonl"
-        self._path, self._firsts = Path(transcript).expanduser(), firsts
+        self._path, self._firsts = Path(transcript).expanduser(), set(firsts)
         self._transcripts: dict[str, _Transcript] = {}
         self._read: list[_Seen] = []
 
@@ -75,7 +77,9 @@ class LiveSession:
     def _history(self) -> Iterator[_Seen]:
         """A call that failed or was refused did nothing."""
         for seen in heapq.merge(self._written(), self._journal, key=lambda seen: -seen.offset):
-            if seen.events[0].kind == "stopped" or not self._result(seen).get("is_error"):
+            if seen.events and (seen.events[0].kind == "stopped" or not self._result(seen).get("is_error")):
+                # Only a command's latest pass matters, so older lines are not parsed for it.
+                self._firsts -= {what for kind, what in seen.events if kind == "ran"}
                 yield seen
 
     @cached_property
@@ -90,13 +94,16 @@ class LiveSession:
         return found
 
     def _written(self) -> Iterator[_Seen]:
-        """The calls that the journal lacks. One with no result has not run: this one, or the next of its batch."""
+        """Every call, even if it adds nothing, so that the merge reads no further back than it has come."""
         known = {self._call, *(seen.id for seen in self._journal)}
         for offset, block in self._transcript("").calls():
-            if (call := str(block.get("id"))) not in known:
+            seen = _Seen(offset, str(block.get("id")), "", [])
+            if seen.id not in known:
                 happened = events(ToolCall(str(block.get("name")), block.get("input")), self._firsts)
-                if happened and self._result(seen := _Seen(offset, call, "", happened)):
-                    yield seen
+                # A call with no result has not run: it is this one, or a later one of its batch.
+                if happened and self._result(seen):
+                    seen.events.extend(happened)
+            yield seen
 
     def _result(self, seen: _Seen) -> dict[str, Any]:
         return self._transcript(seen.agent).result(seen.id, 0 if seen.agent else seen.offset)
@@ -117,10 +124,10 @@ class _Transcript:
         self._data = data
 
     def calls(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Newest first, each with where its line starts."""
+        """Newest first, each with where its line starts. Most that only read are left out."""
         start = len(self._data)
         while (found := self._data.rfind(b'"tool_use"', 0, start)) >= 0:
-            if b'"stop_reason"' in self._data[max(0, found - 16) : found]:  # as in the thinking before a call
+            if b'"stop_reason"' in self._data[max(0, found - 16) : found] or _READS.match(self._data, found):
                 start = found
                 continue
             start, blocks = self._line_at(found)
@@ -139,7 +146,7 @@ class _Transcript:
         """Where the line starts, and its message's blocks. The last line may be half written."""
         start, end = self._data.rfind(b"\n", 0, offset) + 1, self._data.find(b"\n", offset)
         try:
-            content = json.loads(self._data[start : end if end >= 0 else None])["message"]["content"]
+            content = json.loads(self._data[start : end if end >= 0 else None].decode())["message"]["content"]
             return start, [block for block in content if isinstance(block, dict)]
         except (ValueError, LookupError, TypeError):
             return start, []
