@@ -261,7 +261,6 @@ def test_what_is_missing_at_the_last_call(calls, missing):
         ("path: \\.env$", "is a regular expression", "Write a pattern"),
         ("bare: maybe", "`bare` cannot be `maybe`", "Write true or false"),
         ("ignore: a\n    run: b", "means nothing without `first`", "Add `first:`"),
-        ("name: a b\n    run: c", "cannot name a guard", "Use up to 64"),
     ],
 )
 def test_an_error_in_a_key_names_its_line_and_the_fix(keys, problem, fix):
@@ -293,6 +292,10 @@ def test_an_error_in_the_layout_names_its_line_and_the_fix(text, line, fix):
 def test_guards_with_no_name_get_different_ones():
     text = "guards:\n- {run: rm -rf /, say: a}\n- {run: rm -rf ~, say: a}\n- {name: rm-rf-2, run: a, say: a}\n"
     assert [guard.name for guard in read(text)] == ["rm-rf", "rm-rf-3", "rm-rf-2"]
+
+
+def test_a_name_of_several_words_is_joined():
+    assert guard_of("name: No force push!\nrun: a").name == "no-force-push"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

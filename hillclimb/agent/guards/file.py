@@ -107,10 +107,8 @@ def _guard(file: YamlFile, node: yaml.Node) -> Guard:
         raise file.error(keys["tool"], f"`{match.tool[0]}` runs no commands", fix)
     if not text("say"):
         raise file.error(node, "this guard has no `say`", "Add a sentence that tells the agent what to do instead.")
-    if "name" in keys and not _NAME.fullmatch(text("name")):
-        fix = "Use up to 64 letters, digits, - and _."
-        raise file.error(keys["name"], f"`{text('name')}` cannot name a guard", fix)
-    return Guard(text("name"), match, " ".join(text("say").split()), first, ignore)
+    name = text("name") if not text("name") or _NAME.fullmatch(text("name")) else name_for(text("name"))
+    return Guard(name, match, " ".join(text("say").split()), first, ignore)
 
 
 def _pattern(file: YamlFile, node: yaml.Node, key: str) -> str:
