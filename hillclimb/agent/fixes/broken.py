@@ -105,11 +105,12 @@ def _candidate(
     )
     # What a person asked for in so many words is their exception to make.
     is_allowed = not rule.first and evidence.total.calls - evidence.doubts.get(ASKED, 0) < 2
-    is_over = bool(count.cut) and not evidence.newest.sessions
     covering = covered_by(guards, count, recorded)
     obstacle = f"The guard `{covering.name}` covers it." if covering else cannot_guard(count, project)
     advice = f"{_rate(evidence, rule)} {obstacle}".strip()
-    is_minor = is_allowed or is_over or bool(covering) or (evidence.total.sessions == 1 and len(count.sessions) >= 10)
+    is_minor = (
+        is_allowed or count.is_over or bool(covering) or (evidence.total.sessions == 1 and len(count.sessions) >= 10)
+    )
     raw = finding(fix.about, what, count.hits, line=rule.line, advice=advice, minor=is_minor)
     return Candidate(raw) if obstacle or is_allowed or not grade(fix) else Candidate(raw, fix)
 

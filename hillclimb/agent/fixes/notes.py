@@ -23,7 +23,7 @@ from hillclimb.text import count as counted
 from hillclimb.types import digest
 
 _MOST_CORRECTED = 5  # lines; beyond that one note is easier to review
-_STOPPED = "It has not come again in the newest third of the runs, so it gets no note."
+_STOPPED = "The newest runs do not show it, so it gets no note."
 _WARNS = re.compile(r"\b(?:not|never|don't|avoid|instead|fails?|broken|wrong|bad)\b", re.I)
 
 
@@ -49,7 +49,7 @@ def for_stale(stale: Stale, recorded: Recorded, project: Project) -> Candidate:
     )
     advice = f"Correct it to `{stale.instead}`." if stale.instead else "Correct the line, or remove it."
     what = f"the agent tried `{name}`, which the harness names and which is not there"
-    is_minor = _has_stopped(stale.count) and stale.count.total.sessions < 2
+    is_minor = stale.count.is_over and stale.count.total.sessions < 2
     raw = finding(fix.about, what, stale.count.hits, line=fix.lines[0], advice=advice, minor=is_minor)
     return Candidate(raw, fix, texts) if texts and grade(fix) else Candidate(raw)
 
@@ -72,14 +72,14 @@ def for_detour(detour: Detour, recorded: Recorded, project: Project, rules: Sequ
     )
     what = f"{repair.subject[0].lower()}{repair.subject[1:]} {'was not there' if repair.bad.path else 'failed'}"
     line, advice = next(iter(fix.lines), None), repair.advice
-    worked = list(detour.then.values())
+    worked, is_minor = list(detour.then.values()), count.is_over or bool(count.cut and count.mended)
     if names.overrides_a_check(repair.new) or any(
         rule.match.places(it.call) for rule in rules for it in worked if not rule.first
     ):
         advice = "The agent then overrode a check, which no note should teach. Say in the harness what it should do."
-        return Candidate(finding(fix.about, what, count.hits, line=line, advice=advice, minor=_has_stopped(count)))
+        return Candidate(finding(fix.about, what, count.hits, line=line, advice=advice, minor=is_minor))
     if _has_stopped(count):
-        return Candidate(finding(fix.about, what, count.hits, line=line, advice=f"{advice} {_STOPPED}", minor=True))
+        return Candidate(finding(fix.about, what, count.hits, line=line, advice=f"{advice} {_STOPPED}", minor=is_minor))
     raw = finding(fix.about, what, count.hits, line=line, advice=advice, minor=False)
     if warning:  # a second note would not help
         return Candidate(raw, replace(fix, note=note))

@@ -13,6 +13,8 @@ from hillclimb.agent.guards.guard import Event, Guard, events, objection
 from hillclimb.agent.guards.match import Match, ToolCall
 from hillclimb.agent.runs.run import Run, Step
 
+_ENOUGH = 10  # sessions
+
 
 @dataclass(slots=True, eq=False)
 class Seen:
@@ -60,6 +62,11 @@ class Count:
     @property
     def total(self) -> Tally:
         return self.tally(self.sessions)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether enough of the newest sessions lack it that nobody need read of it."""
+        return len(self.newest) >= _ENOUGH and not self.tally(self.newest).sessions
 
     @property
     def mended(self) -> list[Seen]:
