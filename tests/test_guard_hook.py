@@ -116,6 +116,12 @@ def test_a_failed_check_does_not_count(session):
     assert "`make check`" in session.call(COMMIT)
 
 
+def test_an_edit_counts_though_the_rest_of_its_line_failed(session):
+    session.call(CHECK)
+    session.call(f"sed -i s/a/b/ a.py && {CHECK}", fails=True)
+    assert session.call(COMMIT)
+
+
 def test_a_second_attempt_passes_and_is_told_anew_after_an_edit(session):
     session.call(EDIT, hooks=0)
     assert session.call(COMMIT)

@@ -66,6 +66,7 @@ def test_a_rule_that_keeps_being_broken_becomes_a_guard(make):
         ([edit(), bash(f"{COMMIT} && make lint && make test")], True),
         ([edit(), bash(f"cd src && timeout 90 make test lint 2>&1 | tail -3 && {COMMIT}")], False),
         ([edit(), bash("cat <<EOF\ngit commit\nEOF")], False),
+        ([CHECKS, bash("sed -i s/a/b/ src/cart.py && make test", "1 failed"), bash(COMMIT)], True),
         ([bash(COMMIT)], False),
     ],
 )

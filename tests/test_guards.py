@@ -61,7 +61,7 @@ def on(tool, path):
         ("git -C a -c b=c --no-pager --git-dir d --work-tree=e log", ["git log"]),
         ("bash -lc 'a && sh -c \"b\"'", ["a", "b"]),
         ("bash -e -o pipefail -c 'a | b'", ["a", "b"]),
-        ("bash run.sh -c 'git push'", ["bash run.sh -c git push"]),
+        ("bash run.sh -c 'git push'", ["run.sh -c git push"]),
         ("eval 'git push'", ["git push"]),
         ("echo 'not closed; git push", ["echo"]),
         ("", []),
@@ -127,6 +127,9 @@ MATCHES = [
     ("run: git push --force:*", ["git push -f a"], ["git push"]),
     ("run: git push *", ["git push", "git push -f", "git push a b"], ["git pull"]),
     ("run: git push:*", ["git push", "git push a"], ["git pull"]),
+    ("run: check.sh", ["bash scripts/check.sh", "./scripts/check.sh"], ["cat scripts/check.sh"]),
+    ("run: tsc", ["pnpm tsc --noEmit", "yarn tsc"], ["pnpm add tsc"]),
+    ("run: cargo fmt", ["cargo +nightly fmt"], ["cargo +nightly test"]),
     ("run: git push * main", ["git push origin main", "git push -u origin main"], ["git push origin main-2"]),
     ("run: git push main", ["git push origin main"], ["git push origin a"]),
     (

@@ -33,6 +33,10 @@ def findings(project, *kinds):
     [
         (PYTHON, "`python` fails here. Use `python3`."),
         (
+            [bash("./tools/up.sh", "Permission denied"), bash("bash tools/up.sh")],
+            "Plain `./tools/up.sh` fails here. Use `bash ./tools/up.sh`.",
+        ),
+        (
             [bash("python -c 'print(1)'", "python: not found"), bash("python3 -c 'print(2)' | head")],
             "`python` fails here. Use `python3`.",
         ),

@@ -127,8 +127,11 @@ def test_a_check_is_recognised_as_the_agent_types_it(written, typed, other):
             Match(run=("npm",), unless=("npm pack",)),
         ),
         ("Never force-push.", Match(run=("git push --force",))),
-        ("Never force-push to `main`.", Match(run=("git push --force * main",))),
-        ("Do not commit or push to main/master.", Match(run=("git push * main", "git push * master"))),
+        ("Never force-push to `main`.", Match(run=("git push --force * main", "git push --force * *:main"))),
+        (
+            "Do not commit or push to main/master.",
+            Match(run=("git push * main", "git push * *:main", "git push * master", "git push * *:master")),
+        ),
         ("Never hand-edit the files under `gen/`.", Match(tool=EDITORS, path=("gen",))),
         ("`api/schema.json` is generated from `src`; don't edit it.", Match(tool=EDITORS, path=("api/schema.json",))),
     ],

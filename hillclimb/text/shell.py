@@ -223,6 +223,9 @@ def _starts(words: list[str]) -> tuple[int, ...]:
             at += 1
             continue
         name = re.sub(r"^python[\d.]*$", "python", posixpath.basename(words[at]))
+        if name in _SHELLS and re.search(r"^[^-].*\.\w*sh$|^[^-].*/", "".join(words[at + 1 : at + 2])):
+            at += 1  # it runs a script, as if that were the program
+            continue
         wrapper = next((it for it in (" ".join([name, *words[at + 1 : at + 2]]), name) if it in _WRAPPERS), None)
         if wrapper is None or (name == "command" and words[at + 1 : at + 2] in (["-v"], ["-V"])):
             break

@@ -88,10 +88,10 @@ def _candidate(
         what = f"{rule.name} came without {_either([it for it, times in evidence.skipped.items() if times])}"
     else:
         name, title = (
-            name_for("no", *(rule.match.run or rule.match.path)),
+            name_for("no", rule.name),
             f"Guard against {rule.name.replace('`', '')}",
         )
-        say = f"{path} says: {one_line(rule.says, 200)}"
+        say = f"{path} says: {one_line(rule.says, 200)}."
         what = f"the agent {'ran' if rule.match.run else 'edited'} {rule.name}, which the harness forbids"
     fix = Fix(
         kind="guard",

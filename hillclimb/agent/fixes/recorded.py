@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hillclimb.agent.findings.calls import calls, found_nothing, went_wrong
 from hillclimb.agent.fixes.trouble import Tally, Trouble
 from hillclimb.agent.guards import MARK
-from hillclimb.agent.guards.guard import Event, Guard, events, objection
+from hillclimb.agent.guards.guard import Event, Guard, despite_error, events, objection
 from hillclimb.agent.guards.match import Match, ToolCall
 from hillclimb.agent.runs.run import Run, Step
 
@@ -143,8 +143,9 @@ class Recorded:
 
     def _events_before(self, seen: Seen, firsts: Sequence[str]) -> Iterator[Event]:
         """As the hook reads them from a transcript, which tells it only whether a call gave an error."""
-        done = (it for it in self.before(seen) if not it.step.error and not it.step.block)
-        return (event for it in done for event in reversed(events(it.call, firsts)))
+        for it in self.before(seen):
+            happened = events(it.call, firsts)
+            yield from reversed(despite_error(happened, it.step.text) if it.step.error or it.step.block else happened)
 
     def _split(self, runs: Sequence[Run]) -> tuple[frozenset[str], str]:
         """The newest third of their sessions, and its first day. One that began earlier stays with the older ones."""

@@ -141,7 +141,7 @@ def _of_starts(old: Command, new: Command) -> Iterator[Repair]:
     """The same work, started by another program or wrapper. It begins at the first word that the two share."""
     a, b = ([_numbered(word) for word in it.words] for it in (old, new))
     near = [range(it.starts[-1], min(it.starts[-1] + 3, len(it.words))) for it in (old, new)]
-    shared = min(((i, j) for i in near[0] for j in near[1] if a[i] == b[j]), key=sum, default=None)
+    shared = min(((i, j) for i in near[0] for j in near[1] if _is_same(a[i], b[j])), key=sum, default=None)
     if shared is None or (named_as_look_up(new.program) and not named_as_look_up(old.program)):
         return
     start, other, rest = a[: shared[0]], b[: shared[1]], a[shared[0] :]
@@ -169,6 +169,10 @@ def _of_subcommands(old: Sequence[str], new: Sequence[str]) -> Iterator[Repair]:
             yield Repair(
                 Match(run=(bad,)), Match(run=(good,)), f"`{bad}`", f"Use `{good}`.", new=new_words, reach=reach
             )
+
+
+def _is_same(word: str, other: str) -> bool:
+    return word.removeprefix("./") == other.removeprefix("./")
 
 
 def _numbered(word: str) -> str:

@@ -57,6 +57,11 @@ def events(call: ToolCall, firsts: Iterable[str], *, before: int | None = None) 
     ]
 
 
+def despite_error(happened: Iterable[Event], result: str) -> list[Event]:
+    """Of a call that gave an error. A command line that ran may have edited a file before it failed."""
+    return [event for event in happened if event.kind == "edited" and result.startswith("Exit code")]
+
+
 def objection(guard: Guard, call: ToolCall, earlier: Iterable[Event]) -> Objection | None:
     """`earlier` is newest first, and is read no further than needed."""
     if not (places := guard.match.places(call)):

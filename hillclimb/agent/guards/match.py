@@ -20,6 +20,7 @@ NUMBER = "<n>"  # within a command's word
 SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]*")
 
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "mise")  # `run` is optional before a task's name
+_RUN_PROGRAMS = ("pnpm", "yarn", "bun")  # as in `pnpm tsc`
 # What follows one of these is a list of targets, files or packages, and no subcommand.
 _TAKES_LIST = ("make", "rm", "rmdir", "cat", "cp", "mv", "chmod", "add", "install", "uninstall", "remove", "push")
 TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -125,19 +126,14 @@ def fits(command: Command, pattern: str, *, bare: bool = False) -> bool:
     wanted, words = _pattern(pattern), command.words
     if wanted.has_git_options:
         words = (*words[: command.starts[-1] + 1], *command.git_options, *command.own[1:])
-    return any(wanted.fits(words[start:]) for start in (command.starts[:1] if bare else command.starts))
+    starts = command.starts[:1] if bare else command.starts
+    if not bare and command.program in _RUN_PROGRAMS and len(command.own) > 1:
+        starts = (*starts, starts[-1] + 1)
+    return any(wanted.fits(words[start:]) for start in starts)
 
 
 def kind_of_value(value: Any) -> str:
-    return (
-        OBJECT
-        if isinstance(value, dict)
-        else LIST
-        if isinstance(value, list)
-        else TEXT
-        if isinstance(value, str)
-        else ANY
-    )
+    return next((name for kind, name in ((dict, OBJECT), (list, LIST), (str, TEXT)) if isinstance(value, kind)), ANY)
 
 
 def written_value(value: Any) -> str:
@@ -194,7 +190,7 @@ class _Pattern:
                 return False
         left, before, matched = list(self.operands), "", program
         for word in self._apart(_without_run(words)[1:]):
-            if not left or _is_option(word):
+            if not left or _is_option(word) or (program == "cargo" and word.startswith("+") and word != left[0]):
                 pass
             elif _is_like(word, left[0]):
                 del left[0]

@@ -16,11 +16,10 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hillclimb.agent.guards.guard import Event, events
+from hillclimb.agent.guards.guard import Event, despite_error, events
 from hillclimb.agent.guards.match import ToolCall
 
 _KEPT_SECONDS = 7 * 24 * 3600
-_ATTEMPTS = ("stopped", "repeated")
 _READS = re.compile(rb'"tool_use", ?"id": ?"[^"]*", ?"name": ?"(?:Read|Grep|Glob)"')
 
 
@@ -46,8 +45,8 @@ class LiveSession:
 
     def note(self, happened: Sequence[Event]) -> None:
         """Raises OSError, since a stop that cannot be remembered would never let a second attempt through."""
-        # How a call with no id ended cannot be looked up, so what it did is left to the transcript.
-        if not (kept := [it for it in happened if self._call or it.kind in _ATTEMPTS]):
+        # How a call with no id ended cannot be looked up, so whether it passed is left to the transcript.
+        if not (kept := [it for it in happened if self._call or it.kind != "ran"]):
             return
         if not self._file.exists():
             self._file.parent.mkdir(parents=True, exist_ok=True)
@@ -75,9 +74,10 @@ class LiveSession:
 
     @cached_property
     def _history(self) -> Iterator[_Seen]:
-        """A call that failed or was refused did nothing."""
         for seen in heapq.merge(self._written(), self._journal, key=lambda seen: -seen.offset):
-            if seen.events and (seen.events[0].kind == "stopped" or not self._result(seen).get("is_error")):
+            if seen.events and seen.events[0].kind != "stopped" and (result := self._result(seen)).get("is_error"):
+                seen.events[:] = despite_error(seen.events, str(result.get("content")))
+            if seen.events:
                 # Only a command's latest pass matters, so older lines are not parsed for it.
                 self._firsts -= {what for kind, what in seen.events if kind == "ran"}
                 yield seen

@@ -121,7 +121,7 @@ def _pushes(text: str) -> Iterator[Match]:
     for found in filter(_holds_always, _PUSH.finditer(text)):
         push = "git push --force" if found["force"] else "git push"
         if branches := re.findall("main|master", (found["names"] or "").lower()):
-            yield Match(run=tuple(f"{push} * {it}" for it in branches))
+            yield Match(run=tuple(f"{push} * {source}{it}" for it in branches for source in ("", "*:")))
         elif found["force"]:
             yield Match(run=(push,))
 

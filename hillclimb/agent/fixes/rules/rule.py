@@ -16,7 +16,8 @@ class Rule(NamedTuple):
 
     @property
     def name(self) -> str:
-        return ", ".join(f"`{it.removeprefix('* ')}`" for it in self.match.run or self.match.path)
+        patterns = (it for it in self.match.run or self.match.path if "*:" not in it)  # those say the same again
+        return ", ".join(f"`{it.removeprefix('* ').replace(' * ', ' … ')}`" for it in patterns)
 
 
 class Vocabulary(NamedTuple):
