@@ -89,6 +89,14 @@ def test_only_runs_that_had_the_rule_are_scored(make):
     assert "3 of 4 `git commit` calls" in merged(project, "guard")
 
 
+def test_a_shallow_clone_that_hides_the_rules_age_proposes_no_guard(make, tmp_path):
+    project = make("# Shop\n", [BROKEN] * 6)
+    project.commit({"CLAUDE.md": RULE})
+    result = project.clone(tmp_path / "shallow", "--depth", "1").one("pass")
+    assert result["outcome"] == "nothing-found"
+    assert "git fetch --unshallow" in result["reason"]
+
+
 def test_another_agents_rule_is_not_held_against_this_one(make):
     assert rules(make("# Shop\n", [BROKEN] * 6, {"GEMINI.md": RULE})) == []
 

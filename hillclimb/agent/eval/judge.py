@@ -64,6 +64,7 @@ class Judge:
     def system_prompt(self, change: Change) -> str:
         """For the built-in eval: the harness files with that change, in the order of their paths."""
         files = {**dict(self.base.tree.read_all(self.base.harness_files(self.loop))), **change.files}
+        files.pop(self.base.harness(self.loop).guards or "", None)  # the hook reads that, and the agent never does
         texts = harness_texts((path, data) for path, data in sorted(files.items()) if data)
         return "\n\n".join(text.strip() for text in texts.values())
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from hillclimb.agent.findings.calls import words
 from hillclimb.agent.findings.finding import HarnessLine
 
-GUARD = "The harness already has a rule on this, so more instructions will not help. Enforce it in the tool."
+GUARD = "The harness already has a rule on this, so more instructions will not help. Enforce it in the tool or a guard."
 
 _SAME_VERB = (("update", "modify", "change", "edit"), ("delete", "remove"))
 _NOT = r"\b(?:never|do not|don't|cannot|can't|(?:must|should|may|can) not|mustn't|shouldn't|not allowed to)"

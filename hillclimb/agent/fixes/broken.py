@@ -107,6 +107,8 @@ def _candidate(
     is_allowed = not rule.first and evidence.total.calls - evidence.doubts.get(ASKED, 0) < 2
     covering = covered_by(guards, count, recorded)
     obstacle = f"The guard `{covering.name}` covers it." if covering else cannot_guard(count, project)
+    if not obstacle and not trouble.since and project.is_shallow:
+        obstacle = "This shallow clone cannot tell which runs had the rule: run `git fetch --unshallow`."
     advice = f"{_rate(evidence, rule)} {obstacle}".strip()
     is_minor = (
         is_allowed or count.is_over or bool(covering) or (evidence.total.sessions == 1 and len(count.sessions) >= 10)

@@ -110,6 +110,10 @@ class Project:
                     votes["/".join(parts[:start])] += known
         return max(votes, key=votes.__getitem__, default="")
 
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self.space is not None and self.space.files.repo.is_shallow()
+
     def since(self, path: str, states: Callable[[str], bool]) -> str:
         """From when the file has said something without a break. "" if it did so as far back as history goes."""
         if self.space is None or path not in self.space.instructions:
