@@ -67,6 +67,7 @@ def test_a_rule_that_keeps_being_broken_becomes_a_guard(make):
         ([edit(), bash(f"cd src && timeout 90 make test lint 2>&1 | tail -3 && {COMMIT}")], False),
         ([edit(), bash("cat <<EOF\ngit commit\nEOF")], False),
         ([CHECKS, bash("sed -i s/a/b/ src/cart.py && make test", "1 failed"), bash(COMMIT)], True),
+        ([edit(), bash(f"make lint --help; make test --version; {COMMIT}")], True),
         ([bash(COMMIT)], False),
     ],
 )
@@ -113,11 +114,13 @@ def test_without_a_guards_file_the_pass_says_how_to_have_one(make):
 
 def test_a_prohibition_is_guarded_unless_people_ask_for_the_call(make):
     each = [[bash("git push -f origin cart")]] * 6
-    project = make("Never run `git push --force`.\n", each, request="Rebase it and force push.")
+    project = make(
+        "- **Never** run `git push --force`. Push a new branch.\n", each, request="Rebase it and force push."
+    )
     assert project.one("pass")["outcome"] == "nothing-found"
     project.commit(sessions(each))
     assert "would have stopped 6 of the 42 recorded calls" in merged(project, "guard")
-    assert guards(project)[0].say == "CLAUDE.md says: Never run `git push --force`."
+    assert guards(project)[0].say == "CLAUDE.md says: Never run `git push --force`. Push a new branch."
 
 
 def test_a_guard_joins_those_that_people_wrote(make):

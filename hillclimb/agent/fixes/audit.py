@@ -71,14 +71,14 @@ def of_note(merged: Merged, recorded: Recorded, project: Project, guards: Sequen
     )
     mended = by_session(count.mended)
     if mended and fix.note:
-        why = f"Observational: {fix.subject} has worked in {counted(len(mended), 'session')} since it last failed."
+        why = f"Observational: {fix.phrase} has worked in {counted(len(mended), 'session')} since it last failed."
         texts = {it.path: edits.without_note(it.path, project.texts[it.path], fix.note) for it in lines}
         texts = {path: text for path, text in texts.items() if path in project.editable and text != project.texts[path]}
-        title = f"Retire the note on {fix.subject.replace('`', '')}"
+        title = f"Retire the note on {fix.phrase.replace('`', '')}"
         step = replace(fix, kind="retire-note", title=title, why=why, evidence=None, lines=(), follows=receipt.id)
         hits = list(map(Hit, count.mended))
         raw = finding(
-            (*fix.about, "works"), f"{fix.subject} worked", hits, line=lines[0], advice="Retire the note.", minor=False
+            (*fix.about, "works"), f"{fix.phrase} worked", hits, line=lines[0], advice="Retire the note.", minor=False
         )
         return outcome("refuted", f"{why} Next: retire the note.", Candidate(raw, step if texts else None, texts))
     if at_most(total.sessions, total.of_sessions, _rate(fix.evidence) / (2 if total.sessions else 1)) <= ALPHA:
@@ -91,7 +91,7 @@ def of_note(merged: Merged, recorded: Recorded, project: Project, guards: Sequen
         replace(fix, follows=receipt.id, lines=tuple(lines[:1])), count, recorded, project, guards
     )
     advice = obstacle or "Next: a guard."
-    what = f"{fix.subject} was tried again, after proposal {receipt.id}"
+    what = f"{fix.phrase} was tried again, after proposal {receipt.id}"
     raw = finding((*fix.about, "again"), what, count.hits, line=next(iter(lines), None), advice=advice, minor=False)
     return outcome("refuted", f"{seen} The change has not stopped it. {advice}", Candidate(raw, guarded))
 
@@ -104,6 +104,8 @@ def guard_for(
     match = note.trouble.match
     if obstacle := broken.cannot_guard(count, project):
         return None, obstacle
+    if note.trouble.until:
+        return None, "A guard cannot tell whether its set-up was done earlier."
     if any(project.ending_with(path) for path in match.path):
         return None, "A guard would also stop calls on a path that exists."
     say = note.note or f"{note.subject} {'does not exist' if note.kind == 'stale' else 'fails here'}. {note.advice}"
@@ -114,7 +116,7 @@ def guard_for(
     return replace(
         note,
         kind="guard",
-        title=f"Guard against {note.subject.replace('`', '')}",
+        title=f"Guard against {note.phrase.replace('`', '')}",
         trouble=trouble,
         evidence=gather(trouble, recorded.count(trouble), recorded),
         why=f"Observational: a line in the harness has not stopped this. {again} that had it.",

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from hillclimb.agent.fixes import rules
 from hillclimb.agent.fixes.candidate import Candidate, finding, grade
 from hillclimb.agent.fixes.evidence import ASKED, gather
-from hillclimb.agent.fixes.outline import blocks
+from hillclimb.agent.fixes.outline import blocks, plain
 from hillclimb.agent.fixes.project import Project
 from hillclimb.agent.fixes.recorded import Count, Recorded
 from hillclimb.agent.fixes.rules import Rule, Vocabulary
@@ -21,6 +21,7 @@ from hillclimb.types import digest
 _PROSE = ("*.md",)
 _OF_PROSE = ("doc", "markdown", "md", "spell", "prettier", "link", "vale")  # a check that may be about prose
 _OTHER_AGENTS = ("codex-rollout", "gemini-cli", "cursor")  # whose calls the hook never sees
+_LONGEST = 200  # characters of a rule that a guard repeats
 _COVERED = 0.8  # of a trouble's calls
 
 
@@ -91,7 +92,10 @@ def _candidate(
             name_for("no", rule.name),
             f"Guard against {rule.name.replace('`', '')}",
         )
-        say = f"{path} says: {one_line(rule.says, 200)}."
+        # The rest of its line often says what to do instead.
+        rest = plain(rule.line.text).partition(rule.says)[2]
+        is_whole = rest.endswith((".", "!")) and len(rest) <= _LONGEST
+        say = f"{path} says: {one_line(rule.says, _LONGEST)}{rest if is_whole else '.'}"
         what = f"the agent {'ran' if rule.match.run else 'edited'} {rule.name}, which the harness forbids"
     fix = Fix(
         kind="guard",

@@ -38,7 +38,7 @@ def finding(
         about=tuple(about[1:]),
         what=what,
         severity=_SEVERITY,
-        occurrences=[Occurrence(hit.seen.run, hit.seen.number) for hit in reversed(list(hits))],
+        occurrences=[Occurrence(hit.seen.run, hit.seen.number, hit.seen.call.line) for hit in reversed(list(hits))],
         rule=line,
         advice=advice,
         minor=minor,

@@ -14,6 +14,7 @@ from hillclimb.agent.fixes.recorded import Count, Hit, Recorded, Seen
 from hillclimb.agent.fixes.trouble import Evidence, Example, Trouble
 from hillclimb.agent.guards.guard import events
 from hillclimb.agent.guards.match import is_under
+from hillclimb.text.escape import one_line
 from hillclimb.text.shell import Command
 from hillclimb.types import Grade
 
@@ -57,6 +58,7 @@ def gather(trouble: Trouble, count: Count, recorded: Recorded, then: Mapping[Pla
         ),
         doubts=dict(Counter(doubt for of_one in doubts.values() for doubt in of_one).most_common()),
         doubtful=sum(map(bool, doubts.values())),
+        errors=0 if trouble.must_fail else sum(hit.seen.failed for hit in count.hits),
         skipped={first: sum(first in hit.missing for hit in count.hits) for first in trouble.first},
         trend={} if trouble.must_fail else _trend(count),
     )
@@ -85,15 +87,19 @@ def _example(hit: Hit, trouble: Trouble, then: Mapping[Place, Seen], error: str,
 def _quoted(seen: Seen, trouble: Trouble | None = None) -> str:
     """The part of the call that matters. A path loses its start, which tells only whose machine it was."""
     call = seen.call
-    text = cite(Occurrence(seen.run, seen.number)).excerpt
+    text = call.line or cite(Occurrence(seen.run, seen.number)).excerpt
     if call.line is None and call.files:
         text = f"{call.tool} {call.files[0]}"
     elif trouble and trouble.match.run and (places := trouble.match.places(call)):
         # A commit's message or a script would crowd out the command.
-        words = ("…" if len(word.split()) > 3 else word for word in call.commands[places[0]].words)
+        words = (
+            "…" if len(word.split()) > 3 else f"'{word}'" if " " in word else word
+            for word in call.commands[places[0]].words
+        )
         text = text if trouble.match.unquoted else " ".join(words)
+    text = excerpt(text, seen.run, 4 * _LENGTH)
     text = re.sub(r"""(?<![\w./:*-])~?/(?:[^\s/"']+/)+((?:[^\s/"']+/){2}[^\s/"']+)""", r"…/\1", text)
-    return excerpt(text, seen.run, _LENGTH)
+    return one_line(text, _LENGTH)
 
 
 def _doubts(hit: Hit, trouble: Trouble, recorded: Recorded) -> Iterator[str]:

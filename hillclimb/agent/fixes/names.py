@@ -12,9 +12,9 @@ _SENTENCE_LIKE = re.compile(r"[^/]{41}|(?:[A-Za-z]+[-_.,:+]){5}")
 _MACHINE = re.compile(r"(?:^|=)(?:/|\.\./)|://|@.*\.[a-z]{2}")  # an absolute path, an address or an account
 # What failed without these was meant to fail, and a note would teach every session to get round it.
 _OVERRIDES = re.compile(
-    r"sudo|su|-[a-zA-Z]?f[a-zA-Z]?|-D|-k|--(?:force|no-verify|no-gpg|admin|hard|insecure|skip|ignore|allow|unsafe|break|trusted"
-    r"|no-check|no-sandbox|legacy-peer|passWithNo)[\w=-]*|(?:\w*_)?(?:SKIP|HUSKY|INSECURE|NO_VERIFY|TLS)\w*=.*"
-    r"|(?i:.*danger.*|.*sandbox.*|.*bypass.*|force)"
+    r"sudo|su|force|reset|drop|clean|rm|delete|destroy|stash|-[a-zA-Z]?f[a-zA-Z]?|-D|-k"
+    r"|--(?:force|no-|admin|hard|insecure|skip|ignore|allow|accept|unsafe|break|trusted|update)[\w=-]*"
+    r"|(?i:.*(?:danger|sandbox|bypass).*)"
 )
 
 

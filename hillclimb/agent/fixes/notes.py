@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from hillclimb.agent.fixes import edits, names
+from hillclimb.agent.fixes import edits
 from hillclimb.agent.fixes.candidate import Candidate, finding, grade
 from hillclimb.agent.fixes.detours import Detour
 from hillclimb.agent.fixes.evidence import gather
@@ -14,16 +14,22 @@ from hillclimb.agent.fixes.outline import SHELLS, SPAN
 from hillclimb.agent.fixes.project import Project
 from hillclimb.agent.fixes.recorded import Count, Recorded
 from hillclimb.agent.fixes.references import Mention, Stale
-from hillclimb.agent.fixes.repairs import Repair
+from hillclimb.agent.fixes.repairs.repair import Repair
 from hillclimb.agent.fixes.rules import Rule
 from hillclimb.agent.fixes.trouble import Fix
 from hillclimb.agent.guards.match import Match, ToolCall
 from hillclimb.agent.lessons.entries import lines_of
+from hillclimb.proof.stats import ALPHA, by_luck
 from hillclimb.text import count as counted
 from hillclimb.types import digest
 
 _MOST_CORRECTED = 5  # lines; beyond that one note is easier to review
 _STOPPED = "The newest runs do not show it, so it gets no note."
+_ONE_MACHINE = (
+    " All these sessions ran in one checkout, though the record has others. If the trouble is that machine's alone, "
+    "decline this and put the line in its own instructions."
+)
+_ONLY_IMPORTS = re.compile(r"(?:#[^\n]*\n|\s)*(?:[^\n@]{0,60}@\S+\s*){1,4}")
 _WARNS = re.compile(r"\b(?:not|never|don't|avoid|instead|fails?|broken|wrong|bad)\b", re.I)
 
 
@@ -68,15 +74,15 @@ def for_detour(detour: Detour, recorded: Recorded, project: Project, rules: Sequ
         evidence=gather(detour.trouble, count, recorded, detour.then),
         lines=tuple(it.block.cited(it.line) for it in warning or misleading),
         why=f"In {counted(len({it.session for it in detour.then.values()}), 'session')} the agent then found the way "
-        f"that works, which has worked in {counted(detour.works, 'call')} in all.",
+        f"that works, which has worked in {counted(detour.works, 'call')} in all."
+        + _ONE_MACHINE
+        * _is_one_machine(count, recorded, project),
     )
-    what = f"{repair.subject[0].lower()}{repair.subject[1:]} {'was not there' if repair.bad.path else 'failed'}"
+    what = f"{fix.phrase} {'was not there' if repair.bad.path else 'failed'}"
     line, advice = next(iter(fix.lines), None), repair.advice
     worked, is_minor = list(detour.then.values()), count.is_over or bool(count.cut and count.mended)
-    if names.overrides_a_check(repair.new) or any(
-        rule.match.places(it.call) for rule in rules for it in worked if not rule.first
-    ):
-        advice = "The agent then overrode a check, which no note should teach. Say in the harness what it should do."
+    if repair.is_doubtful or any(rule.match.places(it.call) for rule in rules for it in worked if not rule.first):
+        advice = f"The way round may defeat a check, so add this yourself only if it is safe: {advice}"
         return Candidate(finding(fix.about, what, count.hits, line=line, advice=advice, minor=is_minor))
     if _has_stopped(count):
         return Candidate(finding(fix.about, what, count.hits, line=line, advice=f"{advice} {_STOPPED}", minor=is_minor))
@@ -87,6 +93,15 @@ def for_detour(detour: Detour, recorded: Recorded, project: Project, rules: Sequ
     fix = fix if texts else replace(fix, note=note)
     texts = texts or _noted(note, misleading, count, project)
     return Candidate(raw, fix, texts) if texts and grade(fix) else Candidate(raw)
+
+
+def _is_one_machine(count: Count, recorded: Recorded, project: Project) -> bool:
+    """Beyond what that machine's share of the sessions would explain."""
+    machines = {calls[0].session: project.machine(calls) for calls in recorded.calls.values() if calls}
+    known = [machine for machine in machines.values() if machine]
+    troubled = [machine for name in {hit.seen.session for hit in count.hits} if (machine := machines[name])]
+    size = len(troubled)
+    return len(set(troubled)) == 1 and by_luck(size, size, known.count(troubled[0]), len(known)) <= ALPHA
 
 
 def _has_stopped(count: Count) -> bool:
@@ -157,5 +172,9 @@ def _noted(note: str, misleading: Sequence[Mention], count: Count, project: Proj
     if block := next((it.block for it in misleading if it.block.path in given and it.block.kind != "heading"), None):
         return {block.path: edits.with_note_after(project.texts[block.path], block, note)}
     lessons = project.space and project.space.covered.lessons
-    path = next((it for it in (lessons, *project.always_read_by(run_format)) if it in given), None)
+    # A file that only imports another is there so that all agents share the other.
+    always = sorted(
+        project.always_read_by(run_format), key=lambda it: bool(_ONLY_IMPORTS.fullmatch(project.texts.get(it, "")))
+    )
+    path = next((it for it in (lessons, *always) if it in given), None)
     return {path: edits.with_note(path, project.texts[path], note, under_heading=path != lessons)} if path else {}

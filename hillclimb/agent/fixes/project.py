@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hillclimb.agent.workspace import AgentWorkspace
 
 _PERSONAL = re.compile(r"(?:^|/)\.env\b(?!\.(?:example|sample))|\.local\b")  # often ignored on each machine alone
+_MOST_RENAMES = 3
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")
 
 
@@ -85,6 +86,16 @@ class Project:
         space = self.space
         return bool(space and space.commit and space.files.repo.ask("rev-list", "-1", space.commit, "--", path))
 
+    def renamed(self, path: str) -> str | None:
+        """What git shows that a file or folder has become, if the tree still has that."""
+        space, name = self.space, path
+        for _ in range(_MOST_RENAMES):
+            if not (space and space.commit and (new := history.renamed(space.files.repo, space.commit, name))):
+                return None
+            if (name := new) in self.paths:
+                return name
+        return None
+
     def read(self, path: str) -> str:
         return as_text(self.space.files.read(path) or b"") if self.space and path in self.files else ""
 
@@ -93,22 +104,24 @@ class Project:
         path = posixpath.normpath(path)
         if not _ABSOLUTE.match(path):
             return None if path.startswith(("..", "$")) else path
-        run = calls[0].run.id
-        if run not in self._roots:
-            self._roots[run] = self._root(calls)
-        if (root := self._roots[run]) and path.startswith(f"{root}/"):
-            return path[len(root) + 1 :]
-        return None
+        root = self._root(calls)
+        return path[len(root) + 1 :] if root and path.startswith(f"{root}/") else None
+
+    def machine(self, calls: Sequence[Seen]) -> str:
+        """Tells people apart as far as paths can: by the home folder, or else by where they keep the repository."""
+        return "/".join(self._root(calls).split("/")[:3])
 
     def _root(self, calls: Sequence[Seen]) -> str:
         """Where that machine kept the repository: the folder under which most of the run's paths are the tree's."""
+        if (run := calls[0].run.id) in self._roots:
+            return self._roots[run]
         votes = Counter[str]()
         for file in sorted({file for seen in calls for file in (*seen.call.files, *_absolute_in(seen))}):
             parts = file.split("/")
             for start in range(1, len(parts) if _ABSOLUTE.match(file) else 0):
                 if known := sum("/".join(parts[start:end]) in self.paths for end in range(start + 1, len(parts) + 1)):
                     votes["/".join(parts[:start])] += known
-        return max(votes, key=votes.__getitem__, default="")
+        return self._roots.setdefault(run, max(votes, key=votes.__getitem__, default=""))
 
     @cached_property
     def is_shallow(self) -> bool:

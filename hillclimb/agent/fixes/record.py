@@ -86,6 +86,9 @@ def _evidence(evidence: Evidence, guard: Guard | None, suffix: str) -> dict[str,
     if evidence.skipped:
         missing = ", ".join(f"{code(first)} {times:,}" for first, times in evidence.skipped.items())
         counts.append(f"Not passed since the last edit: {missing}.")
+    if guard and not guard.first:
+        worked = evidence.total.calls - evidence.errors
+        counts.append(f"When they ran, {evidence.errors:,} of these calls gave an error, and {worked:,} did not.")
     if guard and guard.first and len(evidence.trend) > 1:
         trend = "; ".join(f"from {day}, {hits:,} of {uses:,}" for day, (hits, uses) in evidence.trend.items())
         counts.append(f"Over time: {trend}.")

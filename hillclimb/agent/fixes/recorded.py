@@ -1,5 +1,6 @@
 """Every recorded call, in independent sessions and in order of date, and a trouble's count among them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from hillclimb.agent.guards.guard import Event, Guard, despite_error, events, ob
 from hillclimb.agent.guards.match import Match, ToolCall
 from hillclimb.agent.runs.run import Run, Step
 
+_STATUS = re.compile(r"\AExit code \d+")
 _ENOUGH = 10  # sessions
 
 
@@ -117,9 +119,12 @@ class Recorded:
         runs = [run for run in (self.runs if among is None else among) if run.id in self.calls and _had(trouble, run)]
         names = {run.id for run in runs}
         uses = [seen for seen in self.matching(trouble.match) if seen.run.id in names]
+        if trouble.until:
+            ready = {it.run.id: it.index for it in self.matching(Match(run=trouble.until))[::-1] if it.worked}
+            uses = [seen for seen in uses if seen.index < ready.get(seen.run.id, seen.index + 1)]
         if trouble.must_fail:
             uses = [seen for seen in uses if _is_known(trouble.match, seen)]
-            hits = [Hit(seen) for seen in uses if seen.failed or (trouble.match.path and found_nothing(seen.step))]
+            hits = list(_failures(trouble.match, uses))
         else:
             hits = list(self._objections(Guard("", trouble.match, "", trouble.first, trouble.ignore), uses))
         # A young rule's own newest third, where that is later than the newest third of all runs.
@@ -173,6 +178,15 @@ def _sessions(runs: Sequence[Run]) -> dict[str, str]:
 
 def _had(trouble: Trouble, run: Run) -> bool:
     return (not trouble.formats or run.format in trouble.formats) and (run.at or "") >= trouble.since
+
+
+def _failures(match: Match, uses: Sequence[Seen]) -> Iterator[Hit]:
+    """Behind a pipe, a call that prints just what the failed ones did has failed too."""
+    said = {_STATUS.sub("", seen.step.text).strip() for seen in uses if seen.failed} - {""}
+    for seen in uses:
+        is_hidden = len(seen.call.commands) > 1 and seen.step.text.strip() in said
+        if seen.failed or is_hidden or (match.path and found_nothing(seen.step)):
+            yield Hit(seen)
 
 
 def _is_known(match: Match, seen: Seen) -> bool:

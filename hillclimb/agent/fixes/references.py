@@ -30,9 +30,11 @@ _PACKAGES = ("**/package.json",)
 # The line does not claim that it is there.
 _HEDGED = re.compile(
     r"\b(?:if (?:it |one |there |present|available|any|you have)|exists?|optional\w*|create[sd]?|generate[sd]?|e\.g"
-    r"|example|such as|no longer|removed|deleted|renamed|formerly|deprecated|there is no|never|not|don't)\b",
+    r"|example|such as|no longer|removed|deleted|renamed|formerly|deprecated|there is no|never|not|don't"
+    r"|writes?|written|saves?|saved|outputs?|fails)\b",
     re.I,
 )
+_SCRIPTS = (".sh", ".py", ".js", ".md")  # which a tree may have had just one of
 _SURE = 3  # sessions
 _NEAR = 6  # calls after a trip, in which the agent may have found the right place
 
@@ -59,7 +61,9 @@ def find(recorded: Recorded, project: Project) -> Iterator[Stale]:
 
 def paths_named(text: str) -> list[str]:
     """A word needs a slash or a dot to be taken for one."""
-    return [name for name, slash in _PATH.findall(text) if slash or re.search(r"/|\.[A-Za-z]", name)]
+    return [
+        name for name, slash in _PATH.findall(text) if ".." not in name and (slash or re.search(r"/|\.[A-Za-z]", name))
+    ]
 
 
 def _paths(recorded: Recorded, project: Project) -> Iterator[Stale]:
@@ -127,9 +131,18 @@ def _stale_path(
         return
     elsewhere = project.ending_with(name)
     instead, why = _right_path(name, missed[0], failed, recorded, project)
-    # With several such paths the line is vague, and not wrong. One that was never there may be made at run time.
-    if instead or not (elsewhere or (count.total.sessions < _SURE and not project.was_committed(missed[0]))):
+    is_gone = project.was_committed(missed[0]) or (count.total.sessions >= _SURE and _is_source(missed[0], project))
+    if instead or (is_gone and not elsewhere):  # with several such paths the line is vague, and not wrong
         yield Stale(name, mentions, trouble, count, instead, f"The tree has no `{missed[0]}`{why}")
+
+
+def _is_source(path: str, project: Project) -> bool:
+    """For one that was never committed. A log, a database or a git ref is unlike anything that the tree holds."""
+    (folder, ending), top = (posixpath.dirname(path), posixpath.splitext(path)[1]), path.split("/")[0]
+    if not ending:
+        return folder in project.paths or not (folder or top.startswith("."))
+    is_usual = ending in _SCRIPTS or any(it.endswith(ending) for it in project.files)
+    return is_usual and (not top.startswith(".") or top in project.paths or not folder)
 
 
 def _right_path(
@@ -149,6 +162,7 @@ def _right_path(
     ]
     is_file = "." in last
     candidates = {
+        "to which git shows it renamed": list(filter(None, [project.renamed(missed)])),
         "the only file of that name in its folder, with another ending": [it for it in beside if is_file and "." in it],
         "the only path that ends in the same way": project.ending_with(name) if "/" in name else [],
         "where the agent went next": [it for it in namesakes if len(went[it]) >= 2],

@@ -90,7 +90,7 @@ class Search:
             Candidate(
                 finding(
                     (*it.fix.about, "merged"),
-                    f"the agent tried {it.fix.subject}",
+                    f"the agent tried {it.fix.phrase}",
                     self.recorded.count(it.fix.trouble).hits,
                     line=None,
                     advice=f"Proposal {it.receipt.id} answers it, and `hillclimb status` counts it in later sessions.",

@@ -19,6 +19,7 @@ class Trouble(Struct, frozen=True, omit_defaults=True):
     first: tuple[str, ...] = ()  # as in a guard
     ignore: tuple[str, ...] = ()
     must_fail: bool = False  # a call that worked is no trouble
+    until: tuple[str, ...] = ()  # commands after which a run's calls no longer count
     since: str = ""  # runs before this did not have the rule
     formats: tuple[str, ...] = ()  # of the runs whose agent reads the rule; none for all
 
@@ -61,6 +62,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     examples: tuple[Example, ...] = ()
     doubts: dict[str, int] = {}  # how many calls each reason for doubt applies to
     doubtful: int = 0
+    errors: int = 0  # of the calls that a guard would stop, those that failed when they ran
     skipped: dict[str, int] = {}  # how often each command of `first` was missing
     trend: dict[str, tuple[int, int]] = {}  # by the first day of each period: troubled calls, and matching ones
 
@@ -89,6 +91,11 @@ class Fix(Struct, frozen=True, kw_only=True, omit_defaults=True):
     follows: str = ""  # the merged proposal that it takes further or back
     replays: tuple[Replay, ...] = ()  # of guards that a person wrote
     removed: tuple[str, ...] = ()  # and the names of those that they took out
+
+    @property
+    def phrase(self) -> str:
+        """The subject, for the middle of a sentence."""
+        return self.subject[:1].lower() + self.subject[1:]
 
     @property
     def key(self) -> str:

@@ -49,7 +49,12 @@ def events(call: ToolCall, firsts: Iterable[str], *, before: int | None = None) 
     if call.line and _may_edit(call.line):
         commands = call.commands
         placed += [(n, Event("edited", path)) for n in range(len(commands)) for path in _edited_by(commands, n)]
-    placed += [(place, Event("ran", first)) for first in firsts for place in call.running(first)]
+    placed += [
+        (place, Event("ran", first))
+        for first in firsts
+        for place in call.running(first)
+        if not _only_asks(call.commands[place])
+    ]
     return [
         event
         for place, event in sorted(placed)
@@ -99,6 +104,10 @@ def reason(objections: Sequence[Objection]) -> str:
         skipped = f" Not passed since the last edit: {', '.join(f'`{it}`' for it in missing)}." if missing else ""
         lines.append(f"{MARK} `{guard.name}`. {guard.say}{skipped}")
     return "\n".join([*lines, "If this call is right as it is, make it again and it will go through."])
+
+
+def _only_asks(command: Command) -> bool:
+    return "--help" in command.own or "--version" in command.own
 
 
 def _may_edit(line: str) -> bool:

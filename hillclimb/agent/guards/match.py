@@ -126,6 +126,8 @@ def fits(command: Command, pattern: str, *, bare: bool = False) -> bool:
     wanted, words = _pattern(pattern), command.words
     if wanted.has_git_options:
         words = (*words[: command.starts[-1] + 1], *command.git_options, *command.own[1:])
+    if bare and "/" in words[0] and "/" not in pattern.split()[0]:  # a path chooses the program, as a wrapper does
+        return False
     starts = command.starts[:1] if bare else command.starts
     if not bare and command.program in _RUN_PROGRAMS and len(command.own) > 1:
         starts = (*starts, starts[-1] + 1)

@@ -51,3 +51,16 @@ def versions(repo: Repo, commit: str, path: str) -> Iterator[Version]:
         writer, seconds, *parents = line.split()
         data = repo.call("cat-file", "blob", f"{writer}:{path}").stdout
         yield Version(datetime.fromtimestamp(int(seconds), UTC), data, not parents)
+
+
+def renamed(repo: Repo, commit: str, path: str) -> str | None:
+    """Where the last commit to touch a file moved it; or a folder, if its moved files all went to one place."""
+    if not (last := repo.ask("rev-list", "-1", commit, "--", path)):
+        return None
+    fields = repo.ask("diff-tree", "-r", "-z", "-M", "--no-commit-id", "--diff-filter=R", last).split("\0")
+    places = set()
+    for about, old, new in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+        # Any two empty files look alike.
+        if f"{old}/".startswith(f"{path}/") and repo.ask("cat-file", "-s", about.split()[2]) != "0":
+            places.add(new.removesuffix(rest) if new.endswith(rest := old.removeprefix(path)) else None)
+    return places.pop() if len(places) == 1 else None

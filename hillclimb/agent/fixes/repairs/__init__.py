@@ -1,0 +1,35 @@
+"""How a call that worked differs from one that had just failed. Each difference is a guess at the cause."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from hillclimb.agent.fixes import names
+from hillclimb.agent.fixes.project import Project
+from hillclimb.agent.fixes.recorded import Seen
+from hillclimb.agent.fixes.repairs import arguments, commands, context, paths
+from hillclimb.agent.fixes.repairs.repair import Repair
+
+
+def repairs(failed: Seen, worked: Seen, project: Project, calls: Sequence[Seen]) -> Iterator[Repair]:
+    """`calls` are those of their run."""
+    found = [*paths.repairs(failed, worked, project, calls)]
+    if failed.call.line and worked.call.line:
+        between = [it for it in calls[failed.index + 1 : worked.index] if it.step.agent == failed.step.agent]
+        after = commands.own_work(worked.call.commands)
+        for old in commands.own_work(failed.call.commands):
+            if same := next((new for new in after if new.words == old.words), None):
+                found += [*commands.of_quoting(old, same), *context.repairs(same, failed, worked, between, project)]
+            else:
+                found += (repair for new in after for repair in commands.repairs(old, new, project))
+    elif failed.call.line is None and worked.call.line is None:
+        found += arguments.repairs(failed, worked)
+    return (it for it in found if (it.bad != it.good or it.until) and _is_plain(it, project))
+
+
+def _is_plain(repair: Repair, project: Project) -> bool:
+    spans = [span.split() for span in re.findall(r"`([^`]*)`", f"{repair.subject} {repair.advice}")]
+    exempt = {*commands.SPECIAL, "&&", *(word for span in spans for word in span if word in project.paths)}
+    patterns = " ".join((*repair.bad.run, *repair.good.run, *repair.bad.unless, *repair.bad.path, *repair.until))
+    is_closed = f"{repair.subject} {repair.advice}".count("`") == 2 * len(spans)
+    are_names = all(names.are_plain(word for word in span if word not in exempt) for span in spans)
+    return is_closed and are_names and not re.search(r"[`'\"\\\n]", patterns)
