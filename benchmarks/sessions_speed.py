@@ -18,6 +18,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hillclimb.agent.findings import find
+from hillclimb.agent.fixes.search import Search
 from hillclimb.agent.runs import Run, Step, refs
 from hillclimb.agent.runs.compact import compact
 from hillclimb.agent.runs.formats import native
@@ -100,7 +101,8 @@ def compare_lean(clone: Path) -> None:
     whole = [compact(run, Counter()) for run in refs.read(repo, pins.in_clone(repo, [BRANCH]), "team", ()).runs]
     harness, found = {"CLAUDE.md": (clone / "CLAUDE.md").read_text()}, []
     for name, runs in (("plain", whole), ("lean", [lean(run, Counter()) for run in whole])):
-        findings = find(runs, harness=harness, harness_hash=None, checks={}, checks_place="")
+        explained = Search(runs, harness).findings
+        findings = find(runs, harness=harness, harness_hash=None, checks={}, checks_place="", explained=explained)
         found.append({(it.key, *sorted(it.runs)) for it in findings})
         print(
             f"{name}: {len(runs)} runs, {sum(map(len, map(native.dump, runs))) / 1e6:.1f} MB, {len(findings)} findings"

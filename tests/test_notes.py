@@ -32,6 +32,7 @@ def findings(project, *kinds):
     ("calls", "note"),
     [
         (PYTHON, "`python` fails here. Use `python3`."),
+        ([bash("rg -n Cart src", "rg: not found"), bash("grep -rn Cart src")], "`rg` fails here. Use `grep`."),
         (
             [bash("docker compose up -d", "no configuration"), bash("docker compose -f ops/dev.yml up -d")],
             "`docker compose up` without `-f` fails here. Use `docker compose -f ops/dev.yml up`.",
@@ -156,6 +157,20 @@ def test_a_note_is_not_taken_for_a_stale_line(make):
     )
     after_merge(project, "detour")
     assert findings(project, "stale") == []
+
+
+def test_one_cure_gets_one_note(make):
+    each = [[bash(f"{it} -q", "No module named x"), bash("uv run pytest -q")] for it in ("pytest", "python3 -m pytest")]
+    project = make(PLAIN, each * 5)
+    after_merge(project, "detour")
+    assert project.one("pass")["outcome"] == "nothing-found"
+
+
+def test_a_look_for_a_usual_file_is_minor_unless_the_harness_names_it(make):
+    project = make(PLAIN, [[read(".nvmrc", missing=True)]] * 6, {".gitignore": ".nvmrc\n"})
+    assert [it["minor"] for it in findings(project, "error")] == [True]
+    project.commit({"CLAUDE.md": "Use the version in `.nvmrc`.\n"})
+    assert [it["minor"] for it in findings(project, "error")] == [False]
 
 
 def test_a_note_is_verified_and_offered_once(make):

@@ -46,7 +46,7 @@ def detect(runs: Sequence[Run], rules: Rulebook, explained: Collection[Place]) -
     left = [error for error in errors if error.seen.place not in explained]
     yield from toolchain.findings((e.job, e.is_last and e.seen.run.outcome != "pass", e.seen) for e in left if e.job)
     left = [error for error in left if not error.job]
-    causes = [_conflicts(left), *missing.detect([error.seen for error in left], runs)]
+    causes = [_conflicts(left), *missing.detect([error.seen for error in left], runs, rules)]
     yield from causes
     taken = {seen.place for cause in causes for seen in cause.occurrences}
     yield from _by_message([error for error in left if error.seen.place not in taken], rules)

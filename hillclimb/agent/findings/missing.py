@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from hillclimb.agent.findings.calls import action, argument, calls, command, named_as_look_up, paths, went_wrong
-from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped, mostly_failed
+from hillclimb.agent.findings.rules import Rulebook
 from hillclimb.agent.runs.run import Run, Step
 
 _NO_FILE = re.compile(r"no such file|ENOENT|no matches found|did not match any file|file not found", re.I)
@@ -16,7 +17,7 @@ _CD = re.compile(r"""(?:^|&&|;|\n)\s*cd\s+["']?([^\s;&|"']+)""")
 _STAYS = "The shell stays where `cd` left it. Have the harness ask for absolute paths, or for `(cd DIR && ...)`."
 
 
-def detect(errors: Sequence[Occurrence], runs: Sequence[Run]) -> Iterator[RawFinding]:
+def detect(errors: Sequence[Occurrence], runs: Sequence[Run], rules: Rulebook) -> Iterator[RawFinding]:
     """Takes only those errors that are about a missing path."""
     absent = [(seen, path) for seen in errors if (path := _missing(seen)) is not None]
     elsewhere = [seen for seen, path in absent if _in_wrong_folder(seen, path)]
@@ -43,6 +44,8 @@ def detect(errors: Sequence[Occurrence], runs: Sequence[Run]) -> Iterator[RawFin
                 quote=_shared_end([path for _, path in same]),
                 severity=0.4,
                 occurrences=[seen for seen, _ in same],
+                # Agents look for usual files that a project may not have. The harness is to blame only if it names one.
+                minor=not (rules.is_empty or rules.mentions(name) or mostly_failed([seen for seen, _ in same])),
             )
     # A command that misses a file may be stuck, and is left to count as any other error.
     stray = [seen for seen, _ in absent if seen.place not in taken and named_as_look_up(action(seen.call))]

@@ -22,6 +22,10 @@ class Rulebook:
             if line.strip()
         ]
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._lines
+
     def mentions(self, action: str) -> bool:
         return any(action.lower() in line for _, line in self._lines)
 

@@ -13,7 +13,7 @@ _MACHINE = re.compile(r"(?:^|=)(?:/|\.\./)|://|@.*\.[a-z]{2}")  # an absolute pa
 # What failed without these was meant to fail, and a note would teach every session to get round it.
 _OVERRIDES = re.compile(
     r"sudo|su|force|reset|drop|clean|rm|delete|destroy|stash|-[a-zA-Z]?f[a-zA-Z]?|-D|-k"
-    r"|--(?:force|no-|admin|hard|insecure|skip|ignore|allow|accept|unsafe|break|trusted|update)[\w=-]*"
+    r"|--(?:force|no-|admin|hard|insecure|skip|ignore|exclude|deselect|allow|accept|unsafe|break|trusted|update)[\w=-]*"
     r"|(?i:.*(?:danger|sandbox|bypass).*)"
 )
 

@@ -70,6 +70,7 @@ def for_detour(detour: Detour, recorded: Recorded, project: Project, rules: Sequ
         title=note.replace("`", "").rstrip("."),
         subject=repair.subject,
         advice=repair.advice,
+        cure=repair.cure,
         trouble=detour.trouble,
         evidence=gather(detour.trouble, count, recorded, detour.then),
         lines=tuple(it.block.cited(it.line) for it in warning or misleading),

@@ -113,8 +113,12 @@ class Search:
         found += _distinct(list(broken.find(rules, recorded, project, self.guards)), set(taken))
         # A commit that broke a rule may have failed for a reason of its own.
         taken |= _places([it for it in found if not (it.fix and it.fix.trouble and it.fix.trouble.first)])
+        taught = {it.fix.cure for it in self.merged}
         for detour in detours.find(recorded, project, taken):
             candidate = notes.for_detour(detour, recorded, project, list(rules))
+            if (cure := detour.repair.cure) and cure in taught:
+                candidate = Candidate(replace(candidate.finding, minor=True, advice="Another note teaches the same."))
+            taught |= {cure} if candidate.fix else set()
             found.append(self._guarded(candidate) if candidate.fix and not candidate.texts else candidate)
         return found
 

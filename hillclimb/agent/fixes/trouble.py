@@ -86,6 +86,7 @@ class Fix(Struct, frozen=True, kw_only=True, omit_defaults=True):
     evidence: Evidence | None = None
     lines: tuple[HarnessLine, ...] = ()  # of the harness: the stale ones, those that mislead, or the rule
     why: str = ""  # the facts behind the change, in hillclimb's own words
+    cure: str = ""  # the same for fixes that teach the same thing
     note: str = ""  # the line that it adds
     guard: Guard | None = None  # that it adds or removes
     follows: str = ""  # the merged proposal that it takes further or back

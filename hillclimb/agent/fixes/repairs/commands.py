@@ -58,7 +58,7 @@ def _of_inserted(old: Command, new: Command) -> Iterator[Repair]:
     name = option[0].partition("=")[0]
     for reach, form in enumerate(forms(old.own)):
         words = (*a[: old.starts[-1]], *form.split())
-        if len(words) > at:
+        if len(words) >= at:
             bad, good = " ".join(words[start:]), " ".join((*words[start:at], *option, *words[at:]))
             given, subject = f"{a[start]} {name}", f"`{bad}` without `{name}`"
             match = Match(run=(bad,), unless=(given,))
@@ -88,6 +88,9 @@ def _of_starts(old: Command, new: Command, project: Project) -> Iterator[Repair]
     is_doubtful = names.overrides_a_check(other) or any(
         posixpath.normpath(it or "-") not in {".", *project.paths} for it in values
     )
+    if start and other and start[0] != other[0] and len(old.starts) == len(new.starts) == 1:
+        # Two programs' options have nothing to do with each other.
+        start, other = ([word for word in words if not word.startswith("-")] for words in (start, other))
     ends = heads(rest) if SUBCOMMAND.fullmatch(rest[0]) or not start else []
     for reach, end in enumerate([*ends, *([""] if start else [])]):
         bad, good = " ".join((*start, end)).strip(), " ".join((*other, end)).strip()

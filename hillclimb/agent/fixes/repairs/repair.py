@@ -15,3 +15,8 @@ class Repair(NamedTuple):
     problem: str = "fails here"
     reach: int = 0  # how far it goes beyond the calls at hand. Of two that explain the same failures, the lower wins
     until: tuple[str, ...] = ()  # commands after which the form works for the rest of a session
+
+    @property
+    def cure(self) -> str:
+        """The same for notes that would teach the same thing. "" for one that only says what to leave out."""
+        return " ".join(self.until or self.good.run) if self.advice.startswith(("Use", "Run")) else ""
