@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -28,7 +29,9 @@ from hillclimb.services.git.files import read_blobs
 from hillclimb.services.git.repo import Repo
 
 BRANCH = "entire/checkpoints/v1"
-CONFIG = "loops:\n  team:\n    traces: traces/*.json\n    refs: [{}]\n    harness: [CLAUDE.md]\n"
+CONFIG = (
+    "loops:\n  team:\n    traces: traces/*.json\n    refs: [{}]\n    harness: [CLAUDE.md]\n    guards: guards.yaml\n"
+)
 _ID = re.compile(rb"\b[0-9a-f]{4}(?=[0-9a-f]{4}-[0-9a-f]{4}-)|(?<=toolu_)\w{4}|(?<=msg_)\w{4}")
 
 
@@ -73,6 +76,10 @@ def time_findings(clone: Path, copies: int) -> None:
     configure(clone, "copies" if copies > 1 else BRANCH)
     for label in ("first", "second"):
         timed(f"`findings`, the {label} time", clone, "findings")
+    shutil.rmtree(clone / ".git/hillclimb/cache")
+    git(clone, "add", ".github")
+    git(clone, "-c", "user.name=B", "-c", "user.email=b@example.com", "commit", "-qm", "Configure")
+    timed("`pass`, with no cache", clone, "pass")
 
 
 def time_import(scratch: Path, stored: int) -> None:

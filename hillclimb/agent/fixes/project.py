@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hillclimb.agent.workspace import AgentWorkspace
 
 _PERSONAL = re.compile(r"(?:^|/)\.env\b(?!\.(?:example|sample))|\.local\b")  # often ignored on each machine alone
+_ENOUGH = 200  # calls, to tell where a run was
 _MOST_RENAMES = 3
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")
 
@@ -116,7 +117,7 @@ class Project:
         if (run := calls[0].run.id) in self._roots:
             return self._roots[run]
         votes = Counter[str]()
-        for file in sorted({file for seen in calls for file in (*seen.call.files, *_absolute_in(seen))}):
+        for file in sorted({file for seen in calls[:_ENOUGH] for file in (*seen.call.files, *_absolute_in(seen))}):
             parts = file.split("/")
             for start in range(1, len(parts) if _ABSOLUTE.match(file) else 0):
                 if known := sum("/".join(parts[start:end]) in self.paths for end in range(start + 1, len(parts) + 1)):

@@ -8,12 +8,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hillclimb.agent.findings.calls import calls, found_nothing, went_wrong
+from hillclimb.agent.findings.finding import grouped
 from hillclimb.agent.fixes.trouble import Tally, Trouble
 from hillclimb.agent.guards import MARK
 from hillclimb.agent.guards.guard import Event, Guard, despite_error, events, objection
-from hillclimb.agent.guards.match import Match, ToolCall
+from hillclimb.agent.guards.match import Match, ToolCall, needs
 from hillclimb.agent.runs.run import Run, Step
 
+_WORD = re.compile(r"[\w:.-]+")
 _STATUS = re.compile(r"\AExit code \d+")
 _ENOUGH = 10  # sessions
 
@@ -83,8 +85,8 @@ class Recorded:
         self._session_of = _sessions(self.runs)
         self.calls = {run.id: list(self._calls(run)) for run in self.runs}
         self.all = [seen for of_run in self.calls.values() for seen in of_run]
-        self._of_shells = [seen for seen in self.all if seen.call.line]
-        self._tools = {seen.call.tool for seen in self.all}
+        self._order = {seen: place for place, seen in enumerate(self.all)}
+        self._by_tool = grouped((seen.call.tool, seen) for seen in self.all)
         self._matching: dict[Match, list[Seen]] = {}
 
     def _calls(self, run: Run) -> Iterator[Seen]:
@@ -108,28 +110,68 @@ class Recorded:
     def matching(self, match: Match) -> list[Seen]:
         """Less the calls that a guard stopped, which never ran."""
         if match not in self._matching:
-            calls = self._of_shells if match.run else self.all
-            if match.tool:  # most calls can be passed over by their tool's name
-                names = {name for name in self._tools if Match(tool=match.tool).places(ToolCall(name, None))}
-                calls = [seen for seen in calls if seen.call.tool in names]
-            self._matching[match] = [seen for seen in calls if match.places(seen.call) and not seen.was_stopped]
+            likely = self._likely(match)
+            # Agents repeat their command lines.
+            alike = {(it.call.tool, it.call.line) if match.run and not match.arguments else it: it for it in likely}
+            fitting = {key for key, it in alike.items() if match.places(it.call)}
+            found = (it for it in likely if it in fitting or (it.call.tool, it.call.line) in fitting)
+            self._matching[match] = [it for it in found if not it.was_stopped]
         return self._matching[match]
 
+    def _likely(self, match: Match) -> Sequence[Seen]:
+        """Each of many guesses is counted, so most calls must be passed over without a look."""
+        if match.tool:
+            names = [name for name in self._by_tool if Match(tool=match.tool).places(ToolCall(name, None))]
+            groups = [self._by_tool[name] for name in names]
+        else:
+            needed = [needs(it) for it in match.run] or [it.split("/") for it in match.path]
+            words = [[word for word in of_one if _WORD.fullmatch(word) and word.strip(".")] for of_one in needed]
+            groups = [
+                min((self._by_word.get(word, []) for word in of_one), key=len, default=self.all) for of_one in words
+            ]
+        return (
+            groups[0]
+            if len(groups) == 1
+            else sorted({it for group in groups for it in group}, key=self._order.__getitem__)
+        )
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[Seen]]:
+        found = defaultdict(list)
+        for seen in self.all:
+            for word in set(_WORD.findall(seen.call.line or " ".join(seen.call.files))):
+                found[word].append(seen)
+        return found
+
     def count(self, trouble: Trouble, among: Iterable[Run] | None = None) -> Count:
-        runs = [run for run in (self.runs if among is None else among) if run.id in self.calls and _had(trouble, run)]
-        names = {run.id for run in runs}
+        if among is None and not trouble.since and not trouble.formats:
+            names, sessions, newest, cut = self._whole
+        else:
+            runs = self.runs if among is None else among
+            names, sessions, newest, cut = self._part([it for it in runs if it.id in self.calls and _had(trouble, it)])
         uses = [seen for seen in self.matching(trouble.match) if seen.run.id in names]
-        if trouble.until:
-            ready = {it.run.id: it.index for it in self.matching(Match(run=trouble.until))[::-1] if it.worked}
-            uses = [seen for seen in uses if seen.index < ready.get(seen.run.id, seen.index + 1)]
         if trouble.must_fail:
-            uses = [seen for seen in uses if _is_known(trouble.match, seen)]
+            uses = list(self._telling(trouble, uses))
             hits = list(_failures(trouble.match, uses))
         else:
             hits = list(self._objections(Guard("", trouble.match, "", trouble.first, trouble.ignore), uses))
+        return Count(hits, uses, sessions, newest, cut)
+
+    def _telling(self, trouble: Trouble, calls: Iterable[Seen]) -> Iterator[Seen]:
+        """Those whose result is known, and that came before any set-up which would have made them work."""
+        setups = self.matching(Match(run=trouble.until)) if trouble.until else []
+        ready = {it.run.id: it.index for it in reversed(setups) if it.worked}
+        return (it for it in calls if it.index < ready.get(it.run.id, it.index + 1) and _is_known(trouble.match, it))
+
+    @cached_property
+    def _whole(self) -> tuple[set[str], frozenset[str], frozenset[str], str]:
+        return self._part(self.runs)
+
+    def _part(self, runs: Sequence[Run]) -> tuple[set[str], frozenset[str], frozenset[str], str]:
+        """Their ids, their sessions, the newest of those, and the day on which those begin."""
         # A young rule's own newest third, where that is later than the newest third of all runs.
-        newest, cut = self._split(runs)
-        return Count(hits, uses, frozenset(map(self._session_of.__getitem__, names)), newest & self.newest, cut)
+        names, (newest, cut) = {run.id for run in runs}, self._split(runs)
+        return names, frozenset(self._session_of[name] for name in names), newest & self.newest, cut
 
     def before(self, seen: Seen) -> Iterator[Seen]:
         """The run's earlier calls, newest first."""
@@ -197,13 +239,12 @@ def _is_known(match: Match, seen: Seen) -> bool:
         return True
     if seen.failed:  # a command that names a path can fail for other reasons
         return not match.path or any(path.rpartition("/")[2] in seen.step.text for path in match.named_paths(seen.call))
+    if "||" not in seen.call.line and "/dev/null" not in seen.call.line:
+        return True
     commands = seen.call.commands
     own = [commands[place] for place in match.places(seen.call)] if match.run else commands
     return not any(command.then == "||" or "/dev/null" in command.writes for command in own)
 
 
 def by_session(calls: Iterable[Seen]) -> dict[str, list[Seen]]:
-    found = defaultdict(list)
-    for seen in calls:
-        found[seen.session].append(seen)
-    return dict(found)
+    return grouped((seen.session, seen) for seen in calls)

@@ -134,6 +134,11 @@ def fits(command: Command, pattern: str, *, bare: bool = False) -> bool:
     return any(wanted.fits(words[start:]) for start in starts)
 
 
+def needs(pattern: str) -> list[str]:
+    """Words that every line has in which a command fits the pattern."""
+    return _pattern(pattern).needs
+
+
 def kind_of_value(value: Any) -> str:
     return next((name for kind, name in ((dict, OBJECT), (list, LIST), (str, TEXT)) if isinstance(value, kind)), ANY)
 
