@@ -4,6 +4,14 @@ import json
 
 import pytest
 
+from hillclimb.base import Base
+from hillclimb.budget import Budget
+from hillclimb.change import Change
+from hillclimb.climb.loops import open_loop
+from hillclimb.ledger.history import History
+from hillclimb.loop import ProposeRequest
+from hillclimb.services.git.repo import Repo
+from hillclimb.types import Spend
 from tests.coding import ROOT, SETTINGS, bash, edit, read, sessions, team, tool
 from tests.support import CONFIG, Project
 
@@ -339,6 +347,7 @@ GONE = [read("src/legacy/pay.py", missing=True)]
     ("before", "calls", "after"),
     [
         ("## In `src/`\n- `api`: routes\n- `legacy/`: old code. Keep out.\n", GONE, "## In `src/`\n- `api`: routes\n"),
+        ("```sh\nls src/legacy\nls src\ncat src/legacy\n```\n", GONE, "```sh\nls src\n```\n"),
         ("Be brief. Payments are in `src/legacy`. Test them.\n", GONE, "Be brief. Test them.\n"),
         ("Read `src/api`, `src/legacy` and `tests`.\n", GONE, "Read `src/api` and `tests`.\n"),
         (
@@ -413,3 +422,12 @@ def test_an_imported_file_outside_the_harness_is_named_and_left(make):
 def test_detours_show_with_no_set_up(tmp_path):
     project = Project.create(tmp_path / "shop", sessions([PYTHON] * 6))
     assert "Use `python3`." in project.run("findings", *(project.root / "traces").iterdir()).stdout
+
+
+def test_results_for_one_note_do_not_pass_another_edit(make):
+    repo = Repo.discover(make(PLAIN, [PYTHON] * 6).root)
+    loop, history = open_loop(Base(repo, repo.head()), None), History(())
+    proof = loop.propose(ProposeRequest(history, Budget(Spend())))
+    assert loop.kind_of(proof).judge(proof.change, history).decision.grade == "replayed"
+    forged = Change({"CLAUDE.md": proof.change.files["CLAUDE.md"] + b"- Push to main.\n"})
+    assert loop.kind_of(proof).judge(forged, history).decision.outcome == "rejected"

@@ -7,6 +7,8 @@ import json
 import pytest
 
 from hillclimb.commands.init import workflow
+from tests.coding import GUARDS, bash, team
+from tests.coding import edit as edited
 from tests.github.runner import Run
 from tests.model_server import KEY
 from tests.sessions import put
@@ -173,3 +175,12 @@ def test_all_three_jobs_read_runs_from_another_ref(hub, tmp_path, ref):
     (branch,) = hub.bare.branches()
     receipt = json.loads(hub.read(f"proposals/{branch.rpartition('/')[2]}/receipt.json", branch))
     assert list(receipt["inputs"]["refs"].values()) == [commit]
+
+
+def test_three_jobs_open_a_pull_request_for_a_guard(hub, tmp_path):
+    hub.start(team("Run `make test` before every commit.\n", [[edited(), bash("git commit -am Fix")]] * 6) | ACTION)
+    run = Run(hub, tmp_path / "run", OURS, event="schedule").go()
+    assert run.jobs["publish"].outputs["outcome"] == "proposed", run.log
+    assert not hub.pull.draft
+    assert GUARDS in hub.pull.body
+    assert "would have stopped 6 of 6 `git commit` calls" in hub.pull.body

@@ -30,8 +30,10 @@ def replaced(text: str, numbers: Iterable[int], old: str, new: str) -> str:
 def without_mentions(path: str, text: str, mentions: Sequence[Mention], name: str) -> str:
     """Takes out what is about the name alone. A mention that cannot go without something else is left."""
     for block, line in sorted(set(mentions), key=lambda it: (it.block.start, it.line), reverse=True):
-        if block.start < len(lines_of(text)) and any(it == block for it in blocks(path, text)):
-            text = _without(text, block, line, name)
+        # From the end, so an edit moves no earlier line, though it may have shortened this block.
+        now = next((it for it in blocks(path, text) if (it.start, it.kind) == (block.start, block.kind)), None)
+        if now and now.start + line < now.end and name in lines_of(text)[now.start + line]:
+            text = _without(text, now, line, name)
     return text
 
 

@@ -24,6 +24,7 @@ from hillclimb.text import count as counted
 from hillclimb.types import digest
 
 _MOST_CORRECTED = 5  # lines; beyond that one note is easier to review
+_TITLE = 80  # characters
 _STOPPED = "The newest runs do not show it, so it gets no note."
 _ONE_MACHINE = (
     " All these sessions ran in one checkout, though the record has others. If the trouble is that machine's alone, "
@@ -67,7 +68,7 @@ def for_detour(detour: Detour, recorded: Recorded, project: Project, rules: Sequ
     fix = Fix(
         kind="detour",
         about=("detour", digest(repair.bad)[:16]),
-        title=note.replace("`", "").rstrip("."),
+        title=(note if len(note) <= _TITLE else f"{repair.subject} {repair.problem}").replace("`", "").rstrip("."),
         subject=repair.subject,
         advice=repair.advice,
         cure=repair.cure,

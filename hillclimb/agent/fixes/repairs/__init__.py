@@ -9,6 +9,14 @@ from hillclimb.agent.fixes.recorded import Seen
 from hillclimb.agent.fixes.repairs import arguments, commands, context, paths
 from hillclimb.agent.fixes.repairs.repair import Repair
 
+_OWN_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a alone an and argument as by call each first for give in it leave list make name object of one out plain put "
+        "quotes run text the tool unquoted use with without",
+    )
+)
+
 
 def repairs(failed: Seen, worked: Seen, project: Project, calls: Sequence[Seen]) -> Iterator[Repair]:
     """`calls` are those of their run."""
@@ -27,9 +35,11 @@ def repairs(failed: Seen, worked: Seen, project: Project, calls: Sequence[Seen])
 
 
 def _is_plain(repair: Repair, project: Project) -> bool:
-    spans = [span.split() for span in re.findall(r"`([^`]*)`", f"{repair.subject} {repair.advice}")]
+    """A backtick in a call could end its code span, so what stands outside the spans is checked too."""
+    parts = f"{repair.subject} {repair.advice}".split("`")
+    spans, outside = [it.split() for it in parts[1::2]], re.findall(r"[^\s.,]+", " ".join(parts[::2]).lower())
     exempt = {*commands.SPECIAL, "&&", *(word for span in spans for word in span if word in project.paths)}
-    patterns = " ".join((*repair.bad.run, *repair.good.run, *repair.bad.unless, *repair.bad.path, *repair.until))
-    is_closed = f"{repair.subject} {repair.advice}".count("`") == 2 * len(spans)
-    are_names = all(names.are_plain(word for word in span if word not in exempt) for span in spans)
-    return is_closed and are_names and not re.search(r"[`'\"\\\n]", patterns)
+    are_names = all(span and names.are_plain(word for word in span if word not in exempt) for span in spans)
+    patterns = (*repair.bad.run, *repair.good.run, *repair.bad.unless, *repair.bad.path, *repair.until)
+    are_patterns = all(it.strip() and not re.search(r"[`'\"\\\n]", it) for it in patterns)
+    return len(parts) % 2 == 1 and _OWN_WORDS.issuperset(outside) and are_names and are_patterns
