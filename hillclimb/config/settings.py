@@ -38,6 +38,7 @@ class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
     traces: Paths
     ranker: Path
     select: str | None = None
+    fields: tuple[str, ...] = ()
     catch_all: str = "open"
     min_precision: Annotated[float, Meta(gt=0, lt=1)] = 0.9
     max_keywords: Positive = 20
