@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from typing import Any, TypeVar
 
 import yaml
@@ -15,6 +16,8 @@ from hillclimb.text.yaml import YamlFile, is_null, one_or_many
 
 # A loop's name becomes part of a branch and of a path.
 _LOOP_NAME = re.compile(r"[^\W_][\w-]{0,63}")
+# A function, or a method of an object or a class. The class may be given plain values.
+_CALLED = re.compile(r"[^\W\d]\w*(\(.*\)(?=\.))?(\.[^\W\d]\w*)*")
 
 S = TypeVar("S", bound=Settings)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -50,9 +53,11 @@ def _loop(file: YamlFile, name: str, node: yaml.Node) -> LoopConfig:
     if not _LOOP_NAME.fullmatch(name):
         raise file.error(node, f"`{name}` cannot name a loop", "Use letters, digits, - and _.")
     keys = file.mapping(node, f"loop `{name}`")
-    if "harness" in keys and "ranker" in keys:
-        raise file.error(node, f"loop `{name}` has both `ranker` and `harness`", "Keep one, or make two loops.")
-    if "ranker" not in keys and keys.keys() & {"harness", "lessons", "guards", "checks", "eval"}:
+    sorters = [key for key in ("ranker", "run") if key in keys and not is_null(keys[key])]
+    if len(kinds := [*sorters, *keys.keys() & {"harness"}]) > 1:
+        fix = "Keep one, or make two loops." + " An eval's `run` goes under `eval`." * (kinds == ["run", "harness"])
+        raise file.error(node, f"loop `{name}` has both `{kinds[0]}` and `{kinds[1]}`", fix)
+    if not sorters and keys.keys() & {"harness", "lessons", "guards", "checks", "eval"}:
         agent = section(file, node, AgentConfig, f"loop `{name}`", name=name)
         if not agent.sources:
             fix = "Add `traces`, with the files that hold its runs, or `refs`, with the branches that do."
@@ -61,15 +66,35 @@ def _loop(file: YamlFile, name: str, node: yaml.Node) -> LoopConfig:
             fix = "Name one YAML file of its own, such as `.claude/guards.yaml`."
             raise InputError(agent.place("guards"), f"{agent.guards} cannot be the guards file", fix)
         return agent
-    if "ranker" not in keys:
+    if not sorters:
         file.mapping(node, f"loop `{name}`", keys_of(RankerConfig) | keys_of(AgentConfig))  # names a misspelt key
         raise file.error(node, f"loop `{name}` has no `ranker` or `harness`", "Add the files that it should improve.")
     loop = section(file, node, RankerConfig, f"loop `{name}`", name=name)
-    if loop.path.endswith(".py") and not (loop.function or "").isidentifier():
-        raise InputError(
-            loop.place("ranker"), "a Python ranker needs its function's name", f"Write it as `{loop.path}:verdict`."
-        )
+    _check_ranker(loop)
     return loop
+
+
+def _check_ranker(loop: RankerConfig) -> None:
+    try:
+        path = "" if loop.run and shlex.split(loop.run) else loop.program[0]
+    except ValueError as error:
+        raise InputError(loop.place("run"), f"`run` is not a command ({error})", "Close its quotes.") from None
+    if path.endswith(".py") and not _CALLED.fullmatch(loop.function or ""):
+        fix = f"Write it as `{path}:verdict`, or `{path}:Class.method`."
+        raise InputError(loop.place("ranker"), "a Python ranker needs its function's name", fix)
+    if loop.args and not loop.function:
+        fix = "Remove it. A program in `run` gets each whole item as a line of JSON."
+        raise InputError(loop.place("args"), "only a Python function takes `args`", fix)
+    for key in ("keywords", "returns"):
+        if getattr(loop, key) and not (loop.function or loop.run or getattr(loop, key) == path):
+            fix = "Remove it, or name your classifier in `ranker` or `run`."
+            raise InputError(loop.place(key), f"`{key}` is for a function or a program, which {path} is not", fix)
+    if loop.match == "all" and (loop.function or loop.run):
+        raise InputError(loop.place("match"), "`match` is only for a table of labels and patterns", "Remove it.")
+    for key in ("args", "fields"):
+        if answer := next((name for name in getattr(loop, key) if name in ("human", "because")), None):
+            problem = f"`{answer}` in `{key}` would show the ranker a person's verdict"
+            raise InputError(loop.place(key), problem, "Remove it.")
 
 
 def _check_overlap(config: Config, loop: LoopConfig) -> None:
@@ -77,10 +102,17 @@ def _check_overlap(config: Config, loop: LoopConfig) -> None:
         for forbidden in config.off_limits:
             if globs.overlap(pattern, forbidden):
                 raise InputError(
-                    loop.place("harness" if isinstance(loop, AgentConfig) else "ranker"),
+                    loop.place(_key_of(loop, pattern)),
                     f"the harness of `{loop.name}` ({pattern}) overlaps {forbidden}, which no patch may touch",
                     "Move the harness, or change the pattern so that it leaves that out.",
                 )
+
+
+def _key_of(loop: LoopConfig, pattern: str) -> str:
+    """The key that puts this pattern in the harness."""
+    if isinstance(loop, AgentConfig):
+        return "harness"
+    return "keywords" if loop.keywords and pattern == globs.literal(loop.path) else "run" if loop.run else "ranker"
 
 
 def _check_untracked(config: Config, loop: LoopConfig) -> None:

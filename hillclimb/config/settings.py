@@ -1,5 +1,8 @@
 """Every setting, with its type, range and default."""
 
+import posixpath
+import re
+import shlex
 from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
@@ -11,6 +14,7 @@ from hillclimb.types import Grade
 PATH = ".github/hillclimb.yml"
 # No loop's harness may reach these, whatever the configuration says.
 OFF_LIMITS = (PATH, ".github/workflows", ".hillclimb", "proposals", ".git")
+_RELATIVE_FILE = re.compile(r"\./[\w./ -]+|[\w.][\w./ -]*\.[A-Za-z]\w*")
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
@@ -28,6 +32,12 @@ class Settings(Struct, frozen=True, kw_only=True):
         return self.places.get(key) or self.places.get("", PATH)
 
 
+def _in_module(text: str) -> tuple[str, str | None]:
+    """The file and the name in `FILE.py:NAME`."""
+    stem, mark, name = text.partition(".py:")
+    return (f"{stem}.py", name) if mark else (text, None)
+
+
 class RankerReady(Settings, frozen=True, kw_only=True):
     runs: Count = 3
     overrides: Count = 1
@@ -36,7 +46,12 @@ class RankerReady(Settings, frozen=True, kw_only=True):
 class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
     name: str = ""
     traces: Paths
-    ranker: Path
+    ranker: Path = ""  # empty where there is `run`
+    run: str | None = None
+    args: tuple[str, ...] = ()
+    returns: str | None = None
+    keywords: Path | None = None
+    match: Literal["any", "all"] = "any"
     select: str | None = None
     fields: tuple[str, ...] = ()
     catch_all: str = "open"
@@ -52,16 +67,30 @@ class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
 
     @property
     def function(self) -> str | None:
-        """The function's name, when the ranker is Python."""
-        return self.ranker.rpartition(":")[2] if ".py:" in self.ranker else None
+        """What to call, when the ranker is Python."""
+        return _in_module(self.ranker)[1]
+
+    @property
+    def program(self) -> tuple[str, ...]:
+        """The ranker's file, or the words of `run` that may be files of the repository."""
+        if self.run is None:
+            return (_in_module(self.ranker)[0],)
+        paths = (posixpath.normpath(word) for word in shlex.split(self.run) if _RELATIVE_FILE.fullmatch(word))
+        return tuple(path for path in paths if not path.startswith(".."))
 
     @property
     def path(self) -> str:
-        return self.ranker.rpartition(":")[0] if self.function is not None else self.ranker
+        """The file that holds the keywords. Empty for a command that names no file."""
+        return _in_module(self.keywords)[0] if self.keywords else next(reversed(self.program), "")
+
+    @property
+    def table(self) -> str | None:
+        """The name in that file that holds them, if one is given."""
+        return _in_module(self.keywords or "")[1]
 
     @property
     def harness(self) -> tuple[str, ...]:
-        return (globs.literal(self.path),)
+        return tuple(globs.literal(path) for path in dict.fromkeys((*self.program, self.path)) if path)
 
     @property
     def evidence(self) -> tuple[str, ...]:

@@ -12,8 +12,7 @@ from hillclimb.config import RankerConfig
 from hillclimb.ledger.history import History
 from hillclimb.loop import Proof, ProposalKind, ProposeRequest, Stop, Survey, typed, unknown_kind
 from hillclimb.proof.receipt import Inputs, Receipt
-from hillclimb.ranker import findings
-from hillclimb.ranker.formats import format_of
+from hillclimb.ranker import findings, formats
 from hillclimb.ranker.items.verdicts import folder
 from hillclimb.ranker.review import look_first, unanswered
 from hillclimb.ranker.workspace import METHOD, Method, RankerWorkspace
@@ -44,10 +43,13 @@ class RankerLoop:
     @cached_property
     def inputs(self) -> Inputs:
         config = self.config
-        imported = format_of(config).dependencies(config, self.base.tree)
+        imported = formats.dependencies(config, self.base.tree)
+        judge = [config.ranker, config.select, config.catch_all, config.min_precision, config.unreviewed]
+        # Only where they are set, so that the receipts of a loop without them keep their hash.
+        calling = (config.run, config.args, config.returns, config.keywords, config.match == "all")
         return Inputs(
             harness=self.base.hash((*config.harness, *map(globs.literal, imported))),
-            judge=digest(config.ranker, config.select, config.catch_all, config.min_precision, config.unreviewed),
+            judge=digest(*judge, *(calling if any(calling) else ())),
             cases=self.base.hash((*config.traces, folder(config.name))),
         )
 

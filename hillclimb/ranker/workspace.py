@@ -8,8 +8,10 @@ from typing import Literal
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.ranker.formats import format_of
+from hillclimb.ranker import formats
 from hillclimb.ranker.formats.base import KeywordEditor, Ranker, editor_of
+from hillclimb.ranker.formats.own import Changed
+from hillclimb.ranker.formats.yaml_rules import RulesRanker
 from hillclimb.ranker.items import traces, verdicts
 from hillclimb.ranker.items.traces import Traces, canonical
 from hillclimb.services.git.files import Files, is_data
@@ -28,11 +30,14 @@ class RankerWorkspace:
 
     @cached_property
     def ranker(self) -> Ranker:
-        source = self.files.read(self.config.path)
-        if source is None:
-            fix = "Create and commit it" + ("." if self.config.function else "; `rules: []` is an empty ranker.")
-            raise InputError(self.config.place("ranker"), f"the ranker {self.config.path} is missing", fix)
-        return self.version(source)
+        config = self.config
+        if not config.run and self.files.read(path := config.program[0]) is None:
+            fix = "Create and commit it" + ("." if config.function else "; `rules: []` is an empty ranker.")
+            raise InputError(config.place("ranker"), f"the ranker {path} is missing", fix)
+        if config.keywords and self.files.read(config.path) is None:
+            fix = "Commit it, or correct the path, which starts at the repository's root."
+            raise InputError(config.place("keywords"), f"the keywords' file {config.path} is missing", fix)
+        return self.changed({})
 
     @property
     def editor(self) -> KeywordEditor:
@@ -40,11 +45,13 @@ class RankerWorkspace:
         return editor_of(self.ranker)
 
     def version(self, source: bytes) -> Ranker:
-        """The ranker as it would be with this source."""
-        ranker = format_of(self.config).load(self.config, self.files, source)
-        if self.method == 1 and not ranker.runs_code:
-            from hillclimb.ranker.formats.yaml_rules import RulesRanker
+        """The ranker as it would be with this as its keywords' file."""
+        return self.changed({self.config.path: source})
 
+    def changed(self, files: Changed) -> Ranker:
+        ranker = formats.load(self.config, self.files, files, lambda: self.traces.items)
+        if self.method == 1 and isinstance(ranker, RulesRanker):
+            source = files.get(self.config.path) or self.files.read(self.config.path) or b""
             return RulesRanker(self.config.path, source, self.config.catch_all, WORDS)
         return ranker
 

@@ -16,6 +16,7 @@ _UNSPACED = (
 _LINE_BREAKS = "\n\r\v\f\x85\u2028\u2029"
 # The `++` or `#` after a lone letter. It starts with the symbol, which is quick to search for.
 SYMBOL = re.compile(r"(\+\+(?<=[a-z]..)(?<![a-z0-9]...)|#(?<=[a-z].)(?<![a-z0-9]..))(?![a-z])", re.IGNORECASE)
+_SIGN = re.compile(r"[^\w \n]")
 _DOT = re.compile(r"\.(?=[^\W\d_])")
 
 
@@ -134,6 +135,22 @@ class Substrings:
 
     def only_for(self, phrases: Iterable[str]) -> Matching:
         return self
+
+
+class Literals(Substrings):
+    """A keyword as it is written, in any case, but only as whole `words`, at a line's `start` or as a `whole` line."""
+
+    def __init__(self, reach: str, *, has_phrases: bool) -> None:
+        self._reach, self._has_phrases = reach, has_phrases
+
+    def haystack(self, text: str) -> str:
+        return _spaced(_SIGN.sub(r" \g<0> ", text.lower())) if self._reach == "words" else f"\n{text.lower()}\n"
+
+    def needle(self, phrase: str) -> str:
+        if not phrase.strip() or (" " in phrase.strip() and not self._has_phrases):
+            return ""
+        needle = self.haystack(phrase)
+        return {"anywhere": needle[1:-1], "start": needle[:-1]}.get(self._reach, needle)
 
 
 WORDS, RULE_WORDS, SUBSTRINGS = Words(), RuleWords(), Substrings()

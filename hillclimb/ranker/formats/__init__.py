@@ -1,27 +1,40 @@
-"""The forms in which a ranker can be written, told apart by the ending of its file's name."""
+"""The forms in which a ranker can be written: YAML rules, a table of labels, a Python function, or any program."""
 
-from pathlib import PurePosixPath
-from typing import Protocol
+import re
+from contextlib import suppress
 
 from hillclimb.config import RankerConfig
-from hillclimb.ranker.formats import python, yaml_rules
+from hillclimb.errors import InputError
+from hillclimb.ranker.formats import command, python, yaml_rules
 from hillclimb.ranker.formats.base import Ranker
+from hillclimb.ranker.formats.own import Changed, Recorded
 from hillclimb.services.git.files import Files, Tree
+from hillclimb.text.decoding import as_text
+
+_RULE_KEYS = re.compile(r"""\bbucket["']?:|^[{ "']*rules["']?: *\[?\w""", re.MULTILINE)
 
 
-class RankerFormat(Protocol):
-    """A module."""
+def load(config: RankerConfig, files: Files, changed: Changed, recorded: Recorded) -> Ranker:
+    """The ranker as it would be with these changes to the repository's files."""
+    if config.run:
+        return command.load(config, files, changed, recorded)
+    if config.function:
+        return python.load(config, files, changed, recorded)
+    source = (changed[config.path] if config.path in changed else files.read(config.path)) or b""
+    try:
+        return yaml_rules.load(config, files, source)
+    except InputError as error:
+        from hillclimb.ranker.formats import labels  # rules need none of its parsers
 
-    def load(self, config: RankerConfig, files: Files, source: bytes) -> Ranker:
-        """The ranker as it would be with this source, among the repository's other files."""
+        is_table = config.path.endswith(".toml")
+        with suppress(InputError):
+            # Rules with a mistake in them are not a table with a label called `rules`.
+            is_table |= not _RULE_KEYS.search(as_text(source)) and bool(labels.read(config.path, source))
+        if is_table:
+            return labels.LabelRanker(config, source, recorded)
+        raise error from None
 
-    def dependencies(self, config: RankerConfig, tree: Tree) -> list[str]:
-        """The other files that decide its answers. A change to one makes a waiting proposal outdated."""
 
-
-RANKER_FORMATS: dict[str, RankerFormat] = {".py": python, ".yaml": yaml_rules}
-
-
-def format_of(config: RankerConfig) -> RankerFormat:
-    """Any other ending, such as .yml or .json, holds rules too."""
-    return RANKER_FORMATS.get(PurePosixPath(config.path).suffix, yaml_rules)
+def dependencies(config: RankerConfig, tree: Tree) -> list[str]:
+    """The other files that decide its answers. A change to one makes a waiting proposal outdated."""
+    return python.dependencies(config, tree) if config.function else []

@@ -1,6 +1,7 @@
 """A repository's files, as one commit holds them or as they are on disk."""
 
 import os
+import shutil
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -35,6 +36,9 @@ class Files(Protocol):
 
     def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
         """A folder to run code in. It need not hold what `omit` matches."""
+
+    def copy(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
+        """A throwaway folder, which may be edited, with all that is committed or could be except `omit`."""
 
 
 class Layout(NamedTuple):
@@ -101,6 +105,8 @@ class Tree:
                 checkout.write(folder)
             yield folder
 
+    copy = checkout
+
 
 def _repository_at(folder: Path) -> Repo | None:
     try:
@@ -166,6 +172,17 @@ class WorkTree:
 
     def checkout(self, omit: Sequence[str]) -> AbstractContextManager[Path]:
         return nullcontext(self.root)
+
+    @contextmanager
+    def copy(self, omit: Sequence[str]) -> Iterator[Path]:
+        regular, links = self.layout()
+        paths = regular | links.keys()
+        with scratch_folder() as folder:
+            for path in paths.difference(globs.select(paths, omit)):
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                with suppress(OSError):  # code that needs an unreadable file will say so
+                    shutil.copy(self.root / path, folder / path, follow_symlinks=False)
+            yield folder
 
     def create(self, path: str, data: bytes) -> None:
         """Write a new file, whole or not at all."""
