@@ -53,11 +53,16 @@ class Ranker:
         """Sort many items. A Python ranker starts one process for each call, so prefer this to `rank` in a loop."""
         return self._ranker.sort(_read(items))
 
-    def record(self, items: Iterable[Mapping[str, Any]], *, run: str | None = None) -> list[Verdict]:
-        """Sort the items, and write the run's trace where the loop keeps them, for a person to commit."""
+    def record(
+        self, items: Iterable[Mapping[str, Any]], *, run: str | None = None, redact: bool = False
+    ) -> list[Verdict]:
+        """Sort the items, and write the run's trace where the loop keeps them, for a person to commit.
+
+        `redact` takes secrets out of the trace. The ranker still sees the items as they are.
+        """
         read = _read(items)
         verdicts = self._ranker.sort(read)
-        traces.record_run(self._config, self._files, read, verdicts, run)
+        traces.record_run(self._config, self._files, read, verdicts, run, redact=redact)
         return verdicts
 
     def _open(self, settings: RankerConfig, root: Path) -> None:

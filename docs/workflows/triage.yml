@@ -42,7 +42,7 @@ jobs:
       - name: Rank
         run: |
           jq '.issue | {id: .number, title, text: .body, at: .created_at}' "$GITHUB_EVENT_PATH" |
-            hillclimb rank - --record --loop "$LOOP" > "$RUNNER_TEMP/ranked.json"
+            hillclimb rank - --record --redact --loop "$LOOP" > "$RUNNER_TEMP/ranked.json"
           cp "$(git ls-files --others -- "$TRACES")" "$RUNNER_TEMP/trace.json"
       # The label is the bucket's name. The catch-all has none.
       - name: Label

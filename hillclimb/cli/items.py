@@ -26,9 +26,10 @@ HEADING = "Work with a ranker's items"
 @click.argument("file", type=click.Path(path_type=Path, allow_dash=True))
 @options.loop
 @click.option("--record", is_flag=True, help="Also write the run's trace, for you to commit.")
+@click.option("--redact", is_flag=True, help="Take secrets out of the recorded trace. The ranker still sees them.")
 @click.option("--run", metavar="NAME", help="The recorded run's name. By default, the time.")
 @click.option("--json", is_flag=True, expose_value=False, help="Print JSON Lines, as it always does.")
-def rank(file: Path, loop_name: str | None, record: bool, run: str | None) -> None:
+def rank(file: Path, loop_name: str | None, record: bool, redact: bool, run: str | None) -> None:
     """Sort the items in FILE (- is stdin) into JSON Lines of id, bucket and rule.
 
     \b
@@ -39,12 +40,16 @@ def rank(file: Path, loop_name: str | None, record: bool, run: str | None) -> No
 
     if run and not record:
         raise click.UsageError("--run names a recorded run, so it needs --record.")
+    if redact and not record:
+        raise click.UsageError("--redact is for a recorded trace, so it needs --record.")
     space, files = context.on_disk(loop_name)
     items = read_unsorted(*context.read_argument(file), select=space.select)
     verdicts = space.ranker.sort(items)
-    if record and (path := record_run(space.config, files, items, verdicts, run)):
+    if record and (path := record_run(space.config, files, items, verdicts, run, redact=redact)):
         sizes = Counter(verdict.bucket for verdict in verdicts).most_common(5)
         note(f"Recorded {count(len(items), 'item')} ({', '.join(f'{n:,} {name}' for name, n in sizes)}). Commit {path}")
+        if redact:
+            note("Redaction can miss a secret, so read what you commit.")
     if not items:
         note("There are no items to sort.")
     emit_all({"id": i.id, "bucket": v.bucket, "rule": v.rule} for i, v in zip(items, verdicts, strict=True))

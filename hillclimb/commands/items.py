@@ -74,8 +74,10 @@ def override(
     space: RankerWorkspace, files: WorkTree, item_id: str, bucket: str, because: str | None
 ) -> tuple[Override, list[str]]:
     """The verdict as it was written, and what its author should know."""
+    from hillclimb.ranker.items.redaction import safe_id  # its patterns are slow to compile
+
     items = {item.id: item for item in space.traces.items}
-    if (item := items.get(item_id.strip())) is None:
+    if (item := items.get(item_id.strip()) or items.get(safe_id(item_id.strip()))) is None:
         raise InputError(item_id, f"no trace in {', '.join(space.config.traces)} has this id", suggest(item_id, items))
     if not (human := canonical(bucket, space.buckets)):
         raise InputError("BUCKET", "the name is empty", suggest("", space.buckets))

@@ -61,7 +61,7 @@ def run(hub, folder, issue=None):
 def test_a_label_and_its_correction_reach_the_base_only_through_a_merge(hub, tmp_path):
     base = hub.start(FILES).tip()
     title = 'The page on "crashes" says $(echo 1) and `echo 2`'
-    issue = hub.open_issue(title, author="reporter", at="2024-01-01T09:00:00Z")
+    issue = hub.open_issue(title, body="Write to ann@example.com", author="reporter", at="2024-01-01T09:00:00Z")
     run(hub, tmp_path / "1", issue)
     assert issue.labels == ["bug"]
 
@@ -71,6 +71,7 @@ def test_a_label_and_its_correction_reach_the_base_only_through_a_merge(hub, tmp
     hub.merge(hub.pull, delete_branch=False)
     (item,) = hub.clone().lines("bucket", "bug", "--json")
     assert (item["title"], item["recorded"], item["human"]) == (title, "bug", "docs")
+    assert "ann@example.com" not in hub.clone().git("log", "-p")
 
     hub.requests.clear()
     run(hub, tmp_path / "3")

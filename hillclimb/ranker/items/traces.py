@@ -89,16 +89,21 @@ def read_unsorted(path: str, data: bytes, *, select: Select | None) -> list[Item
     return occurrences.read(batches, Dates(), unsorted=True)
 
 
-def dump_run(run: str, at: str, items: Sequence[Item], verdicts: Sequence[Verdict]) -> bytes:
+def dump_run(run: str, at: str, items: Sequence[Item], verdicts: Sequence[Verdict], *, redact: bool = False) -> bytes:
     """The trace of a run, with one item a line so that it diffs well."""
     header = msgspec.json.encode({shapes.MARKER: 1, "run": run, "at": at}).removesuffix(b"}")
-    lines = [b"\n" + msgspec.json.encode(_record(*ranked)) for ranked in zip(items, verdicts, strict=True)]
+    lines = [b"\n" + msgspec.json.encode(_record(*ranked, redact)) for ranked in zip(items, verdicts, strict=True)]
     return header + b',"items":[' + b",".join(lines) + b"\n]}\n"
 
 
-def _record(item: Item, verdict: Verdict) -> dict[str, Any]:
+def _record(item: Item, verdict: Verdict, redact: bool) -> dict[str, Any]:
     own = {"id": item.id, "title": item.title, "text": item.text}
-    return {key: value for key, value in own.items() if value} | item.fields | {"bucket": verdict.bucket}
+    record = {key: value for key, value in own.items() if value} | item.fields | {"bucket": verdict.bucket}
+    if not redact:
+        return record
+    from hillclimb.ranker.items.redaction import redact_record  # its patterns are slow to compile
+
+    return redact_record(item.id, record)
 
 
 def _without_placeholders(files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
@@ -135,7 +140,13 @@ def _are_plain_items(parsed: Sequence[File]) -> bool:
 
 
 def record_run(
-    config: RankerConfig, files: WorkTree, items: Sequence[Item], verdicts: Sequence[Verdict], run: str | None
+    config: RankerConfig,
+    files: WorkTree,
+    items: Sequence[Item],
+    verdicts: Sequence[Verdict],
+    run: str | None,
+    *,
+    redact: bool = False,
 ) -> str | None:
     """Write a run's trace, and return its path. A run with no items leaves none."""
     if not items:
@@ -146,7 +157,7 @@ def record_run(
     # The hash keeps apart two runs in one second, whether in one clone or in two.
     run = run or f"{moment:%Y%m%dT%H%M%SZ}-{digest(timestamp(moment), [item.id for item in items])[:6]}"
     path = trace_path(config, re.sub(r"[^\w-]+", "-", run).strip("-")[:100] or "run")
-    files.create(path, dump_run(run, timestamp(moment), items, verdicts))
+    files.create(path, dump_run(run, timestamp(moment), items, verdicts, redact=redact))
     return path
 
 
