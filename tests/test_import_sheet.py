@@ -5,7 +5,7 @@ import pytest
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
 from hillclimb.ranker.importing import sheet
-from hillclimb.ranker.importing.sheet import Rows
+from hillclimb.ranker.importing.rows import Rows
 from tests.support import CONFIG
 
 LOOP = "loops:\n  triage:\n    traces: traces/*.json\n    ranker: rules.yaml\n"
@@ -22,7 +22,7 @@ SEMICOLONS = CLEAN.replace(",", ";").replace("paid;", "paid,")
 def entries(content, *, named=None, order=None, labels=None):
     config = RankerConfig(traces=("traces",), ranker="rules.yaml", labels=labels or {})
     data = content.encode() if isinstance(content, str) else content
-    return Rows("in.csv", sheet.read("in.csv", data, named or {}), config, order).entries()
+    return Rows("in.csv", sheet.read("in.csv", data, named or {}), config, order, None).entries()
 
 
 @pytest.mark.parametrize(
@@ -121,3 +121,16 @@ def test_ids_that_two_files_share_are_named_and_a_bucket_is_counted_under_one_sp
 def test_items_in_json_are_sent_the_right_way(make):
     project = make({CONFIG: LOOP, "rules.yaml": "rules: []\n", "items.jsonl": {"text": "Hello"}})
     assert "hillclimb rank FILE --record" in project.run("import", "items.jsonl", status=2).stderr
+
+
+def test_a_code_page_reads_with_the_option_that_the_error_names(make):
+    sheets = {"excel.csv": SEMICOLONS.encode("cp1252"), "marked.csv": f"sep=;\n{SEMICOLONS}".encode("utf-8-sig")}
+    project = make({CONFIG: LOOP, "rules.yaml": "rules: []\n"} | sheets)
+    said = project.run("import", "excel.csv", status=2).stderr
+    assert "excel.csv:2: not valid UTF-8. Name the file's encoding, as in --encoding cp1252" in said
+    assert "not valid ascii" in project.run("import", "excel.csv", "--encoding", "ascii", status=2).stderr
+    for name in "klingon", "hex", "":
+        assert "there is no encoding" in project.run("import", "excel.csv", "--encoding", name, status=2).stderr
+    project.run("import", "excel.csv", "--encoding", "cp1252")
+    assert project.lines("bucket", "--json")[0]["text"].startswith("Déjà paid")
+    assert project.json("import", "marked.csv", "--encoding", "utf-8")["unchanged"] == 3

@@ -8,7 +8,6 @@ import msgspec
 from hillclimb.cli import context
 from hillclimb.cli.output import emit, note, say, warn
 from hillclimb.ranker.importing import labels, run
-from hillclimb.ranker.importing.sheet import DateOrder
 from hillclimb.ranker.importing.store import Intake, advice
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count, name_some
@@ -27,17 +26,11 @@ def import_issues(loop_name: str | None, since: str | None, *, dry_run: bool, as
 
 
 def import_sheets(
-    paths: Sequence[Path],
-    loop_name: str | None,
-    columns: Sequence[str],
-    date_order: DateOrder | None,
-    *,
-    dry_run: bool,
-    as_json: bool,
+    paths: Sequence[Path], loop_name: str | None, options: run.SheetOptions, *, dry_run: bool, as_json: bool
 ) -> None:
     space, files = context.on_disk(loop_name)
     sheets = map(context.read_argument, paths)
-    intake = run.import_sheets(space, files, sheets, columns, date_order, dry_run=dry_run, on_read=_report_sheet)
+    intake = run.import_sheets(space, files, sheets, options, dry_run=dry_run, on_read=_report_sheet)
     _report(intake, space, dry_run=dry_run, as_json=as_json)
 
 
@@ -50,7 +43,11 @@ def _report(intake: Intake, space: RankerWorkspace, *, dry_run: bool, as_json: b
     summary, steps = intake.summary, advice(intake, space.traces) if is_complete else []
     if as_json:
         about = {"loop": intake.config.name, "complete": is_complete, "advice": steps}
-        emit(about | msgspec.structs.asdict(summary) | ({"items": intake.stored} if dry_run else {}))
+        emit(
+            about
+            | msgspec.structs.asdict(summary)
+            | ({"items": [it.record() for it in intake.stored]} if dry_run else {})
+        )
         return
     skipped = f"; {count(summary.pull_requests, 'pull request')} skipped" if summary.pull_requests else ""
     say(f"{intake.config.name}: {summary.new:,} new, {summary.changed:,} changed{skipped}")

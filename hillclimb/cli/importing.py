@@ -11,12 +11,13 @@ from hillclimb.cli.output import note
 from hillclimb.errors import AbortError, InputError
 
 if TYPE_CHECKING:
-    from hillclimb.ranker.importing.sheet import DateOrder
+    from hillclimb.ranker.importing.numbers import DecimalMark
+    from hillclimb.ranker.importing.rows import DateOrder
 
 _SHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _OPTIONS_FOR = {
     "issues": ("since",),
-    "a spreadsheet": ("columns", "date_order"),
+    "a spreadsheet": ("columns", "date_order", "decimal", "encoding"),
     "runs": ("task_id", "outcome", "hook", "mine", "push", "full", "days"),
 }
 
@@ -44,6 +45,16 @@ class _HookCommand(click.Command):
             ctx.exit(0 if ctx.params["push"] else 1)
 
 
+def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    try:
+        if name is not None:
+            "a".encode(name)  # unlike a look-up, this refuses codecs that are not for text
+    except (LookupError, ValueError):
+        usual = "cp1252 (Western), cp1250 (Central European), cp1251 (Cyrillic) or cp932 (Japanese)"
+        raise click.BadParameter(f"there is no encoding {name!r}. Windows has, for example, {usual}.") from None
+    return name
+
+
 @click.command("import", cls=_HookCommand, short_help="Bring in issues, a spreadsheet or an agent's runs as traces.")
 @options.paths
 @options.loop
@@ -53,9 +64,14 @@ class _HookCommand(click.Command):
     "columns",
     metavar="FIELD=NAME",
     multiple=True,
-    help="The spreadsheet's column for id, title, text, human, bucket, because or at. Repeatable.",
+    help="The spreadsheet's column for id, title, text, human, bucket, because, at or one of the loop's `fields`. "
+    "Repeatable.",
 )
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How the spreadsheet writes 01/02/03.")
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="The spreadsheet's decimal mark, for 1,234.")
+@click.option(
+    "--encoding", metavar="NAME", callback=_encoding, help="The spreadsheet's encoding, such as cp1252, if not Unicode."
+)
 @click.option(
     "--task", "task_id", metavar="ID", callback=options.nonblank, help="The eval task that these are runs of."
 )
@@ -79,6 +95,8 @@ def import_traces(
     since: str | None,
     columns: tuple[str, ...],
     date_order: "DateOrder | None",
+    decimal: "DecimalMark | None",
+    encoding: str | None,
     task_id: str | None,
     outcome: Literal["pass", "fail"] | None,
     hook: bool,
@@ -116,11 +134,13 @@ def import_traces(
         import_runs(Request(paths, loop_name, task_id, outcome, hook, mine, push, full, days, dry_run, as_json))
         return
     from hillclimb.cli import import_items
+    from hillclimb.ranker.importing.run import SheetOptions
 
     if source == "issues":
         import_items.import_issues(loop_name, since, dry_run=dry_run, as_json=as_json)
     else:
-        import_items.import_sheets(paths, loop_name, columns, date_order, dry_run=dry_run, as_json=as_json)
+        reading = SheetOptions(columns, date_order, decimal, encoding)
+        import_items.import_sheets(paths, loop_name, reading, dry_run=dry_run, as_json=as_json)
 
 
 def _source(paths: tuple[Path, ...], loop_name: str | None, *, has_columns: bool) -> str:

@@ -18,8 +18,8 @@ def check_size(path: str, size: int) -> None:
         raise InputError(path, problem, "Split it into several files.")
 
 
-def decode(path: str, data: bytes) -> str:
-    """The file's text without its byte-order mark. Line endings are kept."""
+def decode(path: str, data: bytes, encoding: str | None = None, *, fix: str = "Save the file as UTF-8.") -> str:
+    """The file's text without its byte-order mark. Line endings are kept. `fix` is for a file in another encoding."""
     if data.startswith(b"version https://git-lfs.github.com/spec/"):
         raise InputError(
             path,
@@ -27,10 +27,10 @@ def decode(path: str, data: bytes) -> str:
             "Take the path out of LFS in .gitattributes and commit the real file.",
         )
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(encoding).removeprefix("\ufeff") if encoding else data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}", f"not valid {error.encoding.upper()}", "Save the file as UTF-8.") from None
+        raise InputError(f"{path}:{line}", f"not valid {encoding or error.encoding.upper()}", fix) from None
     conflict = _CONFLICT_START.search(text) if "<<<<<<<" in text else None
     if conflict and text.rfind("\n>>>>>>>") > conflict.start():
         line = text.count("\n", 0, conflict.start()) + 1

@@ -67,7 +67,7 @@ class IssueImport:
             human=human,
             at=timestamp(issue.created_at),
             labels=issue.labels,
-            url=issue.url,
+            fields={"url": issue.url},
         )
 
     def _sorting(self, issue: Issue) -> tuple[str | None, str | None]:

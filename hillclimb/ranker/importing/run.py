@@ -1,14 +1,18 @@
 """Carry out an import, of issues or of spreadsheets, from the command's options."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
+from msgspec import Struct
+
+from hillclimb.config import RankerConfig
 from hillclimb.errors import AbortError, InputError, suggest
-from hillclimb.ranker.importing import sheet
+from hillclimb.ranker.importing import row_ids, sheet
 from hillclimb.ranker.importing.github import IssueImport
-from hillclimb.ranker.importing.sheet import DateOrder, Rows
-from hillclimb.ranker.importing.store import ImportedItem, Intake
+from hillclimb.ranker.importing.numbers import DecimalMark
+from hillclimb.ranker.importing.rows import DateOrder, Rows
+from hillclimb.ranker.importing.store import OWN_FIELDS, ImportedItem, Intake
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.forge import ForgeError
 from hillclimb.services.git.files import WorkTree
@@ -44,27 +48,34 @@ def import_issues(repo: Repo, space: RankerWorkspace, files: WorkTree, since: st
     return intake
 
 
+class SheetOptions(Struct, frozen=True):
+    columns: Sequence[str] = ()  # each as FIELD=NAME
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    encoding: str | None = None
+
+
 def import_sheets(
     space: RankerWorkspace,
     files: WorkTree,
     sheets: Iterable[tuple[str, bytes]],
-    columns: Sequence[str],
-    date_order: DateOrder | None,
+    options: SheetOptions,
     *,
     dry_run: bool,
     on_read: Callable[[str, dict[str, str], list[str]], None],
 ) -> Intake:
     """`on_read` gets each file's name, the column that each field was read from, and its warnings."""
-    named = dict(map(_column, columns))
+    named = _named_columns(space.config, options.columns)
+    intake = Intake(space, files, dry_run=dry_run)
     entries: dict[str, ImportedItem] = {}
     for name, data in sheets:
-        table = sheet.read(name, data, named)
-        rows = Rows(name, table, space.config, date_order)
-        found = rows.entries()
-        clashes = [entry.id for entry in found if entries.get(entry.id, entry) != entry]
-        on_read(name, table.columns, [*rows.warnings, *([_clash(name, clashes)] if clashes else [])])
-        entries |= {entry.id: entry for entry in found}
-    intake = Intake(space, files, dry_run=dry_run)
+        table = sheet.read(name, data, named, options.encoding)
+        rows = Rows(name, table, space.config, options.date_order, options.decimal)
+        found, earlier = rows.entries(), intake.archive.entries | entries
+        identified = row_ids.identify(found, earlier)
+        again = [entry for row, entry in zip(found, identified, strict=True) if not row.id and entry.id in earlier]
+        on_read(name, table.columns, [*rows.warnings, *_clashes(name, found, entries), *_doubts(name, again, earlier)])
+        entries |= {entry.id: entry for entry in identified}
     for number, entry in enumerate(entries.values(), 1):
         intake.take(entry)
         if number % 1000 == 0:
@@ -74,11 +85,21 @@ def import_sheets(
     return intake
 
 
-def _clash(path: str, ids: Sequence[str]) -> str:
-    return (
-        f"{path}: an earlier file has the id {one_line(ids[0], 60)} too, and the last one counts "
-        f"({count(len(ids), 'such row')}). If the ids only number the rows, leave them out with --column id=."
-    )
+def _clashes(path: str, rows: Sequence[ImportedItem], earlier: Mapping[str, ImportedItem]) -> Iterator[str]:
+    if ids := [row.id for row in rows if earlier.get(row.id, row) != row]:
+        yield (
+            f"{path}: an earlier file has the id {one_line(ids[0], 60)} too, and the last one counts "
+            f"({count(len(ids), 'such row')}). If the ids only number the rows, leave them out with --column id=."
+        )
+
+
+def _doubts(path: str, rows: Sequence[ImportedItem], earlier: Mapping[str, ImportedItem]) -> Iterator[str]:
+    if changed := [(row.id, name) for row in rows if (name := row_ids.changed_field(row, earlier[row.id]))]:
+        yield (
+            f"{path}: a row has the date and text of the item {changed[0][0]} and another `{changed[0][1]}`, so it "
+            f"updates that item ({count(len(changed), 'such row')}). If it is a row of its own, as from a second "
+            "account, delete the trace that this import writes, and import both exports as one sheet."
+        )
 
 
 def _moment(text: str) -> datetime:
@@ -88,11 +109,23 @@ def _moment(text: str) -> datetime:
         raise InputError("--since", f"{one_line(text, 60)} is {error}", "Write it as 2026-06-17.") from None
 
 
-def _column(option: str) -> tuple[str, str]:
-    field, equals, name = option.partition("=")
-    if not equals:
-        fix = "Write FIELD=NAME, as in --column text=Description."
-        raise InputError("--column", f"`{one_line(option, 60)}` has no `=`", fix)
-    if field not in sheet.USUAL:
-        raise InputError("--column", f"an item has no field `{field}`", suggest(field, sheet.USUAL))
-    return field, name
+def _named_columns(config: RankerConfig, options: Sequence[str]) -> dict[str, str]:
+    """Each further field that the loop uses is in the column of its name, unless an option says otherwise."""
+    named = {name: name for name in (*config.fields, *getattr(config, "args", ())) if name not in sheet.USUAL}
+    known = [*sheet.USUAL, *named]
+    for option in options:
+        field, equals, name = option.partition("=")
+        if not equals:
+            fix = "Write FIELD=NAME, as in --column text=Description."
+            raise InputError("--column", f"`{one_line(option, 60)}` has no `=`", fix)
+        if field not in known:
+            fix = f"{suggest(field, known)} To keep another column, list it in the loop's `fields`."
+            raise InputError("--column", f"an item has no field `{field}`", fix)
+        named[field] = name
+    for field in sorted(OWN_FIELDS - sheet.USUAL.keys()):
+        if named.get(field):
+            fix = (
+                f"Call it something else there and pass --column NAME={field}, or leave it out with --column {field}=."
+            )
+            raise InputError(config.place("fields"), f"`import` writes a field `{field}` of its own", fix)
+    return named

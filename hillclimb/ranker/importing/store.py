@@ -6,6 +6,7 @@ The traces that imports have written are the only state, so a fresh clone knows 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Struct, field
@@ -19,7 +20,7 @@ from hillclimb.ranker.items.traces import Traces, canonical
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git.files import WorkTree
 from hillclimb.text import count
-from hillclimb.text.redaction import redact
+from hillclimb.text.redaction import redact, redact_value
 from hillclimb.traces import documents
 from hillclimb.traces.places import trace_path
 from hillclimb.types import digest
@@ -41,7 +42,20 @@ class ImportedItem(Struct, frozen=True, omit_defaults=True):
     at: str | None = None
     run: str | None = None
     labels: tuple[str, ...] = ()
-    url: str | None = None
+    fields: dict[str, Any] = {}  # any others, which a trace holds beside these
+
+    @classmethod
+    def of_record(cls, record: dict[str, Any]) -> "ImportedItem":
+        further = {name: value for name, value in record.items() if name not in OWN_FIELDS}
+        return msgspec.convert(record | {"fields": further}, cls)
+
+    def record(self) -> dict[str, Any]:
+        own: dict[str, Any] = msgspec.to_builtins(self)
+        own.pop("fields", None)
+        return own | self.fields
+
+
+OWN_FIELDS = frozenset(ImportedItem.__struct_fields__) - {"fields"}
 
 
 class Cursor(Struct, frozen=True):
@@ -52,7 +66,7 @@ class Cursor(Struct, frozen=True):
 
 
 class _Trace(Struct):
-    items: list[ImportedItem]
+    items: list[dict[str, Any]]
     cursor: Cursor | None = None
 
 
@@ -66,10 +80,11 @@ class Archive:
             for document in documents.parse(path, data):
                 try:
                     trace = msgspec.convert(document.value, _Trace)
+                    entries = list(map(ImportedItem.of_record, trace.items))
                 except msgspec.ValidationError as error:
                     fix = "Restore the file, or rename it to keep it as a trace of your own."
                     raise InputError(path, f"this is not as `import` wrote it ({error})", fix) from None
-                self._remember(trace.items, trace.cursor)
+                self._remember(entries, trace.cursor)
             self._serial = serial
 
     @property
@@ -83,7 +98,8 @@ class Archive:
         # A file that names no run counts as one of its own, which a cursor alone is not.
         about = {shapes.MARKER: 1, "run": None if entries else self.latest_run, "cursor": cursor}
         header = msgspec.json.encode({key: value for key, value in about.items() if value}).removesuffix(b"}")
-        data = header + b',"items":[' + b",".join(b"\n" + msgspec.json.encode(it) for it in entries) + b"\n]}\n"
+        lines = [b"\n" + msgspec.json.encode(entry.record()) for entry in entries]
+        data = header + b',"items":[' + b",".join(lines) + b"\n]}\n"
         # Among sightings of one date the last path wins, hence the serial. The hash keeps two clones' files apart.
         return f"import-{self._serial:04}-{digest(data.decode())[:8]}", data
 
@@ -159,8 +175,9 @@ class Intake:
         # The latest date wins among an item's sightings, so a correction must not be dated before what it corrects.
         at = max(filter(None, (entry.at, earlier.at if earlier else None)), default=None)
         bucket = entry.bucket or (known and known.bucket) or self.config.catch_all
+        fields = (earlier.fields if earlier else {}) | entry.fields  # an export that lacks a column erases nothing
         # A day's items make a run, as if the loop had been sorting them daily.
-        return replace(entry, bucket=bucket, at=at, run=at and at[:10])
+        return replace(entry, bucket=bucket, at=at, run=at and at[:10], fields=fields)
 
 
 def _redacted(entry: ImportedItem, removed: Counter[str]) -> ImportedItem:
@@ -170,6 +187,7 @@ def _redacted(entry: ImportedItem, removed: Counter[str]) -> ImportedItem:
         text=redact(entry.text, removed),
         because=entry.because and redact(entry.because, removed),
         labels=tuple(redact(name, removed) for name in entry.labels),
+        fields=redact_value(entry.fields, removed),
     )
 
 
@@ -186,7 +204,7 @@ def _on_readiness(intake: Intake, before: Traces) -> Iterator[str]:
     overrides = {item.id for item in before.items if item.overridden}
     overrides |= {entry.id for entry in stored if entry.human and fold(entry.human) != fold(entry.bucket or "")}
     days = {entry.run for entry in stored if entry.run} - {item.fields.get("run") for item in before.items}
-    runs = before.runs + (len(days) if any(entry.run for entry in stored) else len(intake.summary.files))
+    runs = before.runs + (len(days) if any(entry.run for entry in stored) else bool(intake.summary.new))
 
     if runs < config.ready.runs:
         yield (

@@ -70,6 +70,7 @@ def read(
 
     named = {(batch.path, run) for batch in batches for run in _run_names(batch)}
     runs = len({run for _, run in named}) + len(parsed) - len({path for path, _ in named})
+    runs -= _updates(batches, seen, {path for path, _ in named})
     return Traces(tuple(items.values()), runs, len(parsed), tuple(warnings))
 
 
@@ -124,6 +125,15 @@ def _run_names(batch: Batch) -> Iterable[str]:
     except FieldError as error:
         raise error.at(batch.place()) from None
     return {str(run) for item in batch.items if type(run := item.get("run")) in (str, int) and run != ""}
+
+
+def _updates(batches: Sequence[Batch], seen: Sequence[Item], named: Collection[str]) -> int:
+    """How many undated imports only bring earlier items up to date, and so are no run."""
+    undated = {batch.path for batch in batches if batch.path not in named and shapes.is_recorded(batch.document)}
+    if not undated:
+        return 0
+    first_seen = {item.id: item.path for item in reversed(seen)}
+    return len(undated - set(first_seen.values()))
 
 
 def _are_plain_items(parsed: Sequence[File]) -> bool:
