@@ -64,6 +64,7 @@ def test_a_field_that_cannot_be_kept_is_refused_with_the_fix(loop, fields, optio
         (["1\N{NO-BREAK SPACE}234,5 €", "\N{MINUS SIGN}2 €"], [1234.5, -2]),
         (["CHF 1'234.50", "12,34,567.00"], [1234.5, 1234567]),
         (["0.125", "1.234"], [0.125, 1.234]),
+        (["-1.250E+01", "1e-05", "\N{FULLWIDTH DIGIT SEVEN}"], [-12.5, 0.00001, 7]),
         (["00123", "456"], None),
         (["4000123412341234", "1"], None),
         (["+4915112345678"], None),
@@ -79,7 +80,7 @@ def test_a_column_is_numbers_only_if_all_of_it_is(loop, cells, values):
     assert [it["amount"] for it in project.lines("bucket", "--json")] == (values or cells)
 
 
-@pytest.mark.parametrize("odd", ["pending", "12,50", "€3.00", "3.00 CR", "1,23.00", "05.00"])
+@pytest.mark.parametrize("odd", ["pending", "12,50", "€3.00", "3.00 CR", "1,23.00", "05.00", "1.2E+15"])
 def test_one_odd_cell_keeps_a_column_as_text_and_is_named(loop, odd):
     project = loop("amount")
     assert f":3: `amount` is {odd}, which" in project.run("import", "-", stdin=column(["$1.50", odd])).stderr

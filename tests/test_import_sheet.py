@@ -76,6 +76,14 @@ def test_the_order_of_a_date_can_be_given(cell, order, at):
     assert entries(f"text,date\nHello,{cell}\n", order=order)[0].at.startswith(at)
 
 
+def test_a_column_shows_the_order_of_its_dates_unless_it_has_both():
+    sheet = "text,date\nA,02/04/2026\nB,{}\n"
+    assert entries(sheet.format("13/04/2026"))[0].at.startswith("2026-04-02")
+    assert entries(sheet.format("2/13/2026 9:00"))[0].at.startswith("2026-02-04")
+    with pytest.raises(InputError, match="--date-order"):
+        entries(sheet.format("13/04/2026\nC,04/13/2026"))
+
+
 def test_rows_may_leave_out_their_last_empty_cells():
     assert [entry.human for entry in entries("text,label\nA,bug\nB\nC")] == ["bug", None, None]
 

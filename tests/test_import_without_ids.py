@@ -90,6 +90,11 @@ def test_times_tell_rows_apart_but_lost_seconds_do_not(bank):
     assert bring(bank, "date,text\n2026-04-09 09:00,Disk full\n2026-04-09 15:00,Disk full\n") == (0, 0)
 
 
+def test_an_accent_is_the_same_in_either_unicode_form(bank):
+    assert bring(bank, "text\nCafe\N{COMBINING ACUTE ACCENT}\n") == (1, 0)
+    assert bring(bank, "text\nCaf\N{LATIN SMALL LETTER E WITH ACUTE}\n") == (0, 1)
+
+
 def test_dates_can_be_added_or_left_out_later(bank):
     assert bring(bank, APRIL, "--column", "at=") == (4, 0)
     assert bring(bank, APRIL) == (0, 4)

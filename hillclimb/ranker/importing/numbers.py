@@ -12,6 +12,8 @@ _CURRENCY = re.compile(rf"[A-Z]{{0,2}}\$|[¢-¥₠-₿]|(?<![A-Za-z])(?:{_CODES}
 _SIGNED = re.compile(r"(?P<before>[-+(]?) ?(?P<digits>[0-9.,][0-9.,' ]*?) ?(?P<after>[-)]?)")
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
 _ALIKE = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+_ALIKE |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # full-width digits and signs
+_SCIENTIFIC = re.compile(r"-?[0-9](?:[.,][0-9]+)?[eE](?:-[0-9]{1,2}|\+0?[0-9])")
 # India groups all but the last three digits in twos.
 _WHOLE = r"[0-9]*|[1-9][0-9]{{0,2}}(?:[{0}' ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}(?!,)"
 _FORMS: dict[DecimalMark, re.Pattern[str]] = {
@@ -20,7 +22,7 @@ _FORMS: dict[DecimalMark, re.Pattern[str]] = {
 }
 # Leading zeros, more digits than a float holds, a telephone number or an IP address.
 _IDENTIFIER = re.compile(r"0[0-9][0-9., ]*|[0-9]{16,}|\+[0-9 ]{9,}|[0-9]+(?:\.[0-9]+){3}")
-_WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,' ]*(?:%|CR|DR| [A-Z]{3})")
+_NEARLY = re.compile(r"[-+]?[0-9][0-9.,' ]*(?:%|CR|DR| [A-Z]{3}|[eE]\+[0-9]+)")  # 1.2E+15 has lost digits
 _LONGEST = 50
 
 
@@ -45,7 +47,7 @@ def read(cells: Iterable[str], decimal: DecimalMark | None) -> dict[str, float]:
     """Each cell's number, or nothing for a column of text. `decimal` settles only what the cells leave open."""
     filled = list(cells)
     amounts = {cell: _amount(cell) for cell in dict.fromkeys(filled)}
-    numeric = sum(bool(amounts[cell].values or _WITH_UNIT.fullmatch(cell)) for cell in filled)
+    numeric = sum(bool(amounts[cell].values or _NEARLY.fullmatch(cell)) for cell in filled)
     if not filled or numeric * 2 < len(filled):
         return {}
     if code := next(filter(_IDENTIFIER.fullmatch, amounts), None):
@@ -77,6 +79,8 @@ def _amount(cell: str) -> _Amount:
     bare = " ".join(cell.replace(currency, "", 1).translate(_ALIKE).split())
     if currency and bare == "-":  # zero, in Excel's accounting format
         bare = "0"
+    if _SCIENTIFIC.fullmatch(bare):
+        return _Amount(currency, dict.fromkeys(_FORMS, float(bare.replace(",", "."))))
     signed = _SIGNED.fullmatch(bare)
     if not signed or not (sign := _SIGNS.get(signed["before"] + signed["after"])):
         return _Amount(currency, {})

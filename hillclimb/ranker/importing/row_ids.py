@@ -5,9 +5,10 @@ the hash alone. Of the other cells only the date goes into it, since the rest ch
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -22,8 +23,8 @@ _Facts = dict[tuple[str, ...], Any]
 
 def identify(rows: Sequence[ImportedItem], stored: Mapping[str, ImportedItem]) -> list[ImportedItem]:
     """The rows of one export, each with an id. One that is stored keeps its verdict if it now has none."""
-    hashes = {n: digest(row.title.split(), row.text.split())[:_HASH_LENGTH] for n, row in enumerate(rows) if not row.id}
     alike = _grouped(stored, lambda id: id[:_HASH_LENGTH])
+    hashes = {n: _hash(row, alike) for n, row in enumerate(rows) if not row.id}
     found = list(rows)
     for hashed, places in _grouped(hashes, hashes.__getitem__).items():
         group, earlier = [rows[n] for n in places], [stored[id] for id in alike.get(hashed, ())]
@@ -43,6 +44,13 @@ def changed_field(row: ImportedItem, stored: ImportedItem) -> str | None:
     """A field that both have, with different values. It may mean that they are two rows after all."""
     differing = {name: value for name, value in row.fields.items() if stored.fields.get(name) not in (value, None, "")}
     return next((name for name, value in redact_value(differing).items() if value != stored.fields.get(name)), None)
+
+
+def _hash(row: ImportedItem, known: Container[str]) -> str:
+    """The same in any Unicode form, unless an earlier release has stored it for the form that it is in."""
+    if (hashed := digest(row.title.split(), row.text.split())[:_HASH_LENGTH]) in known:
+        return hashed
+    return digest(*(normalize("NFC", part).split() for part in (row.title, row.text)))[:_HASH_LENGTH]
 
 
 def _minute(row: ImportedItem) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from hillclimb.config import RankerConfig
@@ -29,7 +29,7 @@ class Rows:
         self, path: str, sheet: Sheet, config: RankerConfig, date_order: DateOrder | None, decimal: DecimalMark | None
     ) -> None:
         self._path, self._sheet, self._config = path, sheet, config
-        self._date_order, self._decimal = date_order, decimal
+        self._date_order, self._decimal = date_order or _order_shown(row["at"] for row in sheet.rows), decimal
         self._labels, self._dates = Labels(config), Dates()
         self._holds_lists = plain(sheet.columns.get("human", "")) in ("labels", "tags")
         self._written = {fold(row["human"]) for row in sheet.rows}
@@ -134,6 +134,15 @@ class Rows:
 def _value(cell: str) -> str | None:
     """Databases and data frames each have their own word for an empty cell."""
     return cell if cell and cell not in _NOTHING else None
+
+
+def _order_shown(cells: Iterable[str]) -> DateOrder | None:
+    """13/04/2026 shows how its column writes 02/04/2026, unless another cell shows the opposite."""
+    days = [found.groups() for cell in cells if (found := _DAY.match(cell))]
+    if not all(second.isdigit() and len(year) == 4 for _, second, year in days):
+        return None
+    day_first, month_first = (any(int(day[place]) > 12 for day in days) for place in (0, 1))
+    return None if day_first == month_first else "dmy" if day_first else "mdy"
 
 
 def _year_first(cell: str, order: DateOrder) -> str:
