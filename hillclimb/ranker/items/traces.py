@@ -70,6 +70,7 @@ def read(
 
     named = {(batch.path, run) for batch in batches for run in _run_names(batch)}
     runs = len({run for _, run in named}) + len(parsed) - len({path for path, _ in named})
+    runs -= _updates(batches, seen, {path for path, _ in named})
     return Traces(tuple(items.values()), runs, len(parsed), tuple(warnings))
 
 
@@ -89,16 +90,21 @@ def read_unsorted(path: str, data: bytes, *, select: Select | None) -> list[Item
     return occurrences.read(batches, Dates(), unsorted=True)
 
 
-def dump_run(run: str, at: str, items: Sequence[Item], verdicts: Sequence[Verdict]) -> bytes:
+def dump_run(run: str, at: str, items: Sequence[Item], verdicts: Sequence[Verdict], *, redact: bool = False) -> bytes:
     """The trace of a run, with one item a line so that it diffs well."""
     header = msgspec.json.encode({shapes.MARKER: 1, "run": run, "at": at}).removesuffix(b"}")
-    lines = [b"\n" + msgspec.json.encode(_record(*ranked)) for ranked in zip(items, verdicts, strict=True)]
+    lines = [b"\n" + msgspec.json.encode(_record(*ranked, redact)) for ranked in zip(items, verdicts, strict=True)]
     return header + b',"items":[' + b",".join(lines) + b"\n]}\n"
 
 
-def _record(item: Item, verdict: Verdict) -> dict[str, Any]:
+def _record(item: Item, verdict: Verdict, redact: bool) -> dict[str, Any]:
     own = {"id": item.id, "title": item.title, "text": item.text}
-    return {key: value for key, value in own.items() if value} | item.fields | {"bucket": verdict.bucket}
+    record = {key: value for key, value in own.items() if value} | item.fields | {"bucket": verdict.bucket}
+    if not redact:
+        return record
+    from hillclimb.ranker.items.redaction import redact_record  # its patterns are slow to compile
+
+    return redact_record(item.id, record)
 
 
 def _without_placeholders(files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
@@ -121,6 +127,15 @@ def _run_names(batch: Batch) -> Iterable[str]:
     return {str(run) for item in batch.items if type(run := item.get("run")) in (str, int) and run != ""}
 
 
+def _updates(batches: Sequence[Batch], seen: Sequence[Item], named: Collection[str]) -> int:
+    """How many undated imports only bring earlier items up to date, and so are no run."""
+    undated = {batch.path for batch in batches if batch.path not in named and shapes.is_recorded(batch.document)}
+    if not undated:
+        return 0
+    first_seen = {item.id: item.path for item in reversed(seen)}
+    return len(undated - set(first_seen.values()))
+
+
 def _are_plain_items(parsed: Sequence[File]) -> bool:
     """A title is not enough: many a shape has one, and keeps its text under a name that only `select` knows."""
     try:
@@ -135,7 +150,13 @@ def _are_plain_items(parsed: Sequence[File]) -> bool:
 
 
 def record_run(
-    config: RankerConfig, files: WorkTree, items: Sequence[Item], verdicts: Sequence[Verdict], run: str | None
+    config: RankerConfig,
+    files: WorkTree,
+    items: Sequence[Item],
+    verdicts: Sequence[Verdict],
+    run: str | None,
+    *,
+    redact: bool = False,
 ) -> str | None:
     """Write a run's trace, and return its path. A run with no items leaves none."""
     if not items:
@@ -146,7 +167,7 @@ def record_run(
     # The hash keeps apart two runs in one second, whether in one clone or in two.
     run = run or f"{moment:%Y%m%dT%H%M%SZ}-{digest(timestamp(moment), [item.id for item in items])[:6]}"
     path = trace_path(config, re.sub(r"[^\w-]+", "-", run).strip("-")[:100] or "run")
-    files.create(path, dump_run(run, timestamp(moment), items, verdicts))
+    files.create(path, dump_run(run, timestamp(moment), items, verdicts, redact=redact))
     return path
 
 
