@@ -24,6 +24,12 @@ def end_of_line(text: str, position: int) -> int:
     return found.start() if (found := NEWLINE.search(text, position)) else len(text)
 
 
+def indentation(text: str, position: int) -> str:
+    """Of the line that this is on."""
+    line = text[start_of_line(text, position) : end_of_line(text, position)]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
 def comment_above(text: str, position: int) -> str:
     """The line above this one, if it is a comment."""
     start = start_of_line(text, position)

@@ -340,11 +340,13 @@ def classifier(path, source):
     data = {"json": json.loads, "toml": tomllib.loads}.get(path.rpartition(".")[2], yaml.safe_load)(text)
     table = data.get("categories", data)
     rows = table if isinstance(table, list) else [{"name": name, "keywords": it} for name, it in table.items()]
-    words = {it["name"]: it["keywords"]["keywords"] if isinstance(it["keywords"], dict) else it["keywords"] for it in rows}
+    words = {
+        it["name"]: it["keywords"]["keywords"] if isinstance(it["keywords"], dict) else it["keywords"] for it in rows
+    }
     return lambda text: next((name for name in words if any(k in text.lower() for k in words[name])), "open")
 
 
-def editor(path, source, texts=("old times", "my kin", "nothing here")):
+def editor(path, source, texts=("old times", "my kin", "nothing here"), **settings):
     def run(source, items):
         try:
             return list(map(classifier(path, source), (item.text for item in items)))
@@ -353,5 +355,5 @@ def editor(path, source, texts=("old times", "my kin", "nothing here")):
 
     sort = classifier(path, source)
     items = [Item(str(n), "", text, {"text": text}, bucket=sort(text)) for n, text in enumerate(texts)]
-    config = RankerConfig(traces=(), ranker="sort.py:sort", keywords=path, args=("text",))
+    config = RankerConfig(traces=(), ranker="sort.py:sort", args=("text",), **{"keywords": path} | settings)
     return TableEditor(config, source, lambda: items, lambda: nullcontext(run))

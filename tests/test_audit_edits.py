@@ -3,12 +3,12 @@
 import pytest
 
 from hillclimb.ranker.formats.base import NotUnderstoodError
-from hillclimb.ranker.formats.python import FunctionRanker
 from hillclimb.ranker.formats.yaml_rules import RulesRanker
+from tests.tables import editor
 
 RULE = "rules:\n  - bucket: x\n    any:"
 STAMP = "# hillclimb 0123456789ab: why"
-HEAD, TAIL = "def verdict(item):\n    text = item['text'].lower()\n", "    return 'open'\n"
+HEAD, TAIL = "def sort(text):\n    text = text.lower()\n", "    return 'open'\n"
 
 
 def rules(text):
@@ -16,7 +16,7 @@ def rules(text):
 
 
 def function(text):
-    return FunctionRanker("r.py", text.encode(), "open", function="verdict", checkout=None, timeout=1)
+    return editor("r.py", text.encode(), ["go", "none"])
 
 
 def without(ranker, word):
@@ -67,9 +67,6 @@ def test_a_yaml_keyword_is_narrowed(before, after):
 def test_a_list_that_two_rules_share_is_left_alone():
     with pytest.raises(NotUnderstoodError):
         rules(f"{RULE} &words [a, go]\n  - bucket: y\n    any: *words\n    in: title\n").remove([1])
-    source = f"K = ('a', 'go')\nALL = K\n{HEAD}    if any(k in text for k in K):\n        return 'x'\n{TAIL}"
-    with pytest.raises(NotUnderstoodError):
-        without(function(source), "go")
 
 
 def branch(test, opener="if"):

@@ -1,11 +1,14 @@
-from contextlib import nullcontext
+"""A person's own function or program is run as it was written."""
+
+import sys
 
 import pytest
 
+from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.ranker.formats.base import NotUnderstoodError
-from hillclimb.ranker.formats.python import FunctionRanker
-from hillclimb.types import Item, Keyword, Verdict
+from hillclimb.ranker import formats
+from hillclimb.services.git.files import WorkTree
+from hillclimb.types import Item, Verdict
 
 
 def items(*texts):
@@ -15,12 +18,17 @@ def items(*texts):
 
 @pytest.fixture
 def ranker(tmp_path):
-    def make(source, path="rankers/triage.py", timeout=30):
-        return FunctionRanker(
-            path, source.encode(), "open", function="verdict", checkout=lambda: nullcontext(tmp_path), timeout=timeout
-        )
+    def make(source, path="rankers/triage.py", name="verdict", **settings):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(source)
+        config = RankerConfig(traces=(), ranker="" if "run" in settings else f"{path}:{name}", **settings)
+        return formats.load(config, WorkTree(tmp_path), {}, list)
 
     return make
+
+
+def buckets(ranker, *texts):
+    return [verdict.bucket for verdict in ranker.sort(items(*texts))]
 
 
 def test_every_return_shape_is_read_whatever_the_ranker_prints(ranker):
@@ -44,10 +52,9 @@ def test_the_ranker_sees_no_answers_and_no_secrets(ranker, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", ["rankers", ".github/my-rankers", "json", "."])
-def test_the_given_source_runs_among_the_repository_files(ranker, tmp_path, folder):
+def test_it_runs_among_the_repository_files(ranker, tmp_path, folder):
     (tmp_path / folder).mkdir(parents=True, exist_ok=True)
     files = {"top.py": "A = 'a'", f"{folder}/rules.py": "B = 'b'", f"{folder}/c.txt": "c", "d.txt": "d"}
-    files[f"{folder}/triage.py"] = "verdict = lambda item: 'on disk'"
     if folder == "rankers":
         files["rankers/__init__.py"] = "from .triage import verdict"
     for name, text in files.items():
@@ -68,7 +75,8 @@ SECOND = "import os, sys\ndef verdict(item):\n    if item['raw']:\n        {}\n 
     ("source", "line", "problem"),
     [
         (SECOND("item['body']"), ":4", "on item `G-2`, the ranker raised KeyError: 'body'"),
-        (SECOND("return None"), ":2", "on item `G-2`, `verdict` returned None"),
+        (SECOND("return 7"), ":2", "on item `G-2`, `verdict` returned 7"),
+        (SECOND("input()"), ":4", "on item `G-2`, the ranker asked for input"),
         (SECOND("return 3, 'note'"), ":2", "on item `G-2`, `verdict` returned (3, 'note')"),
         (SECOND("sys.exit(0)"), ":4", "on item `G-2`, the ranker exited with 0"),
         (SECOND("os._exit(0)"), ":2", "on item `G-2`, the ranker's process ended with status 0"),
@@ -88,59 +96,150 @@ def test_a_timeout_names_the_line_that_hangs(ranker):
         ranker(SECOND("while True: os.getpid()"), timeout=0.5).sort(items("", "x"))
 
 
-def test_searched_is_what_a_new_branch_would_see(ranker):
-    source = """def verdict(item):
-    if item["raw"] is None:
-        return "invalid"
-    text = (item["title"] + "|" + item["raw"]).lower()
-    if "crash" in text:
-        return "bug"
-    elif "skip" in text:
-        return "open"
-    else:
-        return "open"
+RESULTS = """import dataclasses, enum, typing
+class Kind(enum.Enum):
+    BUG, DOCS = 1, "docs"
+@dataclasses.dataclass
+class Result:
+    category: str
+    score: float = 0.5
+class Pair(typing.NamedTuple):
+    score: float
+    label: str
+def verdict(item):
+    return {}
+""".format
+
+
+@pytest.mark.parametrize(
+    ("result", "returns", "bucket"),
+    [
+        ("None", None, "open"),
+        ("''", None, "open"),
+        ("[]", None, "open"),
+        ("None, 0.0", None, "open"),
+        ("Kind.BUG", None, "BUG"),
+        ("Kind.DOCS, 'note'", None, "docs"),
+        ("{'bug'}", None, "bug"),
+        ("Result('bug')", None, "bug"),
+        ("[Result('bug'), Result('docs')]", None, "bug"),
+        ("[('bug', 2), ('docs', 1)]", None, "bug"),
+        ("{'kind': 'bug', 'score': 1}", None, "bug"),
+        ("{'kind': None, 'score': 0}", "kind", "open"),
+        ("{'text': 'x', 'kind': 'bug'}", "kind", "bug"),
+        ("0.9, 'bug'", "1", "bug"),
+        ("Pair(0.9, 'bug')", "label", "bug"),
+    ],
+)
+def test_the_bucket_is_found_in_what_it_returns(ranker, result, returns, bucket):
+    assert buckets(ranker(RESULTS(result), returns=returns), "") == [bucket]
+
+
+def test_an_answer_that_could_be_read_two_ways_names_the_setting(ranker):
+    with pytest.raises(InputError, match="Set `returns` to the one that holds the bucket: team, kind"):
+        ranker(RESULTS("{'team': 'web', 'kind': 'bug'}")).sort(items(""))
+
+
+METHODS = """import json
+class Sorter:
+    def __init__(self, word="made"):
+        self.word = word
+    def plain(self, text): return self.word
+    @staticmethod
+    def static(text): return "static"
+    @classmethod
+    def of_class(cls, text): return cls.__name__
+class Needy(Sorter):
+    def __init__(self, word): self.word = word
+WORD = "constant"
+ready = Sorter("ready")
+async def later(text): return text
+def named(title, *, body, loud=False): return f"{title}-{body}"
+def attribute(item): return item.raw
 """
-    assert ranker(source).searched(items("A  b", "Crash", "skip", None)) == [
-        ("", text) for text in ("t|a  b", "t|crash", "", "")
-    ]
 
 
-def test_searched_follows_a_text_that_changes_between_branches(ranker):
-    source = """def verdict(item):
-    text = item["title"]
-    if "x" in text or item["raw"] == "crash":
-        return "bug"
-    text += item["raw"]
-    return "open"
-"""
-    assert ranker(source).searched(items("A", "crash")) == [("", "TA"), ("", "")]
-    with pytest.raises(NotUnderstoodError, match="none can go first"):
-        ranker(source).add([Keyword("b", ("k",))], "why", first=True)
+@pytest.mark.parametrize(
+    ("name", "args", "bucket"),
+    [
+        ("Sorter.plain", ["text"], "made"),
+        ("Sorter.static", ["text"], "static"),
+        ("Sorter.of_class", ["text"], "Sorter"),
+        ("Needy('given').plain", ["text"], "given"),
+        ("Needy(word=WORD).plain", ["text"], "constant"),
+        ("ready.plain", ["text"], "ready"),
+        ("later", ["title+text"], "T x"),
+        ("named", ["title", "raw"], "T-x"),
+        ("attribute", [], "x"),
+    ],
+)
+def test_a_method_or_a_function_of_strings_is_called(ranker, name, args, bucket):
+    assert buckets(ranker(METHODS, name=name, args=tuple(args)), "x") == [bucket]
 
 
-def test_searched_refuses_a_list_and_reports_the_true_line_of_a_fault(ranker):
-    source = "def verdict(item):\n    if 'x' in item['raw']:\n        return 'a'\n    return 'open'\n"
-    with pytest.raises(NotUnderstoodError, match="not a string for item `G-1`"):
-        ranker(source).searched(items(["label"]))
-    with pytest.raises(InputError, match=r"triage.py:2: on item `G-1`"):
-        ranker(source).searched(items(7))
+@pytest.mark.parametrize(
+    ("source", "settings", "words"),
+    [
+        ("def verdict(memo: str): return 'a'", {}, "takes a string.*`args: .text.`"),
+        ("def verdict(memo): return 'a' if 'taxi' in memo else None", {}, "takes a string.*`args: .text.`"),
+        ("def verdict(memo): return memo.lower()", {}, "`args: .text.`"),
+        ("import re\ndef verdict(memo): return re.search('a', memo)", {}, "got 'dict'.*`args: .text.`"),
+        ("def verdict(title, body): pass", {}, r"takes \(title, body\).*`args: .title, text.`"),
+        ("def verdict(memo): pass", {"args": ("title", "text")}, "`args` names 2"),
+        ("def verdict(memo): return memo.lower()", {"args": ("row",)}, "No item has `row`.*raw"),
+        (METHODS, {"name": "Needy.plain", "args": ("text",)}, "cannot be made without word"),
+    ],
+)
+def test_a_wrong_way_to_call_it_names_the_fix(ranker, source, settings, words):
+    with pytest.raises(InputError, match=words):
+        ranker(source, **settings).sort(items("taxi home"))
 
 
-def test_a_function_of_another_shape_still_sorts(ranker):
-    odd = ranker(
-        'BUG = "bug"\ndef pick(n):\n    return BUG if n else "open"\ndef verdict(i):\n    return pick(i["raw"]), ""'
+def test_a_script_finds_the_data_file_beside_it(ranker, tmp_path):
+    made = ranker("WORD = open('word.txt').read()\ndef verdict(item): return WORD")
+    (tmp_path / "rankers/word.txt").write_text("beside")
+    assert buckets(made, "") == ["beside"]
+
+
+def test_several_labels_are_said_to_be_so_and_a_note_is_not(ranker):
+    several = ranker("verdict = lambda item: item['raw'].split()")
+    assert buckets(several, "bug docs", "docs") == ["bug", "docs"]
+    assert "several labels to 1 of 2 items, such as bug, docs to `G-1`" in several.warnings[0]
+    noted = ranker("verdict = lambda item: item['raw'].split()")
+    assert (buckets(noted, "bug crashed", "docs"), noted.warnings) == (["bug", "docs"], [])
+
+
+def program(ranker, body, **settings):
+    source = f"import json, sys\nfor line in sys.stdin:\n    item = json.loads(line)\n    {body}\n"
+    return ranker(source, "sort.py", run=f"'{sys.executable}' sort.py", **settings)
+
+
+def test_any_program_gets_items_without_their_verdicts_and_prints_text_or_json(ranker):
+    lines = ["bug", " docs\r", "", "null", '"a b"', '{"bucket": "c", "why": "w"}', '["d", "bug"]', "[wip]"]
+    echo = program(ranker, "print(item.get('human', item['raw']))")
+    assert buckets(echo, *lines) == ["bug", "docs", "open", "open", "a b", "c", "d", "[wip]"]
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("print('loading'); print('a')", "printed 4 lines for 2 items.*stderr"),
+        ("pass", "printed 0 lines for 2 items"),
+        ("sys.exit('no rules file')", "ended with status 1: no rules file"),
+        ("print('[1]')", r"on item `G-1`.* printed \[1\]"),
+        ("while True: pass", "ran out of time"),
+    ],
+)
+def test_a_program_that_misbehaves_gets_a_clear_error(ranker, body, words):
+    with pytest.raises(InputError, match=words):
+        program(ranker, body, timeout=0.5 if "while" in body else 30).sort(items("a", "b"))
+
+
+def test_the_buckets_that_a_function_returns_are_seen_without_running_it(ranker):
+    source = (
+        'exit()\nBUG = "bug"\ndef pick(n):\n    return BUG if n else "open"\ndef verdict(i):\n    return pick(i), ""'
     )
-    assert [verdict.bucket for verdict in odd.sort(items(1, 0))] == ["bug", "open"]
-    assert odd.buckets() == {"bug"}
-    with pytest.raises(NotUnderstoodError, match=r"triage.py:5: `verdict` does not end by returning the catch-all"):
-        odd.searched(items(1))
-
-
-def test_reading_and_editing_run_no_code():
-    source = b"def verdict(item):\n    if 'x' in item['raw']:\n        return {'bucket': 'a'}\n    return 'open'\n"
-    unrun = FunctionRanker("r.py", source, "open", function="verdict", checkout=pytest.fail, timeout=1)
-    assert unrun.buckets() == {"a"}
-    assert b"{'bucket': 'b'}" in unrun.add([Keyword("b", ("k",))], "why")
+    assert ranker(source).buckets() == {"bug"}
 
 
 def test_a_null_or_missing_text_is_empty_to_a_function(ranker):

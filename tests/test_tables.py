@@ -71,3 +71,82 @@ def test_any_keyword_stays_literal_text_and_every_old_byte_stays(name, odd, buck
     assert sort("7q7") == "open" or phrase in "7q7"
     remaining = iter(new)
     assert all(byte in remaining for byte in source)
+
+
+def test_a_function_with_no_keyword_yet_gets_its_first_branch():
+    source = 'def sort(text):\n    low = text.lower()\n    return "open", "no rule matched"\n'
+    branch = '    # why\n    if any(k in low for k in ("new",)):\n        return "b", "mentions new"\n'
+    assert edited(source, ("b", "New"), keywords=None) == source.replace("    return", f"{branch}    return")
+
+
+BRANCHES = """def sort(text):
+    # The usual ones
+    if "old" in text:
+        return "b"
+    elif "kin" in text:
+        return "a"
+"""
+
+
+@pytest.mark.parametrize(
+    ("bucket", "first", "expected"), [("b", False, "a"), ("b", True, "b"), ("a", False, "a"), ("c", True, "c")]
+)
+def test_a_keyword_takes_from_another_rule_only_when_it_is_to_go_first(bucket, first, expected):
+    source = edited(BRANCHES, (bucket, "my"), first=first)
+    assert [classifier("sort.py", source)(text) for text in ("my kin", "my", "kin")] == [expected, bucket, "a"]
+
+
+def test_a_long_line_is_wrapped_under_its_first_keyword():
+    source = 'TABLE = {\n    "b": ["old"],\n}\n' + LOOP
+    lines = edited(source, *(("b", f"keyword number {n}") for n in range(7))).splitlines()
+    assert lines[3] == '          "keyword number 4", "keyword number 5", "keyword number 6"],'
+
+
+def test_a_verbose_pattern_gets_its_spaces_escaped_and_a_comment_stays_out_of_it():
+    source = 'import re\nTABLE = [(r"""(?x)\n    old  # (a|b)\n  | elder  # too\n""", "b")]\n' + PAIRS
+    assert edited(source, ("b", "new #1")) == source.replace("elder", r"elder|new\ \#1")
+
+
+@pytest.mark.parametrize(
+    ("test", "texts"),
+    [
+        ("k in text.lower()", ["an old one", "bold", "OLD"]),
+        ("k in text", ["an old one", "bold"]),
+        ("k in text.lower().split()", ["an old one", "OLD"]),
+        ("text.lower().startswith(k)", ["OLD"]),
+    ],
+)
+def test_the_miner_is_told_how_keywords_match(test, texts):
+    source = 'TABLE = {"b": ["old"]}\n' + LOOP.replace("k in text.lower()", test)
+    every = ["an old one", "bold", "OLD", "none"]
+    hits = editor("sort.py", source.encode()).hits([Item("", "", text, {}) for text in every])
+    assert [text for text, found in zip(every, hits, strict=True) if found] == texts
+
+
+def test_a_list_whose_words_count_only_together_is_found():
+    source = 'TABLE = {"b": ["old", "times"]}\n' + LOOP.replace(
+        "any(k in text.lower() for k in ks)", "sum(k in text for k in ks) > 1"
+    )
+    assert '["old", "times", "new"]' in edited(source, ("b", "new"))
+
+
+@pytest.mark.parametrize(("header", "encoding"), [("# coding: latin-1\n", "latin-1"), ("", "utf-8-sig")])
+def test_the_encoding_stays(header, encoding):
+    source = (header + 'TABLE = {"b": ["é", "old"]}\n' + LOOP).encode(encoding)
+    new = editor("sort.py", source).add([Keyword("b", ("故障",))], "why")
+    assert new.startswith(source[:3])
+    assert list(map(classifier("sort.py", new), ["故障", "é"])) == ["b", "b"]
+
+
+@pytest.mark.parametrize(
+    ("keyword", "reason"),
+    [
+        (Keyword("b", ("p", "q")), "one phrase"),
+        (Keyword("b", ("p",), "title"), "not a chosen field"),
+        (Keyword("b", ("p*",)), "leave out the `"),
+        (Keyword("b", ("",)), "not blank"),
+    ],
+)
+def test_what_only_yaml_rules_can_say_is_refused(keyword, reason):
+    with pytest.raises(NotUnderstoodError, match=reason):
+        editor("sort.py", BRANCHES.encode()).add([keyword], "why")

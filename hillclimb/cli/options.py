@@ -64,3 +64,13 @@ outcome = click.option("--outcome", type=click.Choice(["pass", "fail"]), help="Y
 
 
 mine = click.option("--mine", is_flag=True, help="Read your own Claude Code and Codex sessions for this repository.")
+
+
+def command(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    import shlex
+
+    try:
+        shlex.split(value or "")
+    except ValueError as error:
+        raise click.BadParameter(f"this is not a command ({error}).") from None
+    return nonblank(ctx, param, value)

@@ -19,6 +19,10 @@ HEADING = "Set up"
 @click.option("--traces", metavar="PATTERN", multiple=True, help="The traces, from the repository's root. Repeatable.")
 @click.option("--select", metavar="JQ", help="A jq program from the traces' own shape to items.")
 @click.option("--ranker", metavar="FILE", help="A YAML file, which is made if missing, or FILE.py:FUNCTION.")
+@click.option("--run", metavar="COMMAND", callback=options.command, help="A program that sorts, in place of --ranker.")
+@click.option("--arg", "args", metavar="FIELD", multiple=True, help="A field to call the function with. Repeatable.")
+@click.option("--keywords", metavar="PATH", help="The file, or FILE.py:NAME, that holds the classifier's keywords.")
+@click.option("--no-trial", is_flag=True, help="Run none of your code, and so leave `args` and `keywords` to you.")
 @click.option("--catch-all", metavar="BUCKET", help="The bucket for items that no rule matches.")
 @click.option("--harness", metavar="PATH", multiple=True, help="A file or pattern that steers an agent. Repeatable.")
 @click.option(
@@ -41,7 +45,11 @@ def init(
     traces: tuple[str, ...],
     select: str | None,
     ranker: str | None,
+    run: str | None,
+    args: tuple[str, ...],
+    keywords: str | None,
     catch_all: str | None,
+    no_trial: bool,
     harness: tuple[str, ...],
     lessons: str | None,
     pinned: str | None,
@@ -50,13 +58,14 @@ def init(
     """Write a configuration and a workflow for this repository.
 
     Looks for a ranker and its traces, and for an agent's harness and runs; each option replaces a guess.
-    Runs none of your code, overwrites nothing, and switches on nothing that costs money.
+    Tries your classifier in a throwaway copy, with no secrets. Overwrites nothing, and switches on nothing
+    that costs money.
     """
     from hillclimb.cli import context
     from hillclimb.commands.init import init, workflow
     from hillclimb.commands.init.draft import Choices
 
-    choices = Choices(loop_name, traces, select, ranker, catch_all, harness, lessons)
+    choices = Choices(loop_name, traces, select, ranker, catch_all, harness, lessons, run, args, keywords, not no_trial)
     report = init(context.repo(), choices, workflow.parse_source(pinned) if pinned else workflow.installed_source())
     warn(report.warnings)
     if pinned and not report.source:

@@ -91,8 +91,8 @@ def _check_ranker(loop: RankerConfig) -> None:
             raise InputError(loop.place(key), f"`{key}` is for a function or a program, which {path} is not", fix)
     if loop.match == "all" and (loop.function or loop.run):
         raise InputError(loop.place("match"), "`match` is only for a table of labels and patterns", "Remove it.")
-    for key in ("args", "fields"):
-        if answer := next((name for name in getattr(loop, key) if name in ("human", "because")), None):
+    for key, names in (("args", loop.passed), ("fields", loop.fields)):
+        if answer := next((name for name in names if name in ("human", "because")), None):
             problem = f"`{answer}` in `{key}` would show the ranker a person's verdict"
             raise InputError(loop.place(key), problem, "Remove it.")
 

@@ -71,6 +71,11 @@ class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
         return _in_module(self.ranker)[1]
 
     @property
+    def passed(self) -> tuple[str, ...]:
+        """The fields in `args`, where `title+text` is two, and `.` is the item itself."""
+        return tuple(name.strip() for argument in self.args for name in argument.split("+") if name != ".")
+
+    @property
     def program(self) -> tuple[str, ...]:
         """The ranker's file, or the words of `run` that may be files of the repository."""
         if self.run is None:

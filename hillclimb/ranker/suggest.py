@@ -83,7 +83,7 @@ class Suggester:
     @cached_property
     def _system(self) -> str:
         space, catch_all = self._space, self._config.catch_all
-        ranker = redact(as_text(space.files.read(self._config.path) or b""))
+        ranker = redact(as_text((space.files.read(path) if (path := self._config.path) else None) or b""))
         buckets = json.dumps(sorted(space.buckets - {catch_all}), ensure_ascii=False)
         return _SYSTEM.format(buckets=buckets, catch_all=catch_all, ranker=ranker[:_MOST_CHARACTERS])
 

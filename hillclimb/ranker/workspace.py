@@ -8,7 +8,7 @@ from typing import Literal
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.ranker import formats
+from hillclimb.ranker import agreement, formats
 from hillclimb.ranker.formats.base import KeywordEditor, Ranker, editor_of
 from hillclimb.ranker.formats.own import Changed
 from hillclimb.ranker.formats.yaml_rules import RulesRanker
@@ -87,6 +87,8 @@ class RankerWorkspace:
             found.append(
                 f"No recorded item is in the catch-all, {config.catch_all}. If it is one of {names}, set `catch_all`."
             )
+        if "verdicts" in vars(self):  # only if the ranker was run anyway
+            found += [*agreement.warnings(config, items, self.verdicts), *getattr(self.ranker, "warnings", ())]
         if items and not any(item.text for item in items):
             prose = {key: value for key, value in items[0].fields.items() if isinstance(value, str) and " " in value}
             if key := max(

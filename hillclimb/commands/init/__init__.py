@@ -59,7 +59,7 @@ def init(repo: Repo, choices: Choices, source: InstallSource | None) -> InitResu
 
     warnings = [warning for draft in drafts for warning in draft.warnings]
     warnings += _ignored(repo, [*written, *(pattern for draft in drafts for pattern in draft.traces)])
-    if not drafts and choices != Choices():
+    if not drafts and replace(choices, may_run=True) != Choices():
         warnings.append(f"{config.PATH} exists, so the options for a loop were not used. Edit that file instead.")
     return InitResult(
         loops={draft.name: {setting.key: setting.value for setting in draft.settings} for draft in drafts},
@@ -116,6 +116,8 @@ def _ignored(repo: Repo, wanted: list[str]) -> list[str]:
 def _draft_loops(listing: Listing, choices: Choices) -> list[Draft]:
     """A loop of each kind that is there or is asked for. Failing both, an empty ranker loop."""
     choices = replace(choices, traces=tuple(inside("--traces", it) for it in choices.traces))
+    if choices.run and choices.ranker:
+        raise InputError("--run", "a loop has either a program or a ranker", "Leave out --run or --ranker.")
     if choices.select:
         jq.check(choices.select, "--select")
     chosen = _chosen_runs(listing, choices)
@@ -126,15 +128,17 @@ def _draft_loops(listing: Listing, choices: Choices) -> list[Draft]:
     not_items = [globs.literal(path) for path in tasks] + [pattern for it in all_runs for pattern in it.patterns]
 
     for_ranker, for_agent = _shared_out(choices, traces_are_runs=chosen is not None)
-    ranker = ranker_loop.draft(listing, for_ranker, not_items)
+    has_agent = bool(all_runs or choices.asks_for_agent or agent_loop.find_refs(listing))
+    ranker = ranker_loop.draft(listing, for_ranker, not_items, is_wanted=choices.asks_for_ranker or not has_agent)
     has_items = ranker.evidence == "traces" or choices.asks_for_ranker or bool(for_ranker.traces)
-    if has_items and not (all_runs or choices.asks_for_agent or agent_loop.find_refs(listing)):
+    if has_items and not has_agent:
         return [ranker]  # many a repository has a CLAUDE.md, and no agent loop
     if not has_items and not ranker.evidence:
         agent = agent_loop.draft(listing, replace(for_agent, loop=choices.loop), all_runs, judge, None)
         return [agent or replace(ranker, found=(*ranker.found, _NO_AGENT))]
     if for_agent.loop == ranker.name:
-        ranker = ranker_loop.draft(listing, replace(for_ranker, loop=f"{ranker.name[:57]}-ranker"), not_items)
+        renamed = replace(for_ranker, loop=f"{ranker.name[:57]}-ranker")
+        ranker = ranker_loop.draft(listing, renamed, not_items, is_wanted=choices.asks_for_ranker or not has_agent)
     agent = agent_loop.draft(listing, for_agent, all_runs, judge, ranker)
     return [ranker, agent] if agent else [ranker]
 

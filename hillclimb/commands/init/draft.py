@@ -19,10 +19,14 @@ class Choices(Struct, frozen=True):
     catch_all: str | None = None
     harness: tuple[str, ...] = ()
     lessons: str | None = None
+    run: str | None = None
+    args: tuple[str, ...] = ()
+    keywords: str | None = None
+    may_run: bool = True
 
     @property
     def asks_for_ranker(self) -> bool:
-        return bool(self.select or self.ranker or self.catch_all)
+        return bool(self.select or self.ranker or self.catch_all or self.run or self.args or self.keywords)
 
     @property
     def asks_for_agent(self) -> bool:

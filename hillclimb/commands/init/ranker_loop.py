@@ -1,23 +1,20 @@
-"""Find a ranker, without running anything, and put it together with its traces as a loop."""
+"""Put a ranker together with its traces as a loop."""
 
-import ast
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from hillclimb.commands.init import ranker_traces
+from hillclimb.commands.init import candidates, fitting, ranker_traces
+from hillclimb.commands.init.candidates import Candidate
 from hillclimb.commands.init.draft import Choices, Draft, Setting, one_or_many
+from hillclimb.commands.init.fitting import Fit
 from hillclimb.commands.init.listing import Listing, inside
 from hillclimb.commands.init.ranker_traces import FoundTraces
+from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.ranker.formats.python.scan import parse_quietly, returned_buckets
-from hillclimb.ranker.formats.yaml_rules.parse import parse_rules
 from hillclimb.text import count, globs
-from hillclimb.text.decoding import decode
-
-_TELLING_NAME = re.compile("rank|triage|verdict|classif|categori|bucket", re.IGNORECASE)
 
 _EMPTY_RANKER = """\
 # The first rule that matches an item decides its bucket. hillclimb proposes rules, and you can write your own:
@@ -31,76 +28,15 @@ _USUAL_CATCH_ALL = re.compile(
 )
 _PLAIN_NAMES = ("", "traces", "trace", "runs", "logs", "data", "out", "output", "state", "rules", "ranker", "main")
 _MOST_OTHERS = 3
+_ONLY_FILE = "The only file that a proposal may change."
+_MOST_TRIALS = 4
 
 
-class FoundRanker(Struct, frozen=True):
-    name: str  # as the configuration spells it
-    buckets: frozenset[str] = frozenset()
-    catch_all: str | None = None  # only a function shows its own
+def draft(listing: Listing, choices: Choices, not_items: Sequence[str], *, is_wanted: bool) -> Draft:
+    """The likeliest ranker loop in the repository, or a new one with nothing in it.
 
-
-def find_rankers(listing: Listing, seen: Collection[str]) -> list[FoundRanker]:
-    """Every likely ranker, first the one that explains most of the buckets `seen` in the traces."""
-    found = []
-    for path in listing.ending_in(".yaml", ".yml", ".py"):
-        source = listing.peek(path)
-        # Parsing every file of a large repository would take minutes.
-        if _TELLING_NAME.search(path) or _mentions(source, seen or ("bucket", "def verdict", "def triage")):
-            found += [ranker for ranker in in_file(path, source) if _is_likely(ranker, seen)]
-    return sorted(found, key=lambda it: (-len(it.buckets.intersection(seen)), not _TELLING_NAME.search(it.name)))
-
-
-def in_file(path: str, source: bytes) -> list[FoundRanker]:
-    try:
-        if path.endswith(".py"):
-            return list(_functions(path, source))
-        text = decode(path, source)
-        rules = parse_rules(path, text)
-    except (InputError, SyntaxError, ValueError, RecursionError):
-        return []
-    return [FoundRanker(path, frozenset(rule.bucket for rule in rules))] if "rules" in text else []
-
-
-def _mentions(source: bytes, words: Collection[str]) -> bool:
-    return any(word.encode() in source for word in words)
-
-
-def _is_likely(ranker: FoundRanker, seen: Collection[str]) -> bool:
-    is_named_so, shared = bool(_TELLING_NAME.search(ranker.name)), len(ranker.buckets.intersection(seen))
-    if ".py:" not in ranker.name:
-        return bool(ranker.buckets) or is_named_so  # other tools have an empty `rules` too
-    if seen:
-        return shared >= (1 if is_named_so else 2)
-    return is_named_so and len(ranker.buckets) > 1 and ranker.catch_all is not None
-
-
-def _functions(path: str, source: bytes) -> Iterator[FoundRanker]:
-    for node in parse_quietly(source).body:
-        if isinstance(node, ast.FunctionDef) and _takes_one_item(node.args):
-            buckets = frozenset(returned_buckets(source, node.name))
-            yield FoundRanker(f"{path}:{node.name}", buckets, _last_bucket(source, node) if buckets else None)
-
-
-def _takes_one_item(arguments: ast.arguments) -> bool:
-    positional = len(arguments.posonlyargs) + len(arguments.args)
-    return positional - len(arguments.defaults) <= 1 <= positional
-
-
-def _last_bucket(source: bytes, function: ast.FunctionDef) -> str | None:
-    """What the function returns when no branch is taken."""
-    last = function.body[-1]
-    while isinstance(last, ast.If) and last.orelse:
-        last = last.orelse[-1]
-    if not isinstance(last, ast.Return):
-        return None
-    # A function of that one line, in the same module, so that constants are followed.
-    probe = f"{ast.unparse(parse_quietly(source))}\ndef _hillclimb_last(): {ast.unparse(last)}"
-    buckets = returned_buckets(probe.encode(), "_hillclimb_last")
-    return buckets.pop() if len(buckets) == 1 else None
-
-
-def draft(listing: Listing, choices: Choices, not_items: Sequence[str]) -> Draft:
-    """The likeliest ranker loop in the repository, or a new one with nothing in it."""
+    Unless one `is_wanted`, or there are items, no code is run on a mere guess.
+    """
     if choices.traces:
         all_traces = [ranker_traces.read(listing, choices.traces, choices.select)]
     else:
@@ -108,23 +44,34 @@ def draft(listing: Listing, choices: Choices, not_items: Sequence[str]) -> Draft
             it for it in ranker_traces.find(listing, choices.select) if not _is_within(listing, it, not_items)
         ]
     seen = all_traces[0].buckets if all_traces else {}
-    all_rankers = [_chosen(listing, choices.ranker)] if choices.ranker else find_rankers(listing, seen)
+    if choices.run or choices.ranker:
+        likely = _chosen(listing, choices.ranker) if choices.ranker else [Candidate("")]
+    else:
+        likely = [it for it in candidates.find(listing, seen) if it.is_plain or all_traces or is_wanted]
+    all_rankers, fit = _tried(listing, likely, choices, all_traces[0] if all_traces else FoundTraces(()))
     name = choices.loop or _name(all_traces, all_rankers)
     recorded = all_traces[0] if all_traces else FoundTraces((f"traces/{name}/*.json",), choices.select)
-    ranker = all_rankers[0] if all_rankers else FoundRanker(f"rankers/{name}.yaml")
-    is_new = ".py:" not in ranker.name and listing.files.read(ranker.name) is None
-    catch_all = choices.catch_all or _catch_all(recorded, ranker)
+    ranker = all_rankers[0] if all_rankers else Candidate(f"rankers/{name}.yaml")
+    config = fit.config if fit else _given(listing, ranker, choices)
+    is_new = not (config.function or config.run) and listing.files.read(ranker.name) is None
+    catch_all = choices.catch_all or (fit and fit.catch_all) or _catch_all(recorded, ranker)
     settings = (
         Setting("traces", one_or_many(recorded.patterns), "What the loop recorded: items and the bucket each got."),
         Setting("select", recorded.select or "", "A jq program, from the traces' own shape to items."),
-        Setting("ranker", ranker.name, "The only file that a proposal may change."),
+        Setting("ranker", ranker.name, "What sorts the items." if config.keywords else _ONLY_FILE),
+        Setting("run", config.run or "", "It reads an item a line, as JSON, and prints a bucket a line."),
+        Setting("args", config.args, "The item's fields that it is called with."),
+        Setting("returns", config.returns or "", "The part of its answer that is the bucket."),
+        Setting("keywords", config.keywords or "", "Where a proposal adds keywords."),
+        Setting("match", "all" * (config.match == "all"), "As for github/issue-labeler, all of a label's patterns."),
         Setting("catch_all", catch_all, "The bucket for items that no rule matches."),
     )
     found = (
         *_about(recorded),
         "no ranker, so a new one starts with no rules (name yours with --ranker)"
         if is_new
-        else f"ranker: {ranker.name}",
+        else f"ranker: {config.run or ranker.name}",
+        *(_about_fit(fit) if fit else ()),
         f"catch-all: {catch_all}",
         *(f"not used (see --traces): {', '.join(other.patterns)}" for other in all_traces[1:][:_MOST_OTHERS]),
         *(f"not used (see --ranker): {other.name}" for other in all_rankers[1:][:_MOST_OTHERS]),
@@ -133,43 +80,115 @@ def draft(listing: Listing, choices: Choices, not_items: Sequence[str]) -> Draft
         name,
         tuple(setting for setting in settings if setting.value),
         traces=recorded.patterns,
-        paths=(*recorded.patterns, globs.literal(ranker.name)),
+        paths=(*recorded.patterns, *config.harness),
         evidence="traces" if all_traces else "ranker" if all_rankers else None,
         files={ranker.name: _EMPTY_RANKER} if is_new else {},
         found=found,
-        warnings=(recorded.problem,) if recorded.problem else (),
+        warnings=(*([recorded.problem] if recorded.problem else ()), *(_doubts(fit, ranker, recorded) if fit else ())),
         before_commit=_first_steps(recorded),
     )
+
+
+def _tried(
+    listing: Listing, likely: Sequence[Candidate], choices: Choices, recorded: FoundTraces
+) -> tuple[list[Candidate], Fit | None]:
+    """The rankers, with the one that fits best first, and how it fits. Rules in YAML need no trial."""
+    is_chosen = bool(choices.ranker or choices.run)
+    fits: list[tuple[Candidate, Fit]] = []
+    for it in likely[:_MOST_TRIALS]:
+        given = _given(listing, it, choices)
+        if not (it.is_table or ((given.function or given.run) and choices.may_run)):
+            break
+        fit = fitting.fit(listing, it, replace(given, traces=recorded.patterns), recorded.sample)
+        # A guess that neither explains the traces nor has keywords is some other function.
+        if is_chosen or it.is_plain or fit.buckets or (recorded.sample and (fit.error or fit.share > 0.5)):
+            fits.append((it, fit))
+        if fit.is_good:
+            break
+    others = [it for it in likely if it.is_plain or is_chosen or (recorded.sample and not choices.may_run)]
+    if not fits:
+        return others, None
+    best, fit = max(fits, key=lambda pair: pair[1].merit)
+    return [best, *(it for it in others if it is not best and not is_chosen)], fit
+
+
+def _given(listing: Listing, ranker: Candidate, choices: Choices) -> RankerConfig:
+    # That action wants all of a label's patterns to match.
+    workflows = listing.files.glob([".github/workflows/*"]) if ranker.is_table else ()
+    needs_all = any(b"github/issue-labeler" in listing.peek(path) for path in workflows)
+    return RankerConfig(
+        traces=(),
+        ranker=ranker.name,
+        run=choices.run,
+        args=choices.args,
+        keywords=choices.keywords and inside("--keywords", choices.keywords),
+        match="all" if needs_all else "any",
+        places={"": "--run" if choices.run else "--ranker"},
+    )
+
+
+def _about_fit(fit: Fit) -> list[str]:
+    config = fit.config
+    if fit.error:
+        return []
+    return [
+        *([f"called with: {', '.join(config.args)}"] if config.args else []),
+        *([f"keywords: {config.keywords or config.path}, for {count(fit.buckets, 'bucket')}"] if fit.buckets else []),
+        *([f"it gives the recorded bucket for {fit.agreed:,} of the newest {fit.compared:,}"] if fit.compared else []),
+    ]
+
+
+def _doubts(fit: Fit, ranker: Candidate, recorded: FoundTraces) -> list[str]:
+    if fit.error:
+        return [f"The ranker does not run yet. {fit.error}"]
+    found = list(fit.warnings)
+    if fit.compared and fit.share < fitting.GOOD:
+        found.append(
+            f"The ranker gives another bucket than the traces for {fit.compared - fit.agreed:,} of {fit.compared:,} "
+            "items. Unless it has changed since, check `ranker`, `args` and `catch_all`."
+        )
+    if fit.obstacle:
+        found.append(
+            f"hillclimb cannot edit {fit.config.path or 'the program'}: {fit.obstacle}. "
+            "Until it can, a pass prints the keywords that it finds, for you to paste."
+        )
+    given = fit.config.passed or [key for key in ranker.keys if not recorded.sample]
+    known = {"id", "title", "text", *(key for item in recorded.sample for key in item.fields)}
+    if missing := [f"`{key}`" for key in given if key not in known]:
+        found.append(f"The ranker reads {', '.join(missing)}, so your items need that beside their `text`.")
+    return found
 
 
 def _is_within(listing: Listing, found: FoundTraces, patterns: Sequence[str]) -> bool:
     return all(globs.matches(path, patterns) for path in globs.select(listing.paths, found.patterns))
 
 
-def _chosen(listing: Listing, name: str) -> FoundRanker:
+def _chosen(listing: Listing, name: str) -> list[Candidate]:
+    """With only a module's path, its functions, the likeliest first."""
     name = inside("--ranker", name)
-    path = name.rpartition(":")[0] if ".py:" in name else name
-    found = in_file(path, listing.peek(path))
+    path = RankerConfig(traces=(), ranker=name).program[0]
+    found = candidates.in_file(listing, path)
     if not path.endswith(".py"):
-        return found[0] if found else FoundRanker(path)
-    fitting = [ranker for ranker in found if ranker.name == name or (name == path and ranker.buckets)]
-    if len(fitting) == 1:
-        return fitting[0]
+        return found or [Candidate(path)]
+    if name == path and (ordered := candidates.likeliest_first(found)):
+        return ordered
     if name != path and listing.peek(path):
-        return FoundRanker(name)  # imported or assigned, which only running the file would show
+        method = name.rpartition(".")[2]
+        alike = (it for it in found if it.name == name or it.name.endswith(f".{method}"))
+        return [replace(next(alike, Candidate(name)), name=name)]  # it may be imported, or an object's
     problem = f"cannot tell which function of {path} ranks" if listing.peek(path) else f"there is no {path}"
     raise InputError("--ranker", problem, "Write FILE.py:FUNCTION, from the repository's root.")
 
 
-def _name(all_traces: list[FoundTraces], all_rankers: list[FoundRanker]) -> str:
+def _name(all_traces: list[FoundTraces], all_rankers: list[Candidate]) -> str:
     """The traces' folder or file, or the ranker's, unless that says nothing."""
-    paths = [globs.root(it.patterns[0]) for it in all_traces[:1]] + [it.name for it in all_rankers[:1]]
+    paths = [globs.root(it.patterns[0]) for it in all_traces[:1]] + [it.name for it in all_rankers[:1] if it.name]
     stems = (posixpath.basename(path).lstrip(".").partition(".")[0] for path in paths)
     names = (re.sub(r"[\W_]+", "-", stem).strip("-")[:64] for stem in stems)
     return next((name for name in names if name.lower() not in _PLAIN_NAMES), "triage")
 
 
-def _catch_all(recorded: FoundTraces, ranker: FoundRanker) -> str:
+def _catch_all(recorded: FoundTraces, ranker: Candidate) -> str:
     if ranker.catch_all:
         return ranker.catch_all
     unexplained = [bucket for bucket in recorded.buckets if bucket not in ranker.buckets]  # fullest first

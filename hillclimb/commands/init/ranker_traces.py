@@ -10,13 +10,15 @@ from msgspec import Struct
 
 from hillclimb.commands.init.listing import Listing, by_folder, named_like, sample
 from hillclimb.errors import InputError
+from hillclimb.ranker.agreement import newest
 from hillclimb.ranker.items import traces
 from hillclimb.ranker.items.shapes import is_recorded
 from hillclimb.services.git.files import is_data
 from hillclimb.traces import documents
+from hillclimb.types import Item
 
 # What other loops call an item's fields, likeliest first.
-_NAMES = {
+NAMES = {
     "id": ("id", "key", "number", "uuid", "item_id", "ticket_id", "issue_id", "url"),
     "title": ("title", "subject", "headline"),
     "text": ("text", "body", "raw", "description", "content", "message", "summary"),
@@ -42,7 +44,7 @@ def guess(documents: Sequence[Any]) -> TraceShape | None:
         for route, records in _collections(document, "", _DEPTH):
             by_route.setdefault(route, []).extend(records[:_SAMPLED_ITEMS])
     for route, records in sorted(by_route.items(), key=lambda entry: -len(entry[1])):
-        names = {field: name for field in _NAMES if (name := _name_of(field, records))}
+        names = {field: name for field in NAMES if (name := _name_of(field, records))}
         is_keyed = route.endswith("to_entries[]")
         if ("id" in names or is_keyed) and names.keys() & {"title", "text"} and names.keys() & {"bucket", "human"}:
             return TraceShape(_select(route, names, is_keyed=is_keyed))
@@ -68,7 +70,7 @@ def _collections(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[
 def _name_of(field: str, records: Sequence[Record]) -> str | None:
     kinds = (str, int) if field == "id" else (str,)
     holds = all if field == "id" else any
-    return next((name for name in _NAMES[field] if holds(type(record.get(name)) in kinds for record in records)), None)
+    return next((name for name in NAMES[field] if holds(type(record.get(name)) in kinds for record in records)), None)
 
 
 def _select(route: str, names: dict[str, str], *, is_keyed: bool) -> str | None:
@@ -94,6 +96,7 @@ class FoundTraces(Struct, frozen=True):
     buckets: dict[str, int] = {}  # how many items each holds
     verdicts: int = 0
     problem: str | None = None  # why the reader refuses them
+    sample: Sequence[Item] = ()  # the newest items
 
     @property
     def items(self) -> int:
@@ -120,7 +123,9 @@ def read(listing: Listing, patterns: Sequence[str], select: str | None) -> Found
         return FoundTraces(tuple(patterns), select, len(paths), problem=str(error))
     buckets = Counter(item.bucket or item.human or "" for item in found.items)
     verdicts = sum(item.human is not None for item in found.items)
-    return FoundTraces(tuple(patterns), select, len(paths), dict(buckets.most_common()), verdicts)
+    return FoundTraces(
+        tuple(patterns), select, len(paths), dict(buckets.most_common()), verdicts, sample=newest(found.items)
+    )
 
 
 def _in_folder(

@@ -63,4 +63,4 @@ def _answer(config: RankerConfig, item: Item, line: str) -> Answer:
         problem = (
             f"on item `{one_line(item.id, 80)}`, `{shlex.split(config.run or '')[0]}` printed {one_line(line, 80)}"
         )
-        raise InputError(config.place("run"), problem, str(error)) from None
+        raise own.UnreadableAnswerError(config.place("run"), problem, str(error), error.choices) from None

@@ -13,7 +13,8 @@ from hillclimb.errors import InputError
 from hillclimb.ranker.formats import own
 from hillclimb.ranker.formats.own import Answer, Recorded
 from hillclimb.ranker.formats.tables import patterns
-from hillclimb.ranker.formats.tables.editor import READERS, TableEditor
+from hillclimb.ranker.formats.tables.editor import TableEditor
+from hillclimb.ranker.formats.tables.reading import DATA_READERS
 from hillclimb.ranker.formats.tables.syntax import Document, Entry, Part, Series, Text
 from hillclimb.text.escape import one_line
 from hillclimb.types import Item, Verdict
@@ -41,9 +42,9 @@ class _Label(NamedTuple):
 
 def read(path: str, source: bytes) -> tuple[Document, list[_Label]] | None:
     """None unless it is such a table. May raise InputError."""
-    if (reader := READERS.get(suffix := PurePosixPath(path).suffix.lower())) is None or suffix == ".py":
+    if (reader := DATA_READERS.get(PurePosixPath(path).suffix.lower())) is None:
         return None
-    file = reader(path, source, None)
+    file = reader(path, source)
     tables = [part.node for part in file.roots if isinstance(part.node, Series)]
     # The labels may stand under a key of their own, beside the labeller's other settings.
     inner = [
@@ -112,7 +113,7 @@ class LabelRanker:
 
     def sort(self, items: Sequence[Item]) -> list[Verdict]:
         answers = [self._answer(item) for item in items]
-        self.warnings = own.several_labels(items, answers) or self.warnings
+        self.warnings = own.several_labels(items, answers, self.buckets()) or self.warnings
         return [Verdict(it.bucket or self._config.catch_all, it.note) for it in answers]
 
     def _answer(self, item: Item) -> Answer:

@@ -31,6 +31,14 @@ class Answer(NamedTuple):
     more: Sequence[str] = ()  # the rest of a list, which may be further labels
 
 
+class UnreadableAnswerError(InputError):
+    """`choices` are what `returns` could be set to."""
+
+    def __init__(self, place: str, problem: str, fix: str, choices: Sequence[str]) -> None:
+        super().__init__(place, problem, fix)
+        self.choices = choices
+
+
 def shown(item: Item) -> dict[str, Any]:
     """A title or text that is null, missing or a number is a string here, as it is to a YAML ranker."""
     fields = {key: value for key, value in item.fields.items() if key not in _ANSWER_KEYS}
@@ -41,9 +49,9 @@ def environment() -> dict[str, str]:
     return process.clean_environment() | _SETTINGS
 
 
-def several_labels(items: Sequence[Item], answers: Sequence[Answer]) -> list[str]:
+def several_labels(items: Sequence[Item], answers: Sequence[Answer], buckets: set[str]) -> list[str]:
     """A warning, if what follows an item's bucket is another bucket, and not a note."""
-    known = {it.bucket for it in answers} | {name for item in items for name in (item.bucket, item.human)}
+    known = buckets | {it.bucket for it in answers} | {name for item in items for name in (item.bucket, item.human)}
     found = [
         (item, it) for item, it in zip(items, answers, strict=True) if it.more and it.more[0] in known - {it.bucket}
     ]
@@ -93,7 +101,8 @@ class OwnRanker:
         with (self._files.copy if self._changed else self._files.checkout)(self._hidden) as folder:
             _write(folder, self._changed)
             answers = self._call(folder, items)
-        self.warnings = several_labels(items, answers) or self.warnings
+        if any(it.more for it in answers):
+            self.warnings = several_labels(items, answers, self.buckets()) or self.warnings
         catch_all, name = self._config.catch_all, self._config.function or self._config.run
         return [
             Verdict(catch_all) if it.bucket in (None, catch_all) else Verdict(it.bucket or "", it.note or name)

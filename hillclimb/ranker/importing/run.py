@@ -111,7 +111,7 @@ def _moment(text: str) -> datetime:
 
 def _named_columns(config: RankerConfig, options: Sequence[str]) -> dict[str, str]:
     """Each further field that the loop uses is in the column of its name, unless an option says otherwise."""
-    named = {name: name for name in (*config.fields, *getattr(config, "args", ())) if name not in sheet.USUAL}
+    named = {name: name for name in (*config.fields, *config.passed) if name not in sheet.USUAL}
     known = [*sheet.USUAL, *named]
     for option in options:
         field, equals, name = option.partition("=")

@@ -44,7 +44,7 @@ def call(config: RankerConfig, folder: Path, items: Sequence[Item]) -> list[Answ
         cwd=folder,
     )
     answers: list[Answer] = []
-    is_loaded = has_failed = False
+    is_loaded, has_failed, choices = False, False, list[str]()
     if finished.status is None:
         problem, fix = f"the ranker ran out of time ({timeout:g} s)", child.TIMEOUT_FIX
     else:
@@ -56,11 +56,13 @@ def call(config: RankerConfig, folder: Path, items: Sequence[Item]) -> list[Answ
             case ["loaded", where]:
                 place, is_loaded = where, True
             case ["failed", *failure]:
-                (place, problem, fix), has_failed = failure, True
+                (place, problem, fix, choices), has_failed = failure, True
     if is_loaded and len(answers) == len(items) and not has_failed:
         return answers
     if is_loaded and len(answers) < len(items):
         problem = f"on item `{one_line(items[len(answers)].id, 80)}`, {problem}"
-        if missing := [name for name in config.args if not any(name in fields for fields in shown)]:
+        if missing := [name for name in config.passed if not any(name in fields for fields in shown)]:
             fix = f"{fix} No item has `{missing[0]}`, so it was passed as None. {suggest(missing[0], shown[0])}"
+    if choices:
+        raise own.UnreadableAnswerError(place, one_line(problem), fix, choices)
     raise InputError(place, one_line(problem), fix)

@@ -1,7 +1,7 @@
 """The script that calls a ranker function on each item. It runs in its own process, on the standard library alone.
 
 It reads one JSON request on stdin and reports in JSON arrays, one a line: `["loaded", line]`, then
-`["verdict", bucket, note, more]` for each item, or at any point `["failed", place, problem, fix]`.
+`["verdict", bucket, note, more]` for each item, or at any point `["failed", place, problem, fix, choices]`.
 """
 
 import ast
@@ -27,7 +27,11 @@ _STAND_IN_PACKAGE = "_ranker_package"
 
 
 class UnreadableError(Exception):
-    """The message says how to mend what was returned."""
+    """`choices` are the parts of what was returned that could be the bucket."""
+
+    def __init__(self, fix: str, choices: Iterable[object] = ()) -> None:
+        super().__init__(fix)
+        self.choices = list(map(str, choices))
 
 
 class Fields(dict[str, Any]):
@@ -41,6 +45,12 @@ class Fields(dict[str, Any]):
 
 def _as_fields(value: object) -> object:
     return Fields(value) if isinstance(value, dict) else value
+
+
+def _argument(item: Mapping[str, Any], name: str) -> object:
+    if "+" not in name:
+        return _as_fields(item if name == "." else item.get(name))
+    return " ".join(str(value) for key in name.split("+") if (value := item.get(key.strip())))
 
 
 def load(root: Path, file: Path) -> ModuleType:
@@ -80,7 +90,10 @@ def read_result(result: object, returns: str | None) -> tuple[str | None, str | 
         if not result:
             return None, None, []
         if position >= len(result) or (isinstance(result[position], int | float) and not _is_label(result[position])):
-            raise UnreadableError("Return a bucket's name, or give its position in `returns`, counting from 0.")
+            raise UnreadableError(
+                "Return a bucket's name, or give its position in `returns`, counting from 0.",
+                (n for n, it in enumerate(result) if _is_label(it)),
+            )
         inner = None if position or (returns or "").isdecimal() else returns
         bucket, note, more = read_result(result[position], inner)
         if position or len(result) == 1:
@@ -95,7 +108,7 @@ def read_result(result: object, returns: str | None) -> tuple[str | None, str | 
     key = returns or ("bucket" if "bucket" in values or len(labels) != 1 else labels[0])
     if key not in values:
         fix = f"Set `returns` to the one that holds the bucket: {', '.join(map(str, values))}."
-        raise UnreadableError(fix if values else "Return a bucket's name, or None for no match.")
+        raise UnreadableError(fix if values else "Return a bucket's name, or None for no match.", labels)
     bucket, _, more = read_result(values[key], None)
     why = next((values[name] for name in NOTE_KEYS if name in values and name != key), None)
     return bucket, None if why is None else _encodable(str(why)), more
@@ -218,7 +231,7 @@ class Caller:
         self.fail(self.place, f"`{self.name}` takes a string, not the whole item", _SET_ARGS)
 
     def sort(self, function: Callable[..., object], item: dict[str, Any]) -> str | None:
-        values = [_as_fields(item.get(name)) for name in self.args] or [Fields(item)]
+        values = [_argument(item, name) for name in self.args] or [Fields(item)]
         cut = len(values) - len(self.named)
         result = self.beside_its_data(
             lambda: _awaited(function(*values[:cut], **dict(zip(self.named, values[cut:], strict=True))))
@@ -226,7 +239,7 @@ class Caller:
         try:
             verdict = read_result(result, self.returns)
         except UnreadableError as error:
-            self.fail(self.place, f"`{self.name}` returned {reprlib.repr(result)}", str(error))
+            self.fail(self.place, f"`{self.name}` returned {reprlib.repr(result)}", str(error), error.choices)
         self.report("verdict", *verdict)
         return verdict[0]
 
@@ -266,8 +279,8 @@ class Caller:
     def report(self, *message: object) -> None:
         self.reports.write(json.dumps(message) + "\n")
 
-    def fail(self, place: str, problem: str, fix: str) -> NoReturn:
-        self.report("failed", place, problem, fix)
+    def fail(self, place: str, problem: str, fix: str, choices: Sequence[str] = ()) -> NoReturn:
+        self.report("failed", place, problem, fix, choices)
         os._exit(1)  # not an exception, which the ranker could catch
 
 

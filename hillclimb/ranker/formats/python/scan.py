@@ -24,7 +24,7 @@ def returned_buckets(source: bytes, function: str) -> set[str]:
     meanings: defaultdict[str, list[ast.expr]] = defaultdict(list)
     for node in ast.walk(module):
         match node:
-            case ast.FunctionDef(name=name):
+            case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
                 meanings[name] += [own.value for own in ast.walk(node) if isinstance(own, ast.Return) and own.value]
             case ast.Assign(targets=[ast.Name(id=name) | ast.Tuple(elts=[ast.Name(id=name), *_])], value=value):
                 meanings[name].append(value)

@@ -117,7 +117,7 @@ def plain(alternative: str) -> str | None:
     """The words that an alternative stands for, if it has no other syntax than what `like` would add."""
     found = _BEFORE.match(alternative)
     inner = _AFTER.sub("", alternative[found.end() if found else 0 :], count=1)
-    units = re.findall(r"\\x..|\\u....|\\.|.", inner, re.DOTALL)
+    units = re.findall(r"\\x..|\\u....|\\U.{8}|\\.|.", inner, re.DOTALL)
     if any(unit in set(_SPECIAL) or (len(unit) == 2 and unit[1].isalnum()) for unit in units):
         return None
     try:
@@ -130,8 +130,9 @@ def escaped(text: str, holds: Callable[[str], bool], *, also: str = "") -> str:
     """A pattern for just this text, in syntax that all engines share. `holds` says what its string can hold."""
 
     def written(character: str) -> str:
-        if ord(character) <= 0xFFFF and not (holds(character) and character.isprintable()):
-            return f"\\x{ord(character):02x}" if ord(character) <= 0xFF else f"\\u{ord(character):04x}"
+        if not (holds(character) and character.isprintable()):
+            point = ord(character)
+            return f"\\x{point:02x}" if point <= 0xFF else f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
         return f"\\{character}" if character in _SPECIAL + also else character
 
     return "".join(map(written, text))
@@ -147,6 +148,8 @@ def like(others: Sequence[str], keyword: str, written: str) -> str:
         return before, after
 
     before, after = Counter(map(affixes, others)).most_common(1)[0][0] if others else ("", "")
+    if after.startswith(r"\b") and not before.endswith(r"\b"):
+        before += r"\b"
     # There is no word boundary beside a sign, as in `c++`.
     before = before if re.match(r"\w", keyword) else before.removesuffix(r"\b")
     after = after if re.search(r"\w\Z", keyword) else after.removeprefix(r"\b")

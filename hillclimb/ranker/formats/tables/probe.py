@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
 from hillclimb.ranker.formats.base import NotUnderstoodError
 from hillclimb.ranker.formats.tables import layout
@@ -46,8 +47,9 @@ def word(seed: object) -> str:
     return "".join("qzjvkw"[byte % 6] for byte in hashlib.sha256(repr(seed).encode()).digest()[:10])
 
 
-def prose_fields(items: Sequence[Item], args: Sequence[str]) -> tuple[str, ...]:
+def prose_fields(items: Sequence[Item], config: RankerConfig) -> tuple[str, ...]:
     """The fields in which a keyword might be looked for. Others, such as a date, must keep their values."""
+    args = () if "." in config.args else config.passed
     times = Counter(
         key
         for item in items
@@ -69,9 +71,9 @@ def with_text(item: Item, fields: Sequence[str], text: str, only: str | None = N
 
 
 class Probe:
-    def __init__(self, file: Document, run: Run, items: Sequence[Item], args: Sequence[str]) -> None:
+    def __init__(self, file: Document, run: Run, items: Sequence[Item], config: RankerConfig) -> None:
         self._file, self._run, self._runs = file, run, 0
-        self.fields = prose_fields(items[:: len(items) // 200 + 1], args)
+        self.fields = prose_fields(items[:: len(items) // 200 + 1], config)
         # A classifier may also ask for an amount above zero, say, so the made-up words go into items of several kinds.
         kinds = {item.bucket: item for item in reversed(items)}
         samples = list(kinds.values())[: 5 * _SAMPLES] or [Item("0", "", "", {"id": "0"})]
@@ -91,7 +93,9 @@ class Probe:
             with suppress(NotUnderstoodError):
                 edits[slot] = self._edit(slot, word(n))
         found = {}
-        for slot, answers in self._attempt(list(edits), edits, trials).items():
+        # Apart, since a new entry in a list whose patterns must all match would hide that one can be joined.
+        ways = ([slot for slot in edits if bool(slot.target) == joins] for joins in (False, True))
+        for slot, answers in (pair for way in ways for pair in self._attempt(way, edits, trials).items()):
             # A word that comes back in an answer was put into a bucket's name.
             changed = {
                 key: bucket
@@ -100,7 +104,7 @@ class Probe:
             }
             if changed:
                 found[slot] = self._behaviour(slot, changed)
-        return found
+        return {slot: found[slot] for slot in slots if slot in found}
 
     def _edit(self, slot: Slot, w: str) -> list[Splice]:
         is_split = bool(slot.target and slot.target.separator == " ")
@@ -197,5 +201,5 @@ class Probe:
 def _kinds(slots: Sequence[Slot]) -> list[list[Slot]]:
     groups: defaultdict[Hashable, list[Slot]] = defaultdict(list)
     for slot in slots:
-        groups[slot.batch, bool(slot.target)].append(slot)
+        groups[slot.batch].append(slot)
     return list(groups.values())

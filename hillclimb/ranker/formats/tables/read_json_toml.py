@@ -17,7 +17,7 @@ from hillclimb.splice import Span
 from hillclimb.text.decoding import decode, encode_like
 
 
-def read_json(path: str, data: bytes, name: str | None = None) -> Document:
+def read_json(path: str, data: bytes) -> Document:
     text = decode(path, data)
     is_ascii = text.isascii() and "\\u" in text
     quoting = Escaped('"', '"', partial(json.loads, strict=False), is_ascii, has_long_escapes=False)
@@ -40,7 +40,7 @@ _TOML: dict[str, Quoting] = {
 }
 
 
-def read_toml(path: str, data: bytes, name: str | None = None) -> Document:
+def read_toml(path: str, data: bytes) -> Document:
     text = decode(path, data)
     try:
         tomllib.loads(text)

@@ -32,7 +32,7 @@ def read(path: str, data: bytes, name: str | None = None) -> Document:
         raise NotUnderstoodError(f"{path} could not be parsed: {str(error).splitlines()[0]}") from None
     if name and not roots:
         raise NotUnderstoodError(f"{path} assigns no list, dict or string to `{name}`")
-    first = next((node for node in walk(roots) if isinstance(node, Text) and node.pieces[0][1].closing), None)
+    first = next((node for node in walk(roots) if isinstance(node, Text) and node.pieces[0][0] != node.span), None)
     return Document(
         reader.text,
         roots,
@@ -67,6 +67,7 @@ class _Reader:
         self._values = list(_assignments(module))
         stores = (node for node in ast.walk(module) if isinstance(getattr(node, "ctx", None), ast.Store))
         parameters = (node.arg for node in ast.walk(module) if isinstance(node, ast.arg))
+        self._imported = {node.asname or node.name for node in ast.walk(module) if isinstance(node, ast.alias)}
         times = Counter([*map(_name, stores), *parameters])
         self._constants = {name: value for name, value in self._values if times[name] == 1}
 
@@ -163,6 +164,8 @@ class _Reader:
                 value = self._constants[name]
                 parts = self._expression(value) if _is_data(value) else []
                 return [Part(self._span(node), parts[0].node)] if len(parts) == 1 else []
+            case ast.Name(id=name) if name in self._imported and name.isupper():  # perhaps a bucket's name
+                return [Part(span := self._span(node), Text(name, span, [(span, _quoting("", '"'))], "label"))]
             case ast.List(elts=elements) | ast.Set(elts=elements) | ast.Tuple(elts=elements):
                 return self._sequence(node, elements)
             case ast.Dict(keys=keys, values=values):

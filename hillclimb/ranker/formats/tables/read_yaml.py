@@ -26,7 +26,7 @@ _PLAIN = Bare(_is_plain, _SINGLE)
 _QUOTINGS: dict[str | None, Quoting] = {'"': _DOUBLE, "'": _SINGLE}
 
 
-def read(path: str, data: bytes, name: str | None = None) -> Document:
+def read(path: str, data: bytes) -> Document:
     text = decode(path, data)
     YamlFile(path, text)  # for its errors and limits
     reader = _Reader(text)

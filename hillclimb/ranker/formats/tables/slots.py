@@ -154,7 +154,9 @@ def _is_list(entry: Entry) -> bool:
 
 
 def _table_of(file: Document, node: Text | Series) -> Hashable:
-    return [node, *(series for series, _ in file.around(node))][-1]
+    """The outermost series around it, and how deep in that it is."""
+    nested = [node, *(series for series, _ in file.around(node))]
+    return nested[-1], len(nested)
 
 
 def _text(part: Part) -> Text:

@@ -1,7 +1,7 @@
 """Write keywords into a slot, or into a copy of the row that holds it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from hillclimb.ranker.formats.base import NotUnderstoodError
@@ -9,7 +9,7 @@ from hillclimb.ranker.formats.tables import layout, patterns
 from hillclimb.ranker.formats.tables.quoting import Quoting
 from hillclimb.ranker.formats.tables.slots import Slot, fold, has_rows, labels_in, texts_of
 from hillclimb.ranker.formats.tables.syntax import Document, Entry, Part, Series, Splice, Text, spliced, walk
-from hillclimb.splice import Span
+from hillclimb.splice import Span, indentation
 from hillclimb.text.escape import one_line
 
 
@@ -88,34 +88,34 @@ class Writer:
         else:
             assert slot.series
             filling = layout.only(file, slot.series, self.entries(keywords))
-        changes = [*self._replacing(row.entry, slot.node, filling)]
+        others = [it for entry in row.series.entries if entry is not row.entry for it in walk(entry.parts)]
+        shared = {self._file.copy(it.span) for it in others if isinstance(it, Series)}
+        changes = [*self._replacing(row.entry, slot.node, filling, shared)]
         changes += self._descriptions(row.series, row.entry, bucket, keywords, bucket, row.bucket)
         return [file.copy(row.entry.span, changes)]
 
-    def _replacing(self, entry: Entry, node: Text | Series, filling: str) -> Iterator[Splice]:
-        """Changes that put this in place of the node, and empty the entry's other lists and tests."""
+    def _replacing(self, entry: Entry, node: Text | Series, filling: str, shared: Container[str]) -> Iterator[Splice]:
+        """Changes that put this in place of the node, drop other tests, and empty lists that no other row has."""
         for part in entry.parts:
             if part.node is node:
                 yield Splice(*part.span, self._in_place_of(part, filling))
             elif isinstance(series := part.node, Series) and node in walk([part]):
                 is_tests = series.layout == "or"
                 kept = [it for it in series.entries if not is_tests or node in walk(it.parts)]
-                changes = [change for it in kept for change in self._replacing(it, node, filling)]
+                changes = [change for it in kept for change in self._replacing(it, node, filling, shared)]
                 copy = self._file.copy(kept[0].span if is_tests else series.span, changes)
                 yield from changes if part.span == series.span and not is_tests else [Splice(*part.span, copy)]
-            elif isinstance(series, Series) and series.empty and is_keyword_list(series) and len(entry.parts) < 3:
-                yield Splice(*part.span, series.empty)
+            elif isinstance(series, Series) and is_keyword_list(series) and self._file.copy(series.span) not in shared:
+                # A list of lines begins on the line after its key.
+                start = len(self._file.text[: part.span[0]].rstrip()) if series.layout == "lines" else part.span[0]
+                yield Splice(start, part.span[1], " " * (start < part.span[0]) + (series.empty or ""))
 
     def _in_place_of(self, part: Part, filling: str) -> str:
         """A name gives way to a literal, at the indentation of where it is used."""
         if part.span == part.node.span:
             return filling
-        old, new = (self._indentation(span[0]) for span in (part.node.span, part.span))
+        old, new = (indentation(self._file.text, span[0]) for span in (part.node.span, part.span))
         return filling.replace(f"\n{old}", f"\n{new}")
-
-    def _indentation(self, position: int) -> str:
-        before = self._file.text[position - len(self._file.margin(position)) : position]
-        return before[: len(before) - len(before.lstrip())]
 
     def _descriptions(
         self, series: Series, entry: Entry, name: str, keywords: Sequence[str], bucket: str | None, old: str = ""
@@ -183,7 +183,8 @@ def _parts_in(entry: Entry) -> Iterator[Part]:
 
 def is_keyword_list(series: Series) -> bool:
     texts = [part.node for entry in series.entries for part in entry.parts]
-    return not series.is_keyed and bool(texts) and all(isinstance(it, Text) and it.role != "label" for it in texts)
+    is_list = series.empty is not None and not series.is_keyed
+    return is_list and bool(texts) and all(isinstance(it, Text) and it.role != "label" for it in texts)
 
 
 def cut(file: Document, text: Text, spans: Sequence[Span], n: int) -> str:

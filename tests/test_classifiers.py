@@ -1,0 +1,382 @@
+"""From `init` to a working keyword, on made-up classifiers in the shapes that people publish."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import CHECKOUT, CONFIG, Project, tickets
+
+slow = pytest.mark.slow
+FIRST_MATCH = "next((name for name, words in {} if any(w in text.lower() for w in words)), None)".format
+TABLE = {"food": ["pizza"], "travel": ["taxi"]}
+SORT = f"TABLE = {json.dumps(TABLE, indent=4)}\n\ndef classify(text):\n    return {FIRST_MATCH('TABLE.items()')}\n"
+
+# In each, `pizza` leads to food and `taxi` to travel. Beside the files are the settings that `init` should work out.
+SHAPES = {
+    "a table in another module": (
+        {
+            "desk/words.py": f"STOP = ['the']\nSHOPS = {TABLE}\n",
+            "desk/sort.py": "from words import SHOPS\ndef categorize(text):\n    return "
+            + FIRST_MATCH("SHOPS.items()"),
+        },
+        {"ranker": "desk/sort.py:categorize", "args": ["text"], "keywords": "desk/words.py:SHOPS"},
+    ),
+    "a class that loads JSON, scores, prints and returns a dict": (
+        {
+            "rules.json": json.dumps(TABLE, indent=2),
+            "model.py": """import json
+class Model:
+    def __init__(self, path):
+        self.table = json.load(open(path))
+    def classify(self, subject, body):
+        print("sorting", subject)
+        scores = {name: sum(w in f"{subject} {body}".lower().split() for w in ws) for name, ws in self.table.items()}
+        best = max(scores, key=scores.get)
+        return {"subject": subject, "category": best if scores[best] else "misc", "score": scores[best]}
+if __name__ == "__main__":
+    Model("rules.json").classify(input(), "")
+""",
+        },
+        {"ranker": "model.py:Model('rules.json').classify", "args": ["title", "text"], "returns": "category"}
+        | {"keywords": "rules.json", "catch_all": "misc"},
+    ),
+    "a labeller's file": (
+        {
+            ".github/labeler.yml": "food:\n- '(pizza|pasta)'\ntravel:\n- /taxi/i\n",
+            ".github/workflows/label.yml": "jobs: {a: {steps: [{uses: github/issue-labeler@v3}]}}\n",
+        },
+        {"ranker": ".github/labeler.yml", "match": "all"},
+    ),
+    "a labeller's records": (
+        {
+            "labeler.yml": "comment: Thanks!\nfilters:\n"
+            + "".join(
+                f"  - label: {b}\n    regexs:\n      - /\\b{w}\\b/i\n    on: [issues]\n" for b, (w,) in TABLE.items()
+            )
+        },
+        {"ranker": "labeler.yml"},
+    ),
+    "a table inside the function, where case matters": (
+        {
+            "bank.py": f"""def categorize(description):
+    table = {TABLE}
+    for name in table:
+        for word in table[name]:
+            if word in description:
+                return name
+    return "Others"
+"""
+        },
+        {"args": ["text"], "catch_all": "Others"},
+    ),
+    "tuples of upper-case keywords as keys": (
+        {
+            "bank.py": """def classify(memo: str, mapping: dict = None) -> str:
+    mapping = mapping or {("PIZZA",): "food", ("TAXI", "CAB"): "travel"}
+    return next((name for words, name in mapping.items() if any(w in memo.upper() for w in words)), "none")
+"""
+        },
+        {"args": ["text"], "catch_all": "none"},
+    ),
+    "named lists, a helper and an enumeration": (
+        {
+            "logs.py": """from enum import Enum
+class Cause(str, Enum):
+    FOOD, TRAVEL, UNKNOWN = "food", "travel", "unknown"
+_FOOD = [
+    "pizza",
+]
+_TRAVEL = ["taxi"]
+def _has(words, text):
+    return any(w in text for w in words)
+def analyze(log: str) -> tuple:
+    if _has(_FOOD, log.lower()):
+        cause = Cause.FOOD
+    elif _has(_TRAVEL, log.lower()):
+        cause = Cause.TRAVEL
+    else:
+        cause = Cause.UNKNOWN
+    return cause, "a hint"
+"""
+        },
+        {"ranker": "logs.py:analyze", "catch_all": "unknown"},
+    ),
+    "named patterns in a method, with imported buckets": (
+        {
+            "ci/names.py": 'FOOD, TRAVEL = "food", "travel"\n',
+            "ci/classifier.py": r"""import re
+from .names import FOOD, TRAVEL
+class Classifier:
+    def __init__(self):
+        self.rules = [
+            (FOOD, re.compile(r"\bhot\s+(dog|pot)\b", re.I), "hot"),
+            (FOOD, re.compile(r"\b(pizza|pasta)\b", re.I), "italian"),
+            (TRAVEL, re.compile(r"\btaxi\b", re.I), "road"),
+        ]
+    def classify(self, entry, context=None):
+        return next(({"category": b, "by": by} for b, p, by in self.rules if p.search(entry["text"])), None)
+""",
+        },
+        {"ranker": "ci/classifier.py:Classifier.classify", "returns": "category"},
+    ),
+    "how a message starts": (
+        {
+            "commits.py": """def categorize_commit(message):
+    start = message.lower().strip()
+    if start.startswith("pizza"):
+        return "food"
+    elif start.startswith(("taxi", "cab")):
+        return "travel"
+    else:
+        return "other"
+"""
+        },
+        {"catch_all": "other"},
+    ),
+    "a subclass for each bucket, and several labels": (
+        {
+            "commits.py": """class Words:
+    def __init__(self, name, words):
+        self.name, self.words = name, words
+class Food(Words):
+    def __init__(self):
+        super().__init__("food", ("pizza",))
+class Travel(Words):
+    def __init__(self):
+        super().__init__("travel", ("taxi", "cab"))
+class Commits:
+    def classify(self, message):
+        return [it.name for it in (Food(), Travel()) if any(f" {w}" in f" {message.lower()}" for w in it.words)]
+"""
+        },
+        {"ranker": "commits.py:Commits.classify"},
+    ),
+    "branches that assign": (
+        {
+            "bot.py": """def route(prompt):
+    lower = prompt.lower()
+    if "pizza" in lower or "pasta" in lower:
+        model = "food"
+    elif "taxi" in lower:
+        model = "travel"
+    else:
+        model = "main"
+    return model
+"""
+        },
+        {"ranker": "bot.py:route", "catch_all": "main"},
+    ),
+}
+QUICK = ("a table in another module", "a labeller's file")
+TEXTS = ["pizza night", "taxi home", "noodles to go", "noodles for two", "bread", "some stamps"]
+
+
+def record(project, texts=TEXTS):
+    for run in range(3):
+        lines = (json.dumps({"id": text, "title": "Hello", "text": text}) for text in texts[run::3])
+        project.run("rank", "-", "--record", "--run", run, stdin="\n".join(lines))
+
+
+def bucket_of(project, text):
+    return project.lines("rank", "-", stdin=json.dumps({"title": "Hello", "text": text}))[0]["bucket"]
+
+
+def settings_of(report):
+    (settings,) = report["loops"].values()
+    return settings
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=() if name in QUICK else slow) for name in SHAPES])
+def test_init_two_corrections_and_a_pass_give_a_working_keyword(make, name):
+    files, expected = SHAPES[name]
+    project = make(files)
+    assert settings_of(project.json("init")).items() >= expected.items()
+    assert project.git("status", "--short", "--untracked-files=no") == ""
+    record(project)
+    for text in TEXTS[2:4]:
+        project.run("override", text, "food", "--because", "noodles")
+    project.commit()
+    proposal = project.propose()
+    assert project.json("verify", "--rerun")["ok"]
+    project.merge(proposal)
+    assert [bucket_of(project, text) for text in ("noodles again", "taxi again")] == ["food", "travel"]
+    assert [it["proposal"] for it in project.one("status")["standings"] if it["proposal"]] == [proposal["id"]]
+
+
+def test_the_walk_through_in_the_manual_works(tmp_path):
+    page = (CHECKOUT / "docs/classifiers.md").read_text()
+    source, script, diff = (re.search(rf"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("python", "sh", "diff"))
+    texts = ["I want a refund", "You charged twice", "Nice shop"]
+    inbox = {f"inbox/{n}.jsonl": {"id": f"T-{n}", "title": "Hi", "text": text} for n, text in enumerate(texts, 1)}
+    project = Project.create(tmp_path / "desk", {"desk/sort.py": source, **inbox})
+    project.git("config", "user.name", "Test")
+    project.git("config", "user.email", "test@example.com")
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-ec", script], cwd=project.root, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    changed = project.git("diff", "-U0", "HEAD", *project.branches(), "--", "desk").splitlines()[5:]
+    assert [line for line in changed if "# hillclimb" not in line] == diff.splitlines()
+
+
+def loop(items, files, settings="ranker: sort.py:classify\n    args: [text]"):
+    config = f"loops:\n  desk:\n    traces: traces/*.json\n    {settings}\n"
+    return {CONFIG: config, **files, **{f"traces/run-{n}.json": items[n::3] for n in range(3)}}
+
+
+def said(text, bucket="open", human=None, **more):
+    return {"id": text, "text": text, "bucket": bucket, **({"human": human} if human else {}), **more}
+
+
+CORRECTED = [
+    *(said(text, human="food", because="noodles") for text in TEXTS[2:4]),
+    *(said("pizza night", "food"), said("taxi home", "travel"), said("bread"), said("some stamps")),
+]
+
+
+def test_init_checks_its_guesses_against_the_recorded_buckets(make):
+    items = [{"id": it["id"], "memo": it["text"], "text": "card payment", "bucket": it["bucket"]} for it in CORRECTED]
+    source = SORT.replace("text", "memo")
+    report = make(
+        {"sort.py": source, "log/a.json": [it | {"bucket": it["bucket"].replace("open", "todo")} for it in items]}
+    ).json("init")
+    assert settings_of(report).items() >= {"args": ["memo"], "catch_all": "todo"}.items()
+    assert "it gives the recorded bucket for 6 of the newest 6" in report["found"]
+    assert report["warnings"] == []
+
+
+def test_init_runs_the_classifier_in_a_copy_and_with_no_trial_not_at_all(make, tmp_path):
+    source = f"open('wrote-this', 'w'), open({str(tmp_path / 'ran')!r}, 'w')\n{SORT}"
+    project = make({"sort.py": source, "log/a.json": CORRECTED})
+    assert settings_of(project.json("init", "--no-trial"))["ranker"] == "sort.py:classify"
+    assert not (tmp_path / "ran").exists()
+    project.git("clean", "-fdq")
+    project.run("init")
+    assert (tmp_path / "ran").exists()
+    assert not (project.root / "wrote-this").exists()
+
+
+def test_doctor_warns_when_the_ranker_contradicts_the_traces(make):
+    project = make(loop(CORRECTED, {"sort.py": SORT}, "ranker: sort.py:classify\n    args: [title]"))
+    assert "contradicts the traces on 2 of the newest 2" in " ".join(project.run("doctor").stdout.split())
+    project.commit({CONFIG: project.read(CONFIG).replace("title", "text")})
+    assert "contradicts" not in project.run("doctor").stdout
+
+
+PROGRAM = f"""import json, sys
+table = json.load(open("words.json"))
+for line in sys.stdin:
+    text = json.loads(line)["text"]
+    print({FIRST_MATCH("table.items()")} or "")
+"""
+
+
+def test_a_program_gets_keywords_in_the_file_that_it_reads(make):
+    project = make({"sort.txt": PROGRAM, "words.json": TABLE, "log/a.json": CORRECTED})
+    assert settings_of(project.json("init", "--run", f"'{sys.executable}' sort.txt"))["keywords"] == "words.json"
+    project.commit({CONFIG: project.read(CONFIG) + "    ready: {runs: 1}\n"})
+    project.merge(project.propose())
+    assert json.loads(project.read("words.json")) == {"food": ["pizza", "noodles"], "travel": ["taxi"]}
+
+
+def test_where_it_cannot_edit_it_lists_its_keywords_and_proves_the_pasted_ones(make):
+    reader = "TABLE = {row.split()[0]: row.split()[1:] for row in open('words.txt')}\n"
+    files = {"sort.py": reader + SORT.partition("\n\n")[2], "words.txt": "food pizza\ntravel taxi\n"}
+    project = make(loop(CORRECTED, files, "ranker: sort.py:classify\n    args: [text]\n    keywords: words.txt"))
+    result = project.one("pass")
+    assert result["outcome"] == "nothing-found"
+    assert "cannot edit words.txt" in result["reason"]
+    assert 'food: "noodles" (2 right, 0 wrong)' in result["reason"]
+    assert "cannot edit" in project.one("consolidate")["reason"]
+    patch = project.patch({"words.txt": "food pizza noodles\ntravel taxi\n"})
+    assert project.propose("try", "--patch", patch, "--propose")["files"] == ["words.txt"]
+    assert project.json("verify", "--rerun")["ok"]
+
+
+def test_a_patch_may_change_the_function_and_its_table_together(make):
+    files = {"sort.py": "from words import TABLE\n" + SORT.partition("\n\n")[2], "words.py": f"TABLE = {TABLE}\n"}
+    project = make(loop(CORRECTED, files, "ranker: sort.py:classify\n    args: [text]\n    keywords: words.py:TABLE"))
+    changed = {name: text.replace("TABLE", "MORE") for name, text in files.items()}
+    changed["words.py"] = changed["words.py"].replace("'pizza'", "'pizza', 'noodles'") + "TABLE = MORE\n"
+    assert project.propose("try", "--patch", project.patch(changed))["files"] == ["sort.py", "words.py"]
+
+
+def test_a_keyword_that_would_take_a_later_buckets_items_stays_out_of_a_dict(make):
+    items = [
+        *CORRECTED,
+        said("taxi with noodles", "travel", "travel"),
+        said("wontons", human="food", because="wontons"),
+    ]
+    project = make(loop(items, {"sort.py": SORT}))
+    project.merge(project.propose())
+    assert [bucket_of(project, it) for it in ("wontons", "noodles", "taxi with noodles")] == ["food", "open", "travel"]
+
+
+@slow
+def test_a_list_of_rows_gets_a_last_one_for_such_a_keyword(make):
+    source = SORT.replace("TABLE.items()", "TABLE").replace(json.dumps(TABLE, indent=4), str(list(TABLE.items())))
+    project = make(loop([*CORRECTED, said("taxi with noodles", "travel", "travel")], {"sort.py": source}))
+    project.merge(project.propose())
+    assert [bucket_of(project, it) for it in ("noodles", "taxi with noodles")] == ["food", "travel"]
+
+
+@slow
+@pytest.mark.parametrize("name", ["a table in another module", "a labeller's file", "branches that assign"])
+def test_a_bad_keyword_is_retired_and_checking_that_runs_no_code(make, name, monkeypatch):
+    items = [it | {"bucket": "food" if "pizza" in it["text"] else "open"} for it in tickets(120, {"pizza": ("x", 0)})]
+    project = make(SHAPES[name][0] | {f"traces/run-{n}.json": items[n::3] for n in range(3)})
+    project.run("init", "--ranker", SHAPES[name][1]["ranker"])
+    project.commit()
+    proposal = project.propose("audit")
+    assert proposal["kind"] == "retire-keyword"
+    with monkeypatch.context() as patched:  # as in the job that holds the token
+        patched.setattr("hillclimb.ranker.formats.python.call", lambda *_: pytest.fail("it ran the classifier"))
+        assert project.json("verify")["ok"]
+    project.merge(proposal)
+    assert [bucket_of(project, it) == bucket for it, bucket in (("pizza", "food"), ("taxi", "travel"))] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("food: ['(pizza']\n", r"labels.yml:1: `\(pizza` is not a regular expression"),
+        (
+            "travel: [taxi]\nfood: ['(a|aa)+$']\n",
+            r"labels.yml:2: the pattern .* ran for more than 0.05 s on item `slow`",
+        ),
+    ],
+)
+def test_a_broken_or_slow_pattern_is_named(make, monkeypatch, table, words):
+    monkeypatch.setattr("hillclimb.ranker.formats.tables.patterns.SECONDS", 0.05)
+    project = make(loop(CORRECTED, {"labels.yml": table}, "ranker: labels.yml"))
+    failed = project.run("rank", "-", stdin=json.dumps({"id": "slow", "text": "a" * 60 + "!"}), status=2)
+    assert re.search(words, " ".join(failed.stderr.split()))
+
+
+@pytest.mark.parametrize(("match", "buckets"), [("any", ["bug", "bug"]), ("all", ["open", "bug"])])
+def test_a_label_needs_any_or_all_of_its_patterns_and_several_labels_are_named(make, match, buckets):
+    files = {"labels.toml": "bug = ['crash', '/LOGIN/i']\nauth = ['login']\n"}
+    project = make(loop(CORRECTED, files, f"ranker: labels.toml\n    match: {match}"))
+    result = project.run("rank", "-", stdin='{"text": "crash"}\n{"title": "crash", "text": "on login"}')
+    assert [json.loads(line)["bucket"] for line in result.stdout.splitlines()] == buckets
+    assert "several labels to 1 of 2 items, such as bug, auth" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("ranker: sort.py:classify\n    run: ./sort", "both `ranker` and `run`"),
+        ("run: sort 'x", "Close its quotes"),
+        ("run: ./sort\n    args: [text]", "only a Python function takes `args`"),
+        ("ranker: rules.yaml\n    keywords: words.json", "`keywords` is for a function or a program"),
+        ("ranker: sort.py:classify\n    args: [text, human]", "would show the ranker a person's verdict"),
+        ("ranker: sort.py:classify\n    keywords: traces/words.json", "hillclimb.yml:5: .* overlaps traces/"),
+        ("ranker: sort.py:classify\n    keywords: words.json", "hillclimb.yml:5: .*words.json is missing"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(make, settings, words):
+    assert re.search(words, make(loop(CORRECTED, {"sort.py": SORT}, settings)).run("pass", status=2).stderr)
