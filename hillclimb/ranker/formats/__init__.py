@@ -23,16 +23,14 @@ def load(config: RankerConfig, files: Files, changed: Changed, recorded: Recorde
     source = (changed[config.path] if config.path in changed else files.read(config.path)) or b""
     try:
         return yaml_rules.load(config, files, source)
-    except InputError as error:
+    except InputError:
         from hillclimb.ranker.formats import labels  # rules need none of its parsers
 
-        is_table = config.path.endswith(".toml")
-        with suppress(InputError):
-            # Rules with a mistake in them are not a table with a label called `rules`.
-            is_table |= not _RULE_KEYS.search(as_text(source)) and bool(labels.read(config.path, source))
-        if is_table:
-            return labels.LabelRanker(config, source, recorded)
-        raise error from None
+        # Rules with a mistake in them are not a table with a label called `rules`.
+        is_rules = _RULE_KEYS.search(as_text(source)) or not labels.read(config.path, source)
+        if is_rules and not config.path.endswith(".toml"):
+            raise
+    return labels.LabelRanker(config, source, recorded)
 
 
 def dependencies(config: RankerConfig, tree: Tree) -> list[str]:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from unicodedata import normalize
 
 import regex
 
@@ -128,13 +129,15 @@ class LabelRanker:
     def _matches(self, pattern: _Pattern, item: Item) -> bool:
         texts = {"title": [item.title], "text": [item.text]}.get(pattern.field or "", [item.title, item.text])
         try:
-            return any(self._compiled[pattern.text].search(text, timeout=patterns.SECONDS) for text in texts)
+            return any(
+                self._compiled[pattern.text].search(normalize("NFC", it), timeout=patterns.SECONDS) for it in texts
+            )
         except TimeoutError:
             raise patterns.too_slow(self._place(pattern.text), pattern.text.value, item.id) from None
 
     def _compile(self, text: Text) -> "regex.Pattern[str]":
         try:
-            return patterns.compiled(text.value)
+            return patterns.compiled(normalize("NFC", text.value))
         except regex.error as error:
             problem = f"`{one_line(text.value, 80)}` is not a regular expression ({error})"
             raise InputError(
