@@ -12,8 +12,10 @@ Claim = Literal["gain", "no-loss", "saving", "harm", "fix"]
 Grade = Literal["unproven", "replayed", "proven"]
 Health = Literal["ok", "warn", "fail", "unknown"]
 Amount = Annotated[int, Meta(ge=0)]
+Number = Annotated[str, Meta(pattern=r"^[+-]?[0-9]*\.?[0-9]+\Z")]  # as text, so that no digit is lost
 Proposer = Literal["any", "audit", "ablate", "consolidate"]
 GRADES: tuple[Grade, ...] = ("unproven", "replayed", "proven")
+TEXTS = ("title", "text")  # what a rule may search, whatever `fields` names
 
 
 class Item(Struct, frozen=True, gc=False):
@@ -38,16 +40,51 @@ class Verdict(Struct, frozen=True, gc=False):
     rule: str | None = None
 
 
-class Keyword(Struct, frozen=True, omit_defaults=True):
-    """One entry of a rule's `any`: it matches an item that has all of its phrases."""
+class Condition(Struct, frozen=True, omit_defaults=True):
+    """One entry of a rule's `where`: the field has one of the values, or else a number from `min` to `max`."""
 
-    bucket: str
-    phrases: tuple[str, ...]
-    field: Literal["title", "text"] | None = None
+    field: str
+    values: tuple[str, ...] = ()  # as they are written; "" is for a field that is empty or missing
+    min: Number | None = None
+    max: Number | None = None
 
     @property
     def label(self) -> str:
-        return " + ".join(self.phrases) + (f" (in {self.field})" if self.field else "")
+        if self.values:
+            return f"{self.field} is {' or '.join(' '.join(value.split()) or 'empty' for value in self.values)}"
+        if self.min and self.max:
+            return f"{self.field} is {self.min} to {self.max}"
+        return f"{self.field} is at least {self.min}" if self.min else f"{self.field} is at most {self.max}"
+
+
+class Keyword(Struct, frozen=True, omit_defaults=True):
+    """One way for a rule to match: an item has all of these phrases, and meets all of these conditions."""
+
+    bucket: str
+    phrases: tuple[str, ...]
+    field: str | None = None  # where the phrases are searched for; by default in the title and the text
+    where: tuple[Condition, ...] = ()
+
+    @property
+    def label(self) -> str:
+        phrases = " + ".join(self.phrases) + (f" (in {self.field})" if self.field else "")
+        return " + ".join([*([phrases] if self.phrases else []), *(condition.label for condition in self.where)])
+
+    @property
+    def size(self) -> int:
+        """What it counts for against `max_keywords`: one for each phrase, value and range."""
+        return len(self.phrases) + sum(len(condition.values) or 1 for condition in self.where)
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether it has a range, or a condition beside something else. A search has many more of those to try."""
+        return bool(self.where) and (self.size > 1 or not self.where[0].values)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """Those that it tests, apart from searching the title and the text."""
+        searched = [] if self.field is None or self.field in TEXTS else [self.field]
+        return tuple(dict.fromkeys([*searched, *(condition.field for condition in self.where)]))
 
 
 class Finding(Struct, frozen=True):

@@ -20,7 +20,7 @@ rules:
 
 
 def ranker(text):
-    return RulesRanker("r.yaml", text.encode(), "open")
+    return RulesRanker("r.yaml", text.encode(), "open", fields=())
 
 
 @pytest.mark.parametrize(

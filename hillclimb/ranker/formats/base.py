@@ -1,8 +1,9 @@
 """What a pass needs from a ranker, whichever form it is written in."""
 
-from collections.abc import Collection, Sequence
-from typing import ClassVar, NamedTuple, Protocol
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
 
+from hillclimb.ranker.fields import meets, values_of
 from hillclimb.text.words import RULE_WORDS, SUBSTRINGS, Matching
 from hillclimb.types import Item, Keyword, Verdict
 
@@ -40,6 +41,7 @@ class KeywordEditor(Protocol):
     """Reads and edits the keywords of one version of a ranker. An edit returns the whole new file."""
 
     can_narrow: ClassVar[bool]
+    can_test_fields: ClassVar[bool]  # otherwise it is given no keyword that has `fields`
 
     @property
     def matching(self) -> Matching:
@@ -81,6 +83,18 @@ def matching_of(ranker: Ranker) -> Matching:
     return ranker.editor.matching if ranker.editor else RULE_WORDS
 
 
+def fields_of(ranker: Ranker, named: Sequence[str]) -> tuple[str, ...]:
+    """Of the fields that a loop names, those that a keyword in this ranker can test."""
+    return tuple(dict.fromkeys(named)) if named and ranker.editor and ranker.editor.can_test_fields else ()
+
+
+def rule_key(keyword: Keyword) -> Hashable:
+    """The same for keywords that can stand in one rule: as entries of its `any`, or as values of its one field."""
+    if keyword.phrases:
+        return keyword.bucket, keyword.field, keyword.where
+    return (keyword.bucket, keyword.fields) if len(keyword.where) == 1 and keyword.where[0].values else keyword
+
+
 def searched(ranker: Ranker, items: Sequence[Item]) -> list[tuple[str, str]]:
     """What the ranker searches in each item, or a fair guess where its code does not show it."""
     try:
@@ -93,10 +107,19 @@ def searched(ranker: Ranker, items: Sequence[Item]) -> list[tuple[str, str]]:
     ]
 
 
-def matches(keyword: Keyword, title: str, text: str, matching: Matching) -> bool:
-    haystack = matching.only_for(keyword.phrases).haystack(
-        {"title": title, "text": text, None: f"{title}\n{text}"}[keyword.field]
-    )
+def text_in(field: str | None, title: str, text: str, fields: Mapping[str, Any]) -> str:
+    """What a rule with this `in` searches."""
+    if field is None:
+        return f"{title}\n{text}"
+    return title if field == "title" else text if field == "text" else "\n".join(values_of(fields, field))
+
+
+def matches(
+    keyword: Keyword, title: str, text: str, matching: Matching, fields: Mapping[str, Any] | None = None
+) -> bool:
+    if not all(meets(values_of(fields or {}, it.field), it) for it in keyword.where):
+        return False
+    haystack = matching.only_for(keyword.phrases).haystack(text_in(keyword.field, title, text, fields or {}))
     if matching is SUBSTRINGS:  # the function may have lower-cased either side
         return all(phrase.lower() in haystack.lower() for phrase in keyword.phrases)
     return all(matching.needle(phrase) in haystack for phrase in keyword.phrases)

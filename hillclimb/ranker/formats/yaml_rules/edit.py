@@ -9,7 +9,7 @@ import yaml
 from msgspec.structs import replace
 
 from hillclimb import splice
-from hillclimb.ranker.formats.base import NotUnderstoodError, Placed
+from hillclimb.ranker.formats.base import NotUnderstoodError, Placed, rule_key
 from hillclimb.ranker.formats.yaml_rules.parse import Entry, Rule, as_yaml, compose, parse_rules, read_back
 from hillclimb.ranker.formats.yaml_rules.style import JSON, YamlStyle, entry_text, rule_lines, scalar, style_of
 from hillclimb.splice import NEWLINE, REST_OF_LINE, end_of_line, newline_of, start_of_line
@@ -19,14 +19,21 @@ from hillclimb.types import Keyword
 
 
 def add_rules(path: str, text: str, keywords: Sequence[Keyword], comment: str, *, first: bool) -> str:
-    """The text with a new rule for each run of keywords that share a bucket and a field."""
+    """The text with a new rule for each run of keywords that can share one."""
     old = parse_rules(path, text)
-    new = [
-        Rule(bucket.strip(), tuple(keyword.phrases for keyword in run), field=field)
-        for (bucket, field), run in groupby(keywords, lambda keyword: (keyword.bucket, keyword.field))
-    ]
+    new = [_rule_of(list(run)) for _, run in groupby(keywords, rule_key)]
     edited = _Splicer(path, text, comment).insert(new, first=first)
     return read_back(path, edited, [*new, *old] if first else [*old, *new])
+
+
+def _rule_of(keywords: Sequence[Keyword]) -> Rule:
+    first = keywords[0]
+    where = first.where
+    if not first.phrases and len(where) == 1:
+        where = (replace(where[0], values=tuple(value for it in keywords for value in it.where[0].values)),)
+    return Rule(
+        first.bucket.strip(), tuple(it.phrases for it in keywords if it.phrases), field=first.field, where=where
+    )
 
 
 @lru_cache(maxsize=1)  # a change is written twice, first to learn its id, and PyYAML is slow
@@ -173,10 +180,11 @@ def placed(path: str, text: str) -> list[Placed]:
     for number, rule in enumerate(rules):
         node = listed[1].value[number] if listed else None
         written = _pairs(node).get("any")  # absent where it comes from a `<<` merge
+        if rule.listed and (where := _pairs(node).get("where")):
+            written = _pairs(where[1]).get(rule.listed.field)
         lines = [entry.start_mark.line + 1 for entry in one_or_many(written[1])] if written else None
         comment = splice.comment_above(text, node.start_mark.index) if node else ""
-        for n, entry in enumerate(rule.any):
-            keyword = Keyword(rule.bucket, entry, rule.field)
+        for n, keyword in enumerate(rule.keywords):
             found.append(Placed(keyword, lines[n] if lines else rule.line, number, comment, bool(rule.unless)))
     return found
 
@@ -188,6 +196,10 @@ def remove(path: str, text: str, position: int) -> str:
     if kept := rules[number].any[:n] + rules[number].any[n + 1 :]:
         rules[number] = replace(rules[number], any=kept)
         return read_back(path, _without(text, _written(listed.value[number], "any")[1], n), rules)
+    if several := rules[number].listed:
+        rules[number] = rules[number].with_values(several.values[:n] + several.values[n + 1 :])
+        values = _written(_written(listed.value[number], "where")[1], several.field)[1]
+        return read_back(path, _without(text, values, n), rules)
     del rules[number]
     edited = _without(text, listed, number, with_stamp=True)
     if not rules and not listed.flow_style:
@@ -201,7 +213,7 @@ def narrow(path: str, text: str, position: int, phrase: str) -> str:
     number, n = _locate(rules, position)
     rule = rules[number]
     # `unless` skips the whole rule, so beside other keywords the exception names its own.
-    entry = (phrase,) if len(rule.any) == 1 else (*rule.any[n], phrase)
+    entry = (phrase,) if len(rule.any) <= 1 else (*rule.any[n], phrase)
     rules[number] = replace(rule, unless=(*rule.unless, entry))
     node = _written(compose(text), "rules")[1].value[number]
     return read_back(path, _with_exception(text, node, entry), rules)
@@ -252,7 +264,7 @@ def _span(text: str, node: yaml.Node) -> splice.Span:
 
 def _locate(rules: Sequence[Rule], position: int) -> tuple[int, int]:
     """From a keyword's position among all of them, to its rule's number and its own within that rule."""
-    return [(number, n) for number, rule in enumerate(rules) for n in range(len(rule.any))][position]
+    return [(number, n) for number, rule in enumerate(rules) for n in range(len(rule.keywords))][position]
 
 
 def _pairs(mapping: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.SequenceNode]]:

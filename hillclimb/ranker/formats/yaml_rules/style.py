@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import yaml
 from msgspec import Struct
 
+from hillclimb.ranker.fields import key_of, number_of
 from hillclimb.ranker.formats.yaml_rules.parse import Entry, Rule
 from hillclimb.text.yaml import one_or_many
+from hillclimb.types import Condition
 
 WIDTH = 100
 _PLAIN = re.compile(r"[^\W\d_][\w'./-]*(?: [\w'./-]+)*")
@@ -28,8 +30,9 @@ JSON = YamlStyle(braces=True, key_quote='"', bucket_quote='"', phrase_quote='"')
 def style_of(rule: yaml.MappingNode, text: str) -> YamlStyle:
     pairs = {key.value: (key, value) for key, value in rule.value}
     key, phrases = pairs.get("any", (None, None))
-    if phrases is None:  # it comes from a `<<` merge
-        return YamlStyle(braces=bool(rule.flow_style))
+    if phrases is None:  # it has only `where`, or they come from a `<<` merge
+        quote = _quote_of(pairs["where"][0]) if "where" in pairs else ""
+        return YamlStyle(braces=bool(rule.flow_style), key_quote=quote)
     list_indent = None
     if isinstance(phrases, yaml.SequenceNode) and not phrases.flow_style:
         dash = re.search(r"[\r\n]( *)-", text[key.end_mark.index : phrases.end_mark.index])
@@ -50,16 +53,41 @@ def rule_lines(rule: Rule, style: YamlStyle, column: int) -> list[str]:
     bucket = f"{bucket_key}: {scalar(rule.bucket, style.bucket_quote or style.key_quote)}"
     field = [f"{in_key}: {scalar(rule.field, style.bucket_quote or style.key_quote)}"] if rule.field else []
     entries = [entry_text(entry, style.phrase_quote or style.key_quote) for entry in rule.any]
+    tests = [piece for condition in rule.where for piece in _condition_pieces(condition, style)]
+    where_key, width = scalar("where", style.key_quote), WIDTH - column
     if style.braces:
-        entries[0] = f"{any_key}: [{entries[0]}"
-        entries[-1] += "]"
-        pieces = [bucket, *entries, *field]
-        pieces[-1] += "}"
-        return _wrap("{", pieces, WIDTH - column)
+        pieces = [bucket, *_between(f"{any_key}: [", entries, "]"), *field, *_between(f"{where_key}: {{", tests, "}")]
+        return _wrap("{", _between("", pieces, "}"), width)
+    where = _wrap(f"{where_key}: {{", _between("", tests, "}"), width) if tests else []
+    if not entries:
+        return [bucket, *where]
     if style.list_indent is not None:
-        return [bucket, f"{any_key}:", *(f"{' ' * style.list_indent}- {entry}" for entry in entries), *field]
-    entries[-1] += "]"
-    return [bucket, *_wrap(f"{any_key}: [", entries, WIDTH - column), *field]
+        return [bucket, f"{any_key}:", *(f"{' ' * style.list_indent}- {entry}" for entry in entries), *field, *where]
+    return [bucket, *_wrap(f"{any_key}: [", _between("", entries, "]"), width), *field, *where]
+
+
+def _condition_pieces(condition: Condition, style: YamlStyle) -> list[str]:
+    """Its text, in the parts between which a line may break."""
+    name, quote = scalar(condition.field, style.key_quote), style.phrase_quote or style.key_quote
+    values = [_value_text(value, quote) for value in condition.values]
+    if values:
+        return [f"{name}: {values[0]}"] if len(values) == 1 else _between(f"{name}: [", values, "]")
+    ends = (("min", condition.min), ("max", condition.max))
+    written = ", ".join(f"{scalar(key, style.key_quote)}: {_value_text(end, quote)}" for key, end in ends if end)
+    return [f"{name}: {{{written}}}"]
+
+
+def _value_text(value: str, quote: str) -> str:
+    is_number = number_of(value) is not None and key_of(value) == value
+    return value if is_number or value in ("true", "false") else scalar(value, quote) if value else "null"
+
+
+def _between(opening: str, pieces: Sequence[str], closing: str) -> list[str]:
+    enclosed = list(pieces)
+    if enclosed:
+        enclosed[0] = opening + enclosed[0]
+        enclosed[-1] += closing
+    return enclosed
 
 
 def scalar(text: str, quote: str = "") -> str:
