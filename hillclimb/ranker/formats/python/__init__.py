@@ -95,6 +95,7 @@ class FunctionRanker:
 
     runs_code: ClassVar[bool] = True
     can_narrow: ClassVar[bool] = False
+    can_test_fields: ClassVar[bool] = False
     matching: ClassVar[Matching] = SUBSTRINGS
 
     def __init__(
