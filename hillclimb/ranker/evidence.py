@@ -7,14 +7,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from hillclimb.ranker.fields import values_of
 from hillclimb.text.escape import code, one_line
-from hillclimb.text.redaction import redact
+from hillclimb.text.redaction import redact, redact_value
 from hillclimb.text.words import RULE_WORDS
-from hillclimb.types import Item
+from hillclimb.types import Item, Keyword
 
 Count = Annotated[int, Meta(ge=0, le=10**8)]
 
-_WIDTH = 120
+_WIDTH, _VALUE_WIDTH = 120, 60
 
 
 class Tally(Struct, frozen=True):
@@ -34,18 +35,37 @@ class Example(Struct, frozen=True, omit_defaults=True):
     title: str
     excerpt: str
     human: str | None = None
+    fields: tuple[tuple[str, str], ...] = ()  # names and values
+
+    @property
+    def values(self) -> list[str]:
+        return [f"{name}: {value or '(empty)'}" for name, value in self.fields]
+
+    @property
+    def line(self) -> str:
+        return " - ".join(filter(None, (self.title, self.excerpt, ", ".join(self.values))))
 
 
-def quote(item: Item, phrases: Sequence[str] = ()) -> Example:
-    """Quote an item briefly, around the words that matter."""
+def quote(item: Item, phrases: Sequence[str] = (), fields: Sequence[str] = ()) -> Example:
+    """Quote an item briefly, around the words that matter, with its values for these fields."""
     title = _around(item.title, phrases, _WIDTH - 30 if item.text else _WIDTH)
-    return Example(item.id, title, _around(item.text, phrases, _WIDTH), item.human)
+    values = tuple((name, _around(_value(item, name), phrases, _VALUE_WIDTH)) for name in fields)
+    return Example(item.id, title, _around(item.text, phrases, _WIDTH), item.human, values)
 
 
-def in_brief(item: Item, phrases: Sequence[str] = ()) -> str:
+def quote_for(item: Item, keyword: Keyword | None, fields: Sequence[str] = ()) -> Example:
+    """Show what the keyword tests, or with no keyword these fields."""
+    return quote(item, keyword.phrases, keyword.fields) if keyword else quote(item, (), fields)
+
+
+def in_brief(example: Example) -> str:
     """Its id and its words, as plain text."""
-    example = quote(item, phrases)
-    return f"{one_line(item.id, 60)}: {one_line(' - '.join(filter(None, (example.title, example.excerpt))))}"
+    return f"{one_line(example.id, 60)}: {one_line(example.line)}"
+
+
+def _value(item: Item, name: str) -> str:
+    """A field's name can show that its value is a secret."""
+    return ", ".join(redact_value({name: value})[name] for value in values_of(item.fields, name))
 
 
 def _around(text: str, phrases: Sequence[str], width: int) -> str:
@@ -79,4 +99,5 @@ def _find(phrase: str, line: str) -> tuple[int, int] | None:
 
 def quoted(example: Example) -> str:
     words = ": ".join(part for part in (example.title, example.excerpt) if part)
-    return f"{code(example.id, 60)} {code(words, 300)}"
+    said = [code(words, 300)] if words or not example.fields else []
+    return " ".join([code(example.id, 60), *said, *map(code, example.values)])

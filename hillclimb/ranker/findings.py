@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from hillclimb.loop import Survey
-from hillclimb.ranker.evidence import in_brief
+from hillclimb.ranker.evidence import in_brief, quote, quote_for
 from hillclimb.ranker.mining.cases import Mined
 from hillclimb.ranker.review import please_judge
 from hillclimb.ranker.workspace import RankerWorkspace
@@ -51,7 +51,11 @@ def display(space: RankerWorkspace, findings: Sequence[Finding], *, everything: 
     lines = [f"{space.config.name}: {count(len(findings), 'finding')} in {count(len(items), 'item')}."]
     for number, finding in enumerate(findings, 1):
         shown = finding.cases if everything else finding.cases[:_SHOWN]
-        lines += ["", f"{number}. {one_line(finding.summary)}.", *(f"   {in_brief(items[id])}" for id in shown)]
+        lines += [
+            "",
+            f"{number}. {one_line(finding.summary)}.",
+        ]
+        lines += (f"   {in_brief(quote(items[id], (), space.config.fields))}" for id in shown)
         if finding.count > len(shown):
             lines.append(f"   and {finding.count - len(shown):,} more")
     if findings:
@@ -106,7 +110,7 @@ def why_nothing(
     if broad := next((refusal for refusal in mined.refusals if refusal.example), None):
         item = next(item for item in space.traces.items if item.id == broad.example)
         move = "wrongly move" if item.human else "also move the unjudged"
-        parts.append(f"`{broad.keyword.label}` would {move} {in_brief(item, broad.keyword.phrases).rstrip('.')}.")
+        parts.append(f"`{broad.keyword.label}` would {move} {in_brief(quote_for(item, broad.keyword)).rstrip('.')}.")
     more = "Record more verdicts, quoting a specific phrase: `hillclimb override ID BUCKET --because PHRASE`."
     return " ".join([*parts, please_judge(questions) if questions else more])
 

@@ -1,10 +1,13 @@
-"""Turns the reason that a person gave for a verdict into a phrase that a rule can match."""
+"""Turns the reason that a person gave for a verdict into a phrase, or a field's value, that a rule can match."""
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from itertools import combinations_with_replacement, groupby
 
-from hillclimb.text.words import SYMBOL, Matching, Substrings, is_unspaced
+from hillclimb.ranker.fields import Values
+from hillclimb.text.words import SYMBOL, WORDS, Matching, Substrings, is_unspaced
+from hillclimb.types import Condition
 
 _MAX_WORDS = 60  # the search is quadratic, and a longer reason is no keyword
 
@@ -22,6 +25,19 @@ def vouched_phrase(because: str, title: str, text: str, matching: Matching) -> s
         if phrase := _as_found(run, haystack, matching):
             return phrase
     return None
+
+
+def vouched_value(because: str, fields: Mapping[str, Values]) -> Condition | None:
+    """The one value of the item that the reason spells out, if it holds half the letters, with its field's name."""
+    reason, found = WORDS.haystack(because), []
+    for name, values in fields.items():
+        for value in values:
+            if (needle := WORDS.needle(value)) and needle in reason:
+                letters = _letters(value) + _letters(name) * (WORDS.needle(name) in reason)
+                found.append((letters, Condition(name, (value,))))
+    most = max((letters for letters, _ in found), default=0)
+    best = [condition for letters, condition in found if letters == most]
+    return best[0] if len(best) == 1 and 2 * most >= _letters(because) else None
 
 
 def _as_found(run: str, haystack: str, matching: Matching) -> str | None:

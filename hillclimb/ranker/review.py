@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 from msgspec import Struct
 
 from hillclimb.proof.split import stable_hash
-from hillclimb.ranker.evidence import quote
+from hillclimb.ranker.evidence import quote_for
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.text.words import WORDS
@@ -28,9 +28,8 @@ class Unjudged(Struct, frozen=True):
     is_asked: bool = False  # it is one of a pass's questions
 
 
-def ask(item: Item, keyword: Keyword | None = None, *, is_sample: bool = False) -> Question:
-    example = quote(item, keyword.phrases if keyword else ())
-    return Question(item.id, " - ".join(filter(None, (example.title, example.excerpt))), keyword, is_sample)
+def ask(item: Item, keyword: Keyword | None = None, *, is_sample: bool = False, fields: Sequence[str] = ()) -> Question:
+    return Question(item.id, quote_for(item, keyword, fields).line, keyword, is_sample)
 
 
 def please_judge(questions: Sequence[Question]) -> str:

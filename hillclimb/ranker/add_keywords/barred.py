@@ -32,7 +32,7 @@ def barred_keywords(
     for change in refused:
         reason = declined.get(change, "")
         blamed = "\n".join(clause for clause in _CLAUSE.split(reason) if not _APPROVAL.search(clause))
-        named = [it for it in change.keywords if matches(Keyword("", it.phrases), "", blamed, RULE_WORDS)]
+        named = _named(change.keywords, blamed)
         if change not in declined or not (named or held_out):
             keywords += change.keywords
         elif named:
@@ -49,3 +49,18 @@ def barred_keywords(
         tuple(halves),
         () if for_leads else tuple(failed),
     )
+
+
+def _named(keywords: Sequence[Keyword], reason: str) -> list[Keyword]:
+    """By their phrases, or having none by their values. A field's name alone blames all that test it."""
+
+    def quotes(*phrases: str) -> bool:
+        return all(map(RULE_WORDS.needle, phrases)) and matches(Keyword("", phrases), "", reason, RULE_WORDS)
+
+    def is_quoted(keyword: Keyword) -> bool:
+        values = (value for it in keyword.where for value in (*it.values, it.min, it.max) if value)
+        return quotes(*keyword.phrases) if keyword.phrases else any(map(quotes, values))
+
+    quoted = list(filter(is_quoted, keywords))
+    explained = {name for keyword in quoted for name in keyword.fields}
+    return [it for it in keywords if it in quoted or any(map(quotes, set(it.fields) - explained))]

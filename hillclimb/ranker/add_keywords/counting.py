@@ -19,7 +19,8 @@ class Counting:
     def __init__(self, split: SplitItems, test: Test, through: str | None = None) -> None:
         """With `through`, only the cases with a hash up to it are tested, which makes them a random sample."""
         self._split, self._test, self._through, items = split, test, through, split.items
-        self._cases = set(split.distinct(split.held_out if test == "held-out" else split.counted))
+        cases = split.distinct(split.held_out if test == "held-out" else split.counted)
+        self._cases, self._retold = set(cases), split.retold(cases, are_held_out=test == "held-out")
         self.tested = {n for n in self._cases if through is None or stable_hash(items[n].id) <= through}
         self._sizes = Counter((split.buckets[n], split.truth[n]) for n in self.tested)
         self._judged = Counter((got, it.human) for got, it in zip(split.buckets, items, strict=True) if it.human)
@@ -44,9 +45,10 @@ class Counting:
         is_excused = self._test == "small" and pick and pick.vouched
         return [n for n in positions if split.truth[n] or not is_excused]
 
-    def tally(self, bucket: str, positions: Iterable[int]) -> Tally:
-        """Of those that are tested."""
-        answers = [self._split.truth[n] == bucket for n in positions if n in self.tested]
+    def tally(self, bucket: str, pick: Pick | None, positions: Iterable[int]) -> Tally:
+        """Of those that are tested. Naming fields does not turn a burst of like texts into evidence for a phrase."""
+        copies = self._retold if pick and not pick.keyword.fields else ()
+        answers = [self._split.truth[n] == bucket for n in positions if n in self.tested and n not in copies]
         return Tally(sum(answers), len(answers) - sum(answers))
 
     def draw(self, moved: Iterable[int], size: int = SAMPLE) -> tuple[str | None, list[int]]:
@@ -100,7 +102,7 @@ class Counting:
             keyword=pick.keyword if pick else None,
             vouched=bool(pick and pick.vouched),
             items=Tally(right, len(positions) - right),
-            tested=self.tally(bucket, positions),
+            tested=self.tally(bucket, pick, positions),
             among=len(contrast) + sum(number for (source, _), number in sizes.items() if source in sources),
             wanted=sum(sizes[source, bucket] for source in sources),
             right=(),

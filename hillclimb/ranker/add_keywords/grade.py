@@ -110,7 +110,7 @@ def _on_small_data(replay: Replay) -> Objection | None:
             why = f"{name(row)} moves no item that the other keywords do not already move."
             return Objection("inconclusive", why, "Leave it out.")
         luck = by_luck(row.tested.right, row.tested.moved + row.elsewhere, row.wanted, row.among)
-        if luck * replay.idea.tried > ALPHA:
+        if luck * replay.idea.tried_beside(row.keyword) > ALPHA:
             return Objection(
                 "inconclusive",
                 f"{name(row)} moves {count(row.tested.right, 'distinct item')} correctly, which could be luck.",
@@ -137,7 +137,9 @@ def _on_all(replay: Replay, criteria: ReplayCriteria) -> Objection | None:
 
 def _too_broad(replay: Replay, why: str) -> Objection:
     worst = max(replay.rows, key=lambda row: row.items.wrong)
-    example = "".join(f", such as {item.id} ({item.title or item.excerpt})" for item in worst.wrong[:1])
+    example = "".join(
+        f", such as {item.id} ({item.line if item.fields else item.title or item.excerpt})" for item in worst.wrong[:1]
+    )
     why = f"{why}. {name(worst)} wrongly moves {count(worst.items.wrong, 'item')}{example}."
     if counted := replay.unjudged - replay.left_out:
         why += f" Moving an item that has no verdict counts as wrong, and the change moves {counted:,} of those."

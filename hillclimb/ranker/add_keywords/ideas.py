@@ -5,18 +5,20 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from hillclimb.change import NO_ID, Change, stamp
 from hillclimb.ranker.add_keywords.results import Idea
 from hillclimb.ranker.add_keywords.split import SplitItems
-from hillclimb.ranker.formats.base import NotUnderstoodError, matches, matching_of, searched
+from hillclimb.ranker.fields import normal, values_of
+from hillclimb.ranker.formats.base import NotUnderstoodError, fields_of, matches, matching_of, searched
 from hillclimb.ranker.mining.cases import ExploringItems, Mined, Pick
-from hillclimb.ranker.reasons import vouched_phrase
+from hillclimb.ranker.reasons import vouched_phrase, vouched_value
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git.files import Tree
 from hillclimb.text.words import RULE_WORDS
-from hillclimb.types import Keyword
+from hillclimb.types import TEXTS, Condition, Item, Keyword
 
 _MISROUTING_BUCKETS = 2  # tried in one pass, beside the catch-all
 
@@ -36,9 +38,11 @@ def from_miner(split: SplitItems, mine: Miner) -> tuple[Idea | None, Mined]:
     results = []
     for source in sources:
         results.append(mined := mine(split.exploring(source)))
-        idea = Idea(mined.picks, mined.refusals, max(1, mined.tried), mined=True)
+        times = len(sources) if source != catch_all else 1
+        tried, fitted = max(1, mined.tried) * times, mined.tried_fitted * times
+        idea = Idea(mined.picks, mined.refusals, tried, mined=True, tried_fitted=fitted or UNSET)
         if source != catch_all and mined.picks:
-            idea = _correction(split, source, replace(idea, tried=idea.tried * len(sources)))
+            idea = _correction(split, source, idea)
         if idea.picks:
             return idea, mined
     return None, results[0]
@@ -48,7 +52,8 @@ def _correction(split: SplitItems, source: str, idea: Idea) -> Idea:
     """An exception to the keyword at fault, where that is enough, and otherwise an earlier rule."""
     best, *_ = idea.picks
     editor, keyword = split.space.editor, best.keyword
-    if editor.can_narrow and keyword.bucket == split.space.config.catch_all and len(keyword.phrases) == 1:
+    is_one_phrase = len(keyword.phrases) == 1 and not keyword.fields
+    if editor.can_narrow and keyword.bucket == split.space.config.catch_all and is_one_phrase:
         items = [
             split.items[n] for n in split.explorable if split.buckets[n] == source and split.truth[n] == keyword.bucket
         ]
@@ -56,7 +61,9 @@ def _correction(split: SplitItems, source: str, idea: Idea) -> Idea:
         # With a second keyword behind it, an item would not get back to the catch-all.
         culprits = Counter(hits[0] for hits in editor.hits(taken) if len(hits) == 1)
         if culprits and not keyword.field and 2 * culprits.most_common(1)[0][1] > len(taken):
-            return replace(idea, picks=(best,), narrows=editor.keywords()[culprits.most_common(1)[0][0]].keyword)
+            culprit = editor.keywords()[culprits.most_common(1)[0][0]].keyword
+            if culprit.field in (None, *TEXTS):  # otherwise its `unless` would not search the text
+                return replace(idea, picks=(best,), narrows=culprit)
     return replace(idea, picks=tuple(_safe_in_front(split, idea.picks)), first=True)
 
 
@@ -71,7 +78,7 @@ def _safe_in_front(split: SplitItems, picks: Sequence[Pick]) -> list[Pick]:
         moved = [
             n
             for n, text in texts.items()
-            if split.buckets[n] != bucket and matches(pick.keyword, *text, matching_of(ranker))
+            if split.buckets[n] != bucket and matches(pick.keyword, *text, matching_of(ranker), split.items[n].fields)
         ]
         return bool(moved) and sum(split.truth[n] == bucket for n in moved) >= floor * len(moved)
 
@@ -100,6 +107,10 @@ def from_keywords(space: RankerWorkspace, keywords: Sequence[Keyword], *, first:
     texts = searched(space.ranker, items)
 
     def is_vouched(keyword: Keyword) -> bool:
+        if keyword.fields:
+            values = (_value_given(space, item, keyword.fields) for item in items if item.human == keyword.bucket)
+            is_one_value = not keyword.phrases and keyword.size == 1
+            return is_one_value and normal(keyword.where[0]) in map(normal, filter(None, values))
         return any(
             item.human == keyword.bucket
             and matches(Keyword(keyword.bucket, keyword.phrases), "", item.because or "", matching_of(space.ranker))
@@ -108,6 +119,11 @@ def from_keywords(space: RankerWorkspace, keywords: Sequence[Keyword], *, first:
         )
 
     return Idea(tuple(Pick(keyword, is_vouched(keyword)) for keyword in keywords), tried=len(keywords), first=first)
+
+
+def _value_given(space: RankerWorkspace, item: Item, names: Sequence[str]) -> Condition | None:
+    fields = {name: values_of(item.fields, name) for name in fields_of(space.ranker, names)}
+    return vouched_value(item.because or "", fields)
 
 
 def vouching_holds(space: RankerWorkspace, idea: Idea) -> bool:
@@ -127,4 +143,7 @@ def from_patch(space: RankerWorkspace, tree: Tree, change: Change) -> Idea:
         phrase = vouched_phrase(item.because or "", title, text, matching_of(space.ranker))
         if phrase and item.human and RULE_WORDS.needle(phrase) in added:
             keywords[Keyword(item.human, (phrase,))] = None
+        value = _value_given(space, item, space.config.fields)
+        if value and item.human and all(RULE_WORDS.needle(it) in added for it in (value.field, *value.values)):
+            keywords[Keyword(item.human, (), where=(normal(value),))] = None
     return Idea(tuple(Pick(keyword, vouched=True) for keyword in keywords), is_patch=True)

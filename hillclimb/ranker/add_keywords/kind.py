@@ -60,7 +60,7 @@ def propose(loop: "RankerLoop", request: ProposeRequest, audit_asks: Sequence[Qu
 
 
 def prove_keywords(loop: "RankerLoop", keywords: Sequence[Keyword], history: History, *, first: bool) -> Proof | Stop:
-    spelled = [Keyword(canonical(k.bucket, loop.space.buckets), k.phrases, k.field) for k in keywords]
+    spelled = [replace(k, bucket=canonical(k.bucket, loop.space.buckets)) for k in keywords]
     if (bucket := spelled[0].bucket) not in loop.space.buckets:
         return Stop(
             "rejected", f"No person has put an item in the bucket {bucket}. {suggest(bucket, loop.space.buckets)}"

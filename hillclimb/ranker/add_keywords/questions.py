@@ -16,7 +16,7 @@ from hillclimb.types import Question
 
 def on_sample(split: SplitItems, moves: Moves, drawn: Sequence[int]) -> tuple[Question, ...]:
     keywords = {n: pick.keyword if pick else None for (_, pick), positions in moves.items() for n in positions}
-    return tuple(ask(split.items[n], keywords[n], is_sample=True) for n in drawn)
+    return tuple(ask(split.items[n], keywords[n], is_sample=True, fields=split.fields) for n in drawn)
 
 
 def on_leads(split: SplitItems, leads: Sequence[Lead]) -> tuple[Question, ...]:
@@ -32,7 +32,7 @@ def on_leads(split: SplitItems, leads: Sequence[Lead]) -> tuple[Question, ...]:
     ]
     matched = {id for lead in leads for id in lead.unjudged}
     others = by_reach([item for item in left.values() if item.id not in matched], catch_all)
-    return (*asked, *(ask(item) for item, _ in islice(others, tuning.QUESTIONS - len(asked))))
+    return (*asked, *(ask(item, fields=split.fields) for item, _ in islice(others, tuning.QUESTIONS - len(asked))))
 
 
 def trust(space: RankerWorkspace, history: History) -> float:

@@ -31,6 +31,7 @@ def write(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> Record:
         else " The new rule goes before all others." * replay.idea.first
     )
     sections = {
+        "Check before merging": "\n".join(f"- {prose(doubt)}" for doubt in replay.doubts or ()),
         "What moved": _moves(replay),
         "What is not fixed": _still_missed(replay),
         "Buckets": _buckets(replay),

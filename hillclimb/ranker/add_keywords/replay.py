@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from hillclimb.errors import InputError
@@ -11,8 +12,8 @@ from hillclimb.ranker import findings
 from hillclimb.ranker.add_keywords.counting import Counting, Moves
 from hillclimb.ranker.add_keywords.results import Idea, Replay, Row, Test
 from hillclimb.ranker.add_keywords.split import SplitItems
-from hillclimb.ranker.evidence import Example, quote
-from hillclimb.ranker.formats.base import Ranker, keywords_of, matches, matching_of, searched
+from hillclimb.ranker.evidence import Example, quote, quote_for
+from hillclimb.ranker.formats.base import Ranker, editor_of, keywords_of, matches, matching_of, searched
 from hillclimb.ranker.mining.cases import Pick
 from hillclimb.types import Item, Keyword
 
@@ -29,6 +30,11 @@ def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> 
     space.check_repeatable(changed, verdicts)
     if changed.runs_code and idea.is_patch:
         peeks = count_peeks(changed, [item for n, item in enumerate(items) if before[n] != after[n] == item.human])
+    elif split.copies:
+        fixed = [item for n, item in enumerate(items) if before[n] != after[n] == item.human]
+        peeks = sum(not split.copies.isdisjoint(fields) for fields in _deciding_fields(changed, fixed))
+    added = _added(space.ranker, changed) if idea.is_patch else ()
+    used = {name for keyword in (*added, *(pick.keyword for pick in idea.picks)) for name in keyword.fields}
     test = _test_of(split, idea)
     held_out, counting = split.distinct(split.held_out), Counting(split, test, idea.sample_through)
     moved = [n for n in split.counted if before[n] != after[n]]
@@ -42,10 +48,10 @@ def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> 
     still_missed = [item for n, item in enumerate(items) if item.human and item.human != after[n] == before[n]]
     targets = {row.bucket for row in rows}
     still_missed.sort(key=lambda item: (item.human not in targets, not item.because))
-    named = {refusal.example: refusal.keyword.phrases for refusal in reversed(idea.refusals)}
+    named = {refusal.example: refusal.keyword for refusal in reversed(idea.refusals)}
     known = {n for positions in counted for n in positions}
     uncounted = [n for n in range(len(items)) if before[n] != after[n] and n not in known]
-    phrases = {n: pick.keyword.phrases for (_, pick), positions in moves.items() if pick for n in positions}
+    movers = {n: pick.keyword for (_, pick), positions in moves.items() if pick for n in positions}
     return Replay(
         test=test,
         idea=idea,
@@ -62,15 +68,17 @@ def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> 
         peeks=peeks,
         rows=tuple(rows),
         buckets={name: (sizes_before[name], sizes_after[name]) for name in sorted({*sizes_before, *sizes_after})},
-        still_missed=tuple(quote(item) for item in still_missed[:_STILL_MISSED]),
-        refused={item.id: quote(item, named[item.id]) for item in items if item.id in named},
-        added=_added(space.ranker, changed) if idea.is_patch else (),
+        still_missed=tuple(quote(item, (), split.fields) for item in still_missed[:_STILL_MISSED]),
+        refused={item.id: quote_for(item, named[item.id]) for item in items if item.id in named},
+        added=added,
         latest=max((item.at or "" for item in items), default=""),
         uncounted=tuple(
-            (after[n], quote(items[n], phrases.get(n, ()))) for n in uncounted[:: len(uncounted) // _UNCOUNTED + 1]
+            (after[n], quote_for(items[n], movers.get(n), split.fields))
+            for n in uncounted[:: len(uncounted) // _UNCOUNTED + 1]
         ),
         method=space.method,
         sample=counts.sample,
+        doubts=tuple(leak.doubt for leak in split.leaks if leak.field in used) or UNSET,
     ), moves
 
 
@@ -83,6 +91,13 @@ def _added(before: Ranker, after: Ranker) -> tuple[Keyword, ...]:
     return tuple(placed.keyword for placed in keywords_of(after) if placed.keyword not in known)
 
 
+def _deciding_fields(ranker: Ranker, items: Sequence[Item]) -> list[tuple[str, ...]]:
+    """For each item that a keyword sorts, the fields which that keyword tests."""
+    editor = editor_of(ranker)
+    placed = editor.keywords()
+    return [placed[matched[0]].keyword.fields for matched in editor.hits(items) if matched]
+
+
 def _attribute(
     split: SplitItems, picks: Sequence[Pick], moved: Sequence[int], after: Sequence[str]
 ) -> dict[tuple[str, Pick | None], list[int]]:
@@ -92,19 +107,19 @@ def _attribute(
     ranker = split.space.ranker
     for n, (title, text) in zip(moved, searched(ranker, [split.items[n] for n in moved]), strict=True):
         candidates = (pick for pick in picks if pick.keyword.bucket == after[n])
-        pick = next((pick for pick in candidates if matches(pick.keyword, title, text, matching_of(ranker))), None)
+        fields = split.items[n].fields
+        pick = next((it for it in candidates if matches(it.keyword, title, text, matching_of(ranker), fields)), None)
         rows[after[n], pick].append(n)
     return rows
 
 
 def _with_examples(split: SplitItems, row: Row, positions: list[int], tested: set[int]) -> Row:
-    phrases = row.keyword.phrases if row.keyword else ()
     # What a person judged says more than what nobody did.
     ordered = sorted(positions, key=lambda n: (not split.items[n].human, n not in tested))
 
     def examples(*, right: bool) -> tuple[Example, ...]:
         chosen = [n for n in ordered if (split.truth[n] == row.bucket) == right]
-        return tuple(quote(split.items[n], phrases) for n in chosen[:_EXAMPLES])
+        return tuple(quote_for(split.items[n], row.keyword, split.fields) for n in chosen[:_EXAMPLES])
 
     return replace(row, right=examples(right=True), wrong=examples(right=False))
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from hillclimb.ledger.events import Explored
 from hillclimb.ranker.evidence import Count, Example, Tally
@@ -67,6 +67,10 @@ class Idea(Struct, frozen=True):
     shortlist: Shortlist | None = None
     from_leads: bool = False  # found where most items have no verdict
     sample_through: str | None = None  # only the cases with a hash up to this are tested
+    tried_fitted: Annotated[int, Meta(ge=1)] | UnsetType = UNSET  # as in Mined
+
+    def tried_beside(self, keyword: Keyword | None) -> int:
+        return (keyword and keyword.is_fitted and self.tried_fitted) or self.tried
 
 
 class Counts(Struct, frozen=True):
@@ -109,6 +113,7 @@ class Replay(Struct, frozen=True, kw_only=True):
     method: Method = 1
     sample: Sample | None = None
     questions: tuple[Question, ...] = ()
+    doubts: tuple[str, ...] | UnsetType = UNSET  # about the fields that the change tests
 
     @property
     def counts(self) -> Counts:

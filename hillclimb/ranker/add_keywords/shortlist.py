@@ -12,6 +12,7 @@ from hillclimb.ranker.add_keywords.counting import Counting, Moves
 from hillclimb.ranker.add_keywords.results import Idea, ReplayCriteria, Shortlist
 from hillclimb.ranker.add_keywords.split import SplitItems
 from hillclimb.ranker.evidence import Tally
+from hillclimb.ranker.formats.base import rule_key
 from hillclimb.ranker.mining.cases import Pick, Refusal
 
 
@@ -33,7 +34,7 @@ class Listed:
             pick for pick, hits in self._hits.items() if drifts and not (pick.vouched or split.recur(hits))
         }
         self._stopped = set[Pick]()
-        sizes = accumulate(len(pick.keyword.phrases) for pick in idea.picks)
+        sizes = accumulate(pick.keyword.size for pick in idea.picks)
         self._offered = [pick for pick, size in zip(idea.picks, sizes, strict=True) if size <= config.max_keywords]
         self.moves = self._moves(self._offered)
 
@@ -44,7 +45,9 @@ class Listed:
         """
         counting, floor = Counting(self._split, "held-out", through), criteria.floor
         listed = self._moves(self._idea.picks).items()
-        optimism = held_out.optimism([(pick, counting.tally(bucket, moved)) for (bucket, pick), moved in listed], floor)
+        optimism = held_out.optimism(
+            [(pick, counting.tally(bucket, pick, moved)) for (bucket, pick), moved in listed], floor
+        )
         if criteria.earlier.moved and not self._idea.from_leads:
             # These cases have already weeded the list, so it looks better on them than it is.
             optimism = max(optimism, 0)
@@ -88,11 +91,12 @@ class Listed:
         kept, taken, room = {}, set[int](), self._split.space.config.max_keywords
         for pick, hits in self._hits.items():
             keyword = pick.keyword
-            if pick in out or len(keyword.phrases) > room:
+            if pick in out or keyword.size > room:
                 continue
             moved = [n for n in hits - taken if self._split.buckets[n] != keyword.bucket]
-            tally = counting.tally(keyword.bucket, moved)
-            is_doubtful = pick in self._fleeting and held_out.likely(tally, pick.expected, optimism, floor) < floor
+            tally = counting.tally(keyword.bucket, pick, moved)
+            stands_alone = pick in self._fleeting or keyword.is_fitted
+            is_doubtful = stands_alone and held_out.likely(tally, pick.expected, optimism, floor) < floor
             if moved and self._has_stopped(moved):
                 self._stopped.add(pick)
             if held_out.is_clearly_under(tally, floor) or (moved and is_doubtful) or pick in self._stopped:
@@ -100,7 +104,7 @@ class Listed:
             elif moved:
                 kept[pick] = tally
                 taken |= hits
-                room -= len(keyword.phrases)
+                room -= keyword.size
         return kept
 
     def _has_stopped(self, moved: Sequence[int]) -> bool:
@@ -124,7 +128,7 @@ class Listed:
         rules: list[list[Pick]] = []
         for pick in picks:
             for rule in reversed(rules):
-                if (rule[0].keyword.bucket, rule[0].keyword.field) == (pick.keyword.bucket, pick.keyword.field):
+                if rule_key(rule[0].keyword) == rule_key(pick.keyword):
                     rule.append(pick)
                     break
                 if any(self._hits[pick] & self._hits[other] for other in rule):

@@ -7,12 +7,13 @@ from functools import cached_property
 from hillclimb.ledger.events import Explored
 from hillclimb.proof import stats
 from hillclimb.proof.split import place, splits, stable_hash
-from hillclimb.ranker.formats.base import matching_of, searched
+from hillclimb.ranker import leaks, likeness
+from hillclimb.ranker.fields import Values, values_of
+from hillclimb.ranker.formats.base import fields_of, matching_of, searched
 from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.cases import Case, ExploringItems
 from hillclimb.ranker.mining.corpus import Corpus
 from hillclimb.ranker.workspace import RankerWorkspace
-from hillclimb.text.words import WORDS
 from hillclimb.types import Keyword
 
 
@@ -34,8 +35,10 @@ class SplitItems:
             return human != catch_all if human else counting_on_answers and self.buckets[n] == catch_all
 
         counted = [n for n, truth in enumerate(self.truth) if truth or space.method > 1]
-        self._words = {n: WORDS.haystack(f"{items[n].title}\n{items[n].text}") for n in counted}
-        self._likes: dict[int, tuple[int, str]] = {}  # its group of near-duplicates, and its day
+        self.fields = fields_of(space.ranker, space.config.fields)
+        self._words = {n: likeness.words_of(items[n], self.fields) for n in counted}
+        self._likes: dict[int, tuple[int, str]] = {}  # its group of texts that are nearly the same, and its day
+        self._marks = likeness.marks(items, self.fields)
         needed = stats.moves_to_prove(space.config.min_precision)
         shortfalls = []
         # Where the verdicts are all on older items, a third by hash is a better test than none.
@@ -71,14 +74,30 @@ class SplitItems:
         split.explored = explored
         return split
 
-    def distinct(self, positions: Iterable[int]) -> list[int]:
-        """One for each case: nearly the same words on the same day, in the same bucket, with the same verdict."""
+    def distinct(self, positions: Iterable[int], *, by_text: bool = False) -> list[int]:
+        """One for each case: like words and fields on the same day, in the same bucket, with the same verdict."""
         first: dict[Hashable, int] = {}
         for n in positions:
-            key = (self._likes[n], self.buckets[n], self.truth[n])
+            key = (self._likes[n], self.buckets[n], self.truth[n], by_text or self._marks[n])
             if key not in first or (self.items[n].because and not self.items[first[key]].because):
                 first[key] = n
         return list(first.values())
+
+    def retold(self, cases: Sequence[int], *, are_held_out: bool = False) -> set[int]:
+        """Those that only their fields tell from an earlier or an exploring one. To a phrase alone they are copies."""
+        if not self.fields:
+            return set()
+        explored = {self._likes[n] for n in self.explorable} if are_held_out else ()
+        return set(cases) - {n for n in self.distinct(cases, by_text=True) if self._likes[n] not in explored}
+
+    @cached_property
+    def leaks(self) -> list[leaks.Leak]:
+        return leaks.find(self.items, self.fields, self.space.config.catch_all)
+
+    @cached_property
+    def copies(self) -> set[str]:
+        """The fields that give the verdict away."""
+        return {leak.field for leak in self.leaks if leak.is_certain}
 
     def recur(self, positions: Iterable[int]) -> bool:
         """Whether most of these cases came on more than one day."""
@@ -115,13 +134,17 @@ class SplitItems:
         contrast = set(self.contrast(self.explorable) if bucket == config.catch_all else ())
         positions = self.distinct(n for n in self.explorable if self.buckets[n] == bucket or n in contrast)
         days = Counter(group for group, _ in {self._likes[n] for n in positions})
+        fair, retold = [name for name in self.fields if name not in self.copies], self.retold(positions)
 
         def case(n: int, title: str, text: str) -> Case:
             item, recurs = self.items[n], days[self._likes[n][0]] > 1
+            values = self._values(n, fair)
             if n in contrast:
-                return Case(item.id, title, text, None)
+                return Case(item.id, title, text, None, fields=values)
             want = None if item.human == bucket else item.human
-            return Case(item.id, title, text, want, item.because, item.at, bool(item.human), recurs)
+            return Case(
+                item.id, title, text, want, item.because, item.at, bool(item.human), recurs, values, n in retold
+            )
 
         texts = self.space.editor.searched([self.items[n] for n in positions])
         return ExploringItems(
@@ -129,14 +152,19 @@ class SplitItems:
             is_everything=bool(self.shortfall),
             unjudged_stay=config.unreviewed == "stays",
             has_contrast=bool(contrast),
-            verdicts=tuple(self.items[n].human or "" for n in self.distinct(self.explorable)),
+            verdicts=tuple(self.items[n].human or "" for n in self.distinct(self.explorable, by_text=True)),
         )
 
     def matching(self, keywords: Sequence[Keyword], positions: Sequence[int]) -> list[set[int]]:
         """For each keyword, those of the positions that it matches."""
         texts = searched(self.space.ranker, [self.items[n] for n in positions])
-        corpus = Corpus([Case("", *text, None) for text in texts], matching_of(self.space.ranker))
+        names = list({name for keyword in keywords for name in keyword.fields})
+        cases = [Case("", *it, None, fields=self._values(n, names)) for n, it in zip(positions, texts, strict=True)]
+        corpus = Corpus(cases, matching_of(self.space.ranker))
         return [{positions[n] for n in corpus.numbers_in(hits)} for _, hits in corpus.match(keywords)]
+
+    def _values(self, n: int, names: Sequence[str]) -> dict[str, Values] | None:
+        return {name: values_of(self.items[n].fields, name) for name in names} if names else None
 
     def _without_copies(self, candidates: list[int]) -> list[int]:
         """Drop candidates that carry a person's reason, or are copies of an exploring case."""
@@ -148,5 +176,5 @@ class SplitItems:
         ordered = exploring + candidates
         groups = duplicates.group(self._words[n] for n in ordered)
         self._likes = {n: (group, self.space.day(self.items[n])) for n, group in zip(ordered, groups, strict=True)}
-        explored = {self._likes[n] for n in exploring}
-        return [n for n in candidates if self._likes[n] not in explored]
+        explored = {(self._likes[n], self._marks[n]) for n in exploring}
+        return [n for n in candidates if (self._likes[n], self._marks[n]) not in explored]

@@ -11,14 +11,16 @@ from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
 from hillclimb.ranker.audit.origins import identity
 from hillclimb.ranker.audit.removal import Measured, Removal
-from hillclimb.ranker.audit.watch import ENOUGH_ITEMS, groups, hits
+from hillclimb.ranker.audit.watch import ENOUGH_ITEMS, hits
 from hillclimb.ranker.evidence import Count
-from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError, Placed
+from hillclimb.ranker.fields import implies, normal
+from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError, Placed, fields_of
+from hillclimb.ranker.likeness import groups
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.text.escape import code, table
 from hillclimb.text.words import Matching
-from hillclimb.types import ChangeFingerprint, Keyword
+from hillclimb.types import TEXTS, ChangeFingerprint, Keyword
 
 if TYPE_CHECKING:
     from hillclimb.ranker.loop import RankerLoop
@@ -95,7 +97,7 @@ def _dropping(it: Dropped) -> str:
 def _measure(space: RankerWorkspace, may_drop: Callable[[Dropped], bool]) -> Consolidation:
     """May raise NotUnderstoodError."""
     editor, items = space.editor, space.traces.items
-    placed, distinct = editor.keywords(), len(set(groups(items)))
+    placed, distinct = editor.keywords(), len(set(groups(items, fields_of(space.ranker, space.config.fields))))
 
     def can_go(it: Dropped) -> bool:
         return may_drop(it) and _is_removable(editor, it.position)
@@ -128,12 +130,14 @@ def _edit(editor: KeywordEditor, dropped: Sequence[Dropped]) -> bytes:
 def _covered(placed: Sequence[Placed], matching: Matching) -> list[Dropped]:
     """The keywords that could decide no item at all, since another takes whatever they match."""
     needles = [{matching.needle(phrase) for phrase in it.keyword.phrases} for it in placed]
+    conditions = [set(map(normal, it.keyword.where)) for it in placed]
 
     def covers(m: int, n: int) -> bool:
         wide, narrow = placed[m], placed[n]
         return (
             (wide.rule == narrow.rule or (m < n and not wide.has_unless))
-            and wide.keyword.field in (None, narrow.keyword.field)
+            and (not needles[m] or _searches_all_of(wide.keyword.field, narrow.keyword.field))
+            and all(any(implies(ours, theirs) for ours in conditions[n]) for theirs in conditions[m])
             and all(any(part in whole for whole in needles[n]) for part in needles[m])
         )
 
@@ -141,9 +145,14 @@ def _covered(placed: Sequence[Placed], matching: Matching) -> list[Dropped]:
     for n, it in reversed(list(enumerate(placed))):  # from the end, so that the first of two copies stays
         m = next((m for m in range(len(placed)) if m != n and m not in dropped and covers(m, n)), None)
         if m is not None:
-            is_copy = needles[m] == needles[n] and placed[m].keyword.bucket == it.keyword.bucket
+            is_same = (needles[m], conditions[m]) == (needles[n], conditions[n])
+            is_copy = is_same and placed[m].keyword.bucket == it.keyword.bucket
             dropped[n] = Dropped(n, it.keyword, it.line, "duplicate" if is_copy else "shadowed", placed[m].keyword)
     return list(dropped.values())
+
+
+def _searches_all_of(wide: str | None, narrow: str | None) -> bool:
+    return wide == narrow or (wide is None and narrow in TEXTS)
 
 
 def _is_removable(editor: KeywordEditor, position: int) -> bool:

@@ -9,7 +9,7 @@ from hillclimb.proof.stats import ALPHA, by_luck
 from hillclimb.ranker.audit import cusum
 from hillclimb.ranker.audit.watch import Watch, hits
 from hillclimb.ranker.evidence import Count, Tally
-from hillclimb.ranker.formats.base import editor_of
+from hillclimb.ranker.formats.base import editor_of, text_in
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text.words import lines_of_words
 from hillclimb.types import Item, Keyword
@@ -75,6 +75,6 @@ def narrowing_holds(verdicts: str, narrowing: Narrowing, floor: float) -> bool:
 
 
 def _phrases(item: Item, keyword: Keyword) -> set[str]:
-    text = {"title": item.title, "text": item.text, None: f"{item.title}\n{item.text}"}[keyword.field]
+    text = text_in(keyword.field, item.title, item.text, item.fields)
     phrases = {phrase for words in lines_of_words(text) for phrase in (*words, *map(" ".join, pairwise(words)))}
     return {phrase for phrase in phrases if not any(map(str.isdigit, phrase))}

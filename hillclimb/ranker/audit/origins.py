@@ -13,6 +13,7 @@ from hillclimb.proof import receipt as receipts
 from hillclimb.proof.receipt import Receipt
 from hillclimb.ranker.add_keywords.results import Replay
 from hillclimb.ranker.evidence import Tally
+from hillclimb.ranker.fields import normal
 from hillclimb.ranker.formats.base import Placed
 from hillclimb.ranker.items import traces
 from hillclimb.ranker.workspace import RankerWorkspace
@@ -139,13 +140,20 @@ def _likeness(it: Placed, origin: Origin) -> float:
     now, then = _wording(it.keyword), _wording(origin.keyword)
     if it.keyword.bucket != origin.keyword.bucket:
         return float(now == then)  # its bucket was renamed
+    if _values(it.keyword) != _values(origin.keyword) and not (it.keyword.phrases and origin.keyword.phrases):
+        return 0  # 137 and 139 are spelled alike, and have nothing to do with each other
     ours, theirs = set(now.split()), set(then.split())
     spelling = SequenceMatcher(None, now, then).ratio()
     return max(spelling, _ALIKE * (ours <= theirs or theirs <= ours)) + (origin.proposal in it.comment)
+
+
+def _values(keyword: Keyword) -> set[tuple[str, tuple[str, ...]]]:
+    """Its conditions, apart from where a range ends."""
+    return {(it.field, normal(it).values) for it in keyword.where}
 
 
 def _wording(keyword: Keyword) -> str:
     def plain(phrase: str) -> str:
         return (RULE_WORDS.needle(phrase).strip() or phrase) + "*" * phrase.endswith("*")
 
-    return " + ".join(sorted(map(plain, keyword.phrases)))
+    return " + ".join([*sorted(map(plain, keyword.phrases)), *sorted(normal(it).label for it in keyword.where)])

@@ -16,7 +16,7 @@ from hillclimb.ranker.audit.origins import Origin, identity, is_narrowing
 from hillclimb.ranker.audit.removal import AuditCriteria, Measured, Removal
 from hillclimb.ranker.audit.unjudged import Check, Verdicts
 from hillclimb.ranker.audit.watch import Watch, describe_decline
-from hillclimb.ranker.evidence import Count, Example, Tally, quote, quoted
+from hillclimb.ranker.evidence import Count, Example, Tally, quote_for, quoted
 from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
@@ -161,11 +161,11 @@ def _measure(space: RankerWorkspace, watch: Watch, narrowing: Narrowing | None) 
         verdicts=watch.verdicts,
         unjudged=len(watch.unjudged),
         narrowing=narrowing,
-        mistakes=tuple(quote(item, keyword.phrases) for item in mistakes[-_EXAMPLES:]),
+        mistakes=tuple(quote_for(item, keyword) for item in mistakes[-_EXAMPLES:]),
         moved=len(moves),
         relieved=sum(item.human not in (None, old) for item, old, _ in moves),
         lost=dict(Counter(new for _, new in lost)),
-        losses=tuple(quote(item, keyword.phrases) for item, _ in lost[-_EXAMPLES:]),
+        losses=tuple(quote_for(item, keyword) for item, _ in lost[-_EXAMPLES:]),
         latest=max((item.at or "" for item in items), default=""),
         method=space.method,
         check=watch.check,

@@ -16,11 +16,11 @@ from hillclimb.ranker.audit.origins import Merges, Origin, trace
 from hillclimb.ranker.audit.unjudged import Check, uphold
 from hillclimb.ranker.formats.base import NotUnderstoodError, Placed, keywords_of
 from hillclimb.ranker.items.traces import canonical
+from hillclimb.ranker.likeness import groups
 from hillclimb.ranker.review import ask, please_judge
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
-from hillclimb.text.words import WORDS
 from hillclimb.types import Finding, Item, Question, Standing
 
 ENOUGH_ITEMS = 300  # none in this many puts a keyword's share under 1%, with 95% confidence
@@ -92,13 +92,6 @@ def hits(space: RankerWorkspace, placed: Sequence[Placed]) -> list[list[int]]:
     ]
 
 
-def groups(items: Sequence[Item]) -> list[int]:
-    """A number for each item, which near-duplicates share."""
-    from hillclimb.proof import duplicates  # NumPy is slow to import
-
-    return duplicates.group(WORDS.haystack(f"{item.title}\n{item.text}") for item in items)
-
-
 def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
     if not (placed := keywords_of(space.ranker)):
         return []
@@ -125,12 +118,12 @@ def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
     watches = []
     for position, (it, origin, start) in enumerate(zip(placed, origins, starts, strict=True)):
         age = ages[start]
-        cases = _cases(space, [n for n in closed[position] if items[n].human], age)
+        cases = _cases(space, it, [n for n in closed[position] if items[n].human], age)
         counted = [n for n in closed[position] if n in age]
         verdicts = "".join(cusum.RIGHT if items[n].human == space.verdicts[n].bucket else cusum.WRONG for n in cases)
         alarm, check, drawn = cusum.alarm(verdicts, floor := space.config.min_precision), None, list[Item]()
         if alarm and space.method > 1 and not all(items[n].human for n in counted):
-            every = _cases(space, closed[position], age)
+            every = _cases(space, it, closed[position], age)
             onset = age[cases[alarm.onset]]
             bucket = space.verdicts[every[0]].bucket
             check, drawn = uphold([items[n] for n in every], sum(age[n] < onset for n in every), bucket, floor)
@@ -165,12 +158,13 @@ def _start(it: Placed, origin: Origin | None, merges: Merges) -> str | None:
     return None
 
 
-def _cases(space: RankerWorkspace, closed: Sequence[int], counting: Collection[int]) -> list[int]:
+def _cases(space: RankerWorkspace, it: Placed, closed: Sequence[int], counting: Collection[int]) -> list[int]:
     """Those that count, less the copies: an earlier item of that day has nearly the same words and the same verdict."""
     if not any(n in counting for n in closed):
         return []
     items, first = [space.traces.items[n] for n in closed], dict[Hashable, int]()
-    for n, item, group in zip(closed, items, groups(items), strict=True):
+    fields = space.config.fields if it.keyword.fields else ()
+    for n, item, group in zip(closed, items, groups(items, fields), strict=True):
         first.setdefault((group, space.day(item), item.human), n)
     return [n for n in first.values() if n in counting]
 

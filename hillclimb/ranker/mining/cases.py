@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hillclimb.ranker.fields import Values
 from hillclimb.types import Keyword
 
 
@@ -18,6 +19,8 @@ class Case(Struct, frozen=True, gc=False):
     at: str | None = None
     is_judged: bool = True
     recurs: bool = False  # a like item came on another day
+    fields: dict[str, Values] | None = None  # those that a new rule may test
+    is_retold: bool = False  # only its fields tell it from an earlier case
 
 
 class ExploringItems(Struct, frozen=True):
@@ -51,6 +54,7 @@ class Mined(Struct, frozen=True):
     refusals: tuple[Refusal, ...]
     tried: int  # how many candidates the test against chance must allow for
     drifts: bool = False  # the items change over time
+    tried_fitted: int = 0  # on small data, takes the place of `tried` for a keyword that `is_fitted`
 
 
 class Lead(Struct, frozen=True):

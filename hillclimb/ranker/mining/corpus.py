@@ -3,17 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from functools import cached_property, reduce
 from operator import and_, or_
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from hillclimb.proof.stats import by_luck
+from hillclimb.ranker.fields import Values, key_of, meets, number_of
 from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.cases import Case
 from hillclimb.text.words import Finder, Matching, Substrings
-from hillclimb.types import Keyword
+from hillclimb.types import TEXTS, Condition, Keyword
 
-Field = Literal["title", "text"] | None
+Field = str | None  # as in a Keyword
 
 
 _WORDS = r"[^\W\d_]{1,20}(?: [^\W\d_]{1,20})?"
@@ -39,6 +41,13 @@ class Corpus:
         self.is_literal = isinstance(matching, Substrings)  # no stems, fields or conjunctions
         self.everything = (1 << len(cases)) - 1
         self._haystacks: dict[tuple[Field, Matching], list[str]] = {}
+        self.fields = tuple(cases[0].fields or ()) if cases and not self.is_literal else ()
+        self._by_value: dict[str, dict[str, list[int]]] = {}
+
+    @cached_property
+    def retold(self) -> int:
+        """The cases that are mere copies to a keyword that tests no field."""
+        return self.set_of(number for number, case in enumerate(self.cases) if case.is_retold) if self.fields else 0
 
     @cached_property
     def wanting(self) -> dict[str, int]:
@@ -78,18 +87,44 @@ class Corpus:
     def narrowed(self, numbers: Iterable[int], phrase: str, field: Field) -> list[int]:
         """Those of these cases that have the phrase."""
         needle = self.matching.needle(phrase)
-        texts = ((n, getattr(self.cases[n], field) if field else self._whole(self.cases[n])) for n in numbers)
+        texts = ((n, text_of(self.cases[n], field)) for n in numbers)
         return [n for n, text in texts if phrase in text.lower() and needle in self.matching.haystack(text)]
+
+    def column(self, name: str) -> list[Values]:
+        """A field that the cases do not carry has no values, not even an empty one."""
+        return [(case.fields or {}).get(name, ()) for case in self.cases]
+
+    def cases_by_value(self, name: str) -> dict[str, list[int]]:
+        """By each value's key."""
+        if name not in self._by_value:
+            found = self._by_value[name] = {}
+            for number, values in enumerate(self.column(name)):
+                for key in dict.fromkeys(map(key_of, values)):
+                    found.setdefault(key, []).append(number)
+        return self._by_value[name]
+
+    def measures(self, name: str) -> list[tuple[Decimal, int]]:
+        """The numbers in a field, each with its case, in the order of the cases."""
+        amounts = ((number_of(key), cases) for key, cases in self.cases_by_value(name).items())
+        found = ((amount, case) for amount, cases in amounts if amount is not None for case in cases)
+        return sorted(found, key=lambda measure: measure[1])
+
+    def meeting(self, condition: Condition) -> int:
+        cases = self.cases_by_value(condition.field)
+        keys = map(key_of, condition.values) if condition.values else (it for it in cases if meets((it,), condition))
+        return self.set_of(number for key in keys for number in cases.get(key, ()))
 
     def match(self, keywords: Sequence[Keyword]) -> list[Candidate]:
         found = {
             field: self.cases_with([p for k in keywords if k.field == field for p in k.phrases], field)
             for field in {keyword.field for keyword in keywords}
         }
-        return [
-            Candidate(k, reduce(and_, (self.set_of(found[k.field][p]) for p in k.phrases), self.everything))
-            for k in keywords
-        ]
+
+        def hits(keyword: Keyword) -> int:
+            having = (self.set_of(found[keyword.field][phrase]) for phrase in keyword.phrases)
+            return reduce(and_, (*having, *map(self.meeting, keyword.where)), self.everything)
+
+        return [Candidate(keyword, hits(keyword)) for keyword in keywords]
 
     def score(self, candidate: Candidate, among: int) -> tuple[int, int]:
         """How many of the cases `among` it would move rightly, and how many it would move."""
@@ -99,6 +134,8 @@ class Corpus:
     def luck(self, candidate: Candidate, among: int) -> float:
         """The chance of a score as good, were its moves drawn blindly from all cases."""
         wanted = self.wanting[candidate.keyword.bucket].bit_count()
+        if self.retold and not candidate.keyword.fields:
+            among &= ~self.retold
         return by_luck(*self.score(candidate, among), wanted, len(self.cases))
 
     def share(self, bucket: str) -> float:
@@ -107,13 +144,15 @@ class Corpus:
     def haystacks(self, field: Field, phrases: Iterable[str] = ()) -> list[str]:
         key = field, matching = field, self.matching.only_for(phrases)
         if key not in self._haystacks:
-            texts = (getattr(case, field) if field else self._whole(case) for case in self.cases)
+            texts = (text_of(case, field) for case in self.cases)
             self._haystacks[key] = list(map(matching.haystack, texts))
         return self._haystacks[key]
 
-    @staticmethod
-    def _whole(case: Case) -> str:
+
+def text_of(case: Case, field: Field) -> str:
+    if field is None:
         return f"{case.title}\n{case.text}" if case.title else case.text
+    return getattr(case, field) if field in TEXTS else "\n".join((case.fields or {}).get(field, ()))
 
 
 def thinned(cases: Sequence[Case], max_cases: int, max_characters: int) -> Sequence[Case]:
@@ -160,15 +199,29 @@ def forms_of(cases: Sequence[Case]) -> Forms:
 
 
 class Term(NamedTuple):
-    """A phrase in a field, and the numbers of the cases that have it."""
+    """A phrase in a field, or a condition, and the numbers of the cases that have it."""
 
-    phrase: str
+    phrase: str  # empty for a condition alone
     field: Field
     numbers: tuple[int, ...]
     is_printed: bool  # many of those cases have it in a form's own words
+    where: tuple[Condition, ...] = ()
+
+    @property
+    def is_text(self) -> bool:
+        return not self.where and (self.field is None or self.field in TEXTS)
+
+    @property
+    def is_range(self) -> bool:
+        return bool(self.where) and not self.where[0].values
+
+    @property
+    def subject(self) -> Field:
+        return self.where[0].field if self.where else self.field
 
     def leading_to(self, bucket: str, corpus: Corpus) -> Candidate:
-        return Candidate(Keyword(bucket, (self.phrase,), self.field), corpus.set_of(self.numbers))
+        phrases = (self.phrase,) if self.phrase else ()
+        return Candidate(Keyword(bucket, phrases, self.field, self.where), corpus.set_of(self.numbers))
 
 
 def terms_of(corpus: Corpus, phrases: Sequence[str], *, min_cases: int) -> list[Term]:

@@ -21,23 +21,26 @@ def is_drifting(index: TermIndex, verdicts: Sequence[str]) -> bool:
     if freedom and _pearson(buckets).sum() > freedom + excess:
         return True
     # A new source of items shows in the words first.
-    periods = np.arange(index.size) * tuning.DRIFT_PERIODS // index.size
-    common = index.cases_of.lengths >= tuning.DRIFT_MIN_USES
-    uses = np.array([index.counts(periods == n)[common] for n in range(tuning.DRIFT_PERIODS)])
+    told = ~index.is_retold
+    periods = (np.cumsum(told) - 1) * tuning.DRIFT_PERIODS // told.sum()
+    uses = np.array([index.counts(told & (periods == n)) for n in range(tuning.DRIFT_PERIODS)])
+    uses = uses[:, (uses.sum(axis=0) >= tuning.DRIFT_MIN_USES) & index.is_text]
     freedom = uses.shape[1] * (tuning.DRIFT_PERIODS - 1)
     return bool(freedom and _pearson(uses).sum() > tuning.DRIFT_UNEVENNESS * freedom + np.sqrt(2 * freedom))
 
 
 def lasting(candidates: Candidates) -> Mask:
-    """Single phrases that were right in each third of the time, name their bucket, or match items that recur.
+    """Keywords that were right in each third of the time, name their bucket, or match items that recur.
 
-    Any other may be precise only because one source, for a while, sent items of one bucket.
+    Any other, or one with two phrases, may be precise only because one source, for a while, sent items of one bucket.
     """
     cases = candidates.index.corpus.cases
     thirds = np.array([candidates.scores_on(third)[0] for third in np.array_split(np.arange(len(cases)), 3)])
     recurring = candidates.scores_on(np.flatnonzero([case.recurs for case in cases]))[0]
-    is_steady = thirds.all(axis=0) | candidates.echoes | (2 * recurring > thirds.sum(axis=0))
-    return np.asarray(is_steady & ~candidates.is_pair)
+    # That the items in a range recur speaks for their words, and not for the range.
+    recurs = (2 * recurring > thirds.sum(axis=0)) & ~candidates.is_bare_range
+    is_steady = thirds.all(axis=0) | candidates.echoes | recurs
+    return np.asarray(is_steady & ~candidates.has_two_phrases)
 
 
 def _pearson(counts: Ints) -> Floats:

@@ -62,8 +62,19 @@ class TermIndex:
         numbers: dict[str | None, int] = {bucket: n for n, bucket in enumerate([*self.buckets, None])}
         self.wants = np.array([numbers[case.want] for case in corpus.cases])  # past the last bucket: it stays
         self.is_judged = np.array([case.is_judged for case in corpus.cases])
-        self.shares = np.bincount(self.wants[self.is_judged], minlength=len(numbers)) / max(1, self.is_judged.sum())
-        self.in_title = np.array([term.field is not None for term in terms])
+        self.is_retold = np.array([case.is_retold for case in corpus.cases])
+        self.shares, self.text_shares = (
+            np.bincount(self.wants[among], minlength=len(numbers)) / max(1, among.sum())
+            for among in (self.is_judged, self.is_judged & ~self.is_retold)
+        )
+        self.in_title = np.array([term.field == "title" for term in terms])
+        self.is_text = np.array([term.is_text for term in terms])
+        self.is_condition = np.array([bool(term.where) for term in terms])
+        self.ends = np.array(
+            [sum(bool(it.min) + bool(it.max) for it in term.where) if term.where else 0 for term in terms]
+        )
+        subjects: dict[str | None, int] = {}
+        self.subjects = np.array([subjects.setdefault(term.subject, len(subjects)) for term in terms])
         self.is_printed = np.array([term.is_printed for term in terms])
         self.is_wordy = median(len(case.text) for case in corpus.cases) > tuning.MAX_SHORT_TEXT
         self.cases_of = Table.of([term.numbers for term in terms])

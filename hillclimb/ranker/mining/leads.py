@@ -10,6 +10,7 @@ from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.candidates import Candidates
 from hillclimb.ranker.mining.cases import Barred, ExploringItems, Lead, Leads
 from hillclimb.ranker.mining.corpus import Corpus, terms_of, thinned
+from hillclimb.ranker.mining.field_terms import with_field_terms
 from hillclimb.ranker.mining.index import Floats, Mask, TermIndex
 from hillclimb.ranker.mining.order import Choice, Open, by_precision
 from hillclimb.ranker.mining.phrases import vocabulary
@@ -29,6 +30,8 @@ def find_leads(
     wanted = [case for case in judged if case.want is not None]
     least = min(1 + len(wanted) // 100, tuning.MIN_RIGHT)
     terms = terms_of(corpus, vocabulary(wanted, min_uses=least, literal=corpus.is_literal), min_cases=tuning.MIN_RIGHT)
+    # A few verdicts fit some stretch of any numbers.
+    terms = with_field_terms(corpus, terms, min_cases=tuning.MIN_RIGHT, two_sided=False)
     if not (terms and read):
         return Leads()
     selection = Selection(corpus, max_keywords, barred)

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.cases import Barred, Case, ExploringItems, Mined
-from hillclimb.ranker.mining.corpus import Corpus, terms_of, thinned
+from hillclimb.ranker.mining.corpus import Candidate, Corpus, Term, terms_of, thinned
+from hillclimb.ranker.mining.field_terms import joined_terms, with_field_terms
 from hillclimb.ranker.mining.phrases import vocabulary
 from hillclimb.ranker.mining.refusals import broad_words, refusals_of, unproven_phrases
 from hillclimb.ranker.mining.selection import Selection, reasons_of, take_vouched
@@ -49,14 +50,29 @@ def _mine_everything(selection: Selection, unjudged: Sequence[Case]) -> Mined:
     take_vouched(selection, reasons, min_precision=1)
 
     terms = terms_of(corpus, vocabulary(corpus.cases, min_uses=2, literal=corpus.is_literal), min_cases=2)
-    tried, candidates = count_tried(corpus, terms), flawless(corpus, terms)
+    terms = with_field_terms(corpus, terms, min_cases=2)
+    # Ranges and joined terms are so many that they would drown the others. They go second, with half the error rate.
+    plain = [term for term in terms if not term.is_range]
+    fitted = [*(term for term in terms if term.is_range), *joined_terms(corpus, plain)]
+    parts = 2 if fitted else 1
+    tried, tried_fitted = (parts * count_tried(corpus, family) for family in (plain, fitted))
+    unproven = _take_flawless(selection, plain, tried, unjudged)
+    if fitted:
+        _take_flawless(selection, fitted, tried_fitted, unjudged)
+
+    refusals = refusals_of(corpus, reasons, broad_words(corpus, terms, 1), unproven_phrases(selection, unproven), 1)
+    return Mined(tuple(pick for pick, _ in selection.taken), refusals, tried, tried_fitted=tried_fitted * bool(fitted))
+
+
+def _take_flawless(
+    selection: Selection, terms: Sequence[Term], tried: int, unjudged: Sequence[Case]
+) -> list[Candidate]:
+    """Returns those that make no wrong move, but could be luck."""
+    corpus, candidates = selection.corpus, flawless(selection.corpus, terms)
     certain = [candidate for candidate in candidates if beats_chance(corpus, candidate, corpus.everything, tried)]
     elsewhere = Corpus(unjudged, corpus.matching).match([candidate.keyword for candidate in certain])
     take_certain(selection, [it for it, other in zip(certain, elsewhere, strict=True) if not other.hits], tried)
-
-    unproven = [candidate for candidate in candidates if candidate not in certain]
-    refusals = refusals_of(corpus, reasons, broad_words(corpus, terms, 1), unproven_phrases(selection, unproven), 1)
-    return Mined(tuple(pick for pick, _ in selection.taken), refusals, tried)
+    return [candidate for candidate in candidates if candidate not in certain]
 
 
 def _mine_for_test(
@@ -79,6 +95,7 @@ def _mine_for_test(
     sources = thinned([case for case in cases if case.want is not None], *tuning.MAX_SOURCES)
     least = min(max(tuning.MIN_RIGHT, len(sources) // tuning.CASES_PER_USE), 2 * tuning.MIN_RIGHT)
     terms = terms_of(sample, vocabulary(sources, min_uses=least, literal=corpus.is_literal), min_cases=least)
+    terms = with_field_terms(sample, terms, min_cases=least)
     drifts = False
     if terms:
         candidates = Candidates(TermIndex(sample, terms), tuning.MIN_RIGHT)
@@ -86,7 +103,7 @@ def _mine_for_test(
         listed = surest_first(
             candidates, selection.continued_on(sample), room=room, floor=floor, spare=spare, drifts=drifts
         )
-        picks += [pick for pick in listed if len(pick.keyword.phrases) <= max_keywords]
+        picks += [pick for pick in listed if pick.keyword.size <= max_keywords]
     broad = broad_words(sample, terms, floor)
     if sample is not corpus:
         broad = corpus.match([candidate.keyword for candidate in broad])

@@ -49,7 +49,9 @@ class Open:
         self._unused = np.ones(len(candidates.buckets), bool)
         self.right, self.judged, self.moved, self._support = self._scores  # views, which stay up to date
         self._records = [self._scores, self._scores.copy()] if trusts_past else [self._scores]
-        self.shares = index.shares[candidates.buckets]
+        self.shares = np.where(
+            candidates.tests_field, *(it[candidates.buckets] for it in (index.shares, index.text_shares))
+        )
 
     def estimate(self, ridge_weight: float) -> Floats:
         """Precision, drawn toward what is expected of a keyword before its own verdicts are known."""
@@ -78,7 +80,7 @@ class Open:
                 return
 
     def _flukes(self, number: int) -> float:
-        tried = len(self.candidates.index.terms) * (tuning.PAIR_ANCHORS if self.candidates.is_pair[number] else 1)
+        tried = int(self.candidates.rivals[number])
         share = self.shares[number]
         return tried * min(at_least(int(it[0, number]), int(it[1, number]), share) for it in self._records)
 
@@ -107,19 +109,32 @@ def surest_first(
 
     weight = tuning.WORDY_RIDGE_WEIGHT if candidates.index.is_wordy else tuning.RIDGE_WEIGHT
 
-    def listed(cost: float, among: Mask) -> tuple[list[Choice], list[Choice]]:
+    fewest = np.where(candidates.is_bare_range, tuning.MIN_RANGE_RIGHT, tuning.MIN_RIGHT if drifts else tuning.MIN_LEFT)
+
+    def holds(left: Open) -> Mask:
+        # A range's ends were placed to suit these cases, which is worth about one wrong move each.
+        is_sound = ~candidates.is_bare_range | (left.right >= floor * (left.moved + candidates.ends))
+        return np.asarray((left.right >= fewest) & (left.right >= least * left.moved) & is_sound)
+
+    def taken(cost: float, among: Mask) -> tuple[list[Choice], Open]:
         left = Open(candidates, selection, trusts_past=not drifts)
+        best = left.best(
+            lambda: (left.estimate(weight), left.moved, among & holds(left)), cost * floor, tuning.MAX_FLUKES
+        )
+        return list(best), left
 
-        def weigh() -> tuple[Floats, Floats, Mask]:
-            allowed = (
-                among
-                & (left.right >= (tuning.MIN_RIGHT if drifts else tuning.MIN_LEFT))
-                & (left.right >= least * left.moved)
-            )
-            return left.estimate(weight), left.moved, allowed
+    # Rules on fields read well as a list in which each takes from what the earlier ones leave.
+    if not drifts:
+        stands_alone |= candidates.tests_field
+    if candidates.is_fitted.any():
+        # A range can fit a few payees' usual prices by accident. It must hold on the cases that plainer keywords leave.
+        _, left = taken(tuning.WRONG_MOVE_COSTS[-1], stands_alone & ~candidates.is_fitted)
+        adds = ~candidates.is_fitted | holds(left)
+        eligible, stands_alone = eligible & adds, stands_alone & adds
 
-        choices = list(left.best(weigh, cost * floor, tuning.MAX_FLUKES))
-        cut = sum(size <= room for size in accumulate(len(it.candidate.keyword.phrases) for it in choices))
+    def listed(cost: float, among: Mask) -> tuple[list[Choice], list[Choice]]:
+        choices, _ = taken(cost, among)
+        cut = sum(size <= room for size in accumulate(it.candidate.keyword.size for it in choices))
         return choices[:cut], choices[cut:]
 
     for cost in tuning.WRONG_MOVE_COSTS:
@@ -130,7 +145,18 @@ def surest_first(
         slack = 0 if drifts else min(spare, tuning.MAX_SLACK * (1 - floor) * sum(choice.moved for choice in first))
         if slack + sum((choice.precision - floor) * choice.moved for choice in first) >= 0:
             break
-    return [choice.pick for choice in (*by_precision(first), *reserve)]
+    leaning = [choice for choice in first if _leans(choice, selection)]
+    return [choice.pick for choice in (*by_precision([it for it in first if it not in leaning]), *leaning, *reserve)]
+
+
+def _leans(choice: Choice, selection: Selection) -> bool:
+    """Whether it tests a field, and needs earlier keywords to take some of its wrong cases."""
+    corpus, (keyword, taken) = selection.corpus, choice.candidate
+    if not keyword.fields:
+        return False
+    ((_, hits),) = corpus.match([keyword])
+    wrong = hits & selection.open & ~corpus.wanting[keyword.bucket]
+    return bool(wrong & ~taken)
 
 
 def by_precision(choices: list[Choice]) -> list[Choice]:

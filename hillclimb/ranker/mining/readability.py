@@ -24,6 +24,9 @@ class Readability:
         is_lone = np.array([len(term.phrase) == 1 for term in index.terms])  # usually a piece of a word
         blemishes = stray_end + stray_start / 2 + is_lone
         self.handicap = tuning.BLEMISH**blemishes * tuning.EXTRA ** (self.extra_words + is_stem)
+        self.handicap *= np.array([1, tuning.ONE_END, tuning.TWO_ENDS])[index.ends]
+        for number in np.flatnonzero(index.is_condition).tolist():
+            phrases[number] = WORDS.haystack(" ".join(index.terms[number].where[0].values)).split()
 
         self._roots = [{word.rstrip("*")[:_ROOT_LETTERS] for word in words} for words in phrases]
         names = (set(WORDS.haystack(bucket).split()) - function_words for bucket in index.buckets)
@@ -48,7 +51,7 @@ def _function_words(index: TermIndex) -> set[str]:
     telling: set[str] = set()
     for number in np.flatnonzero(index.cases_of.lengths >= tuning.MIN_FUNCTION_SHARE * index.size).tolist():
         term = index.terms[number]
-        if len(term.phrase) <= tuning.MAX_FUNCTION_LETTERS and not set(term.phrase) & set(" *"):
+        if term.is_text and len(term.phrase) <= tuning.MAX_FUNCTION_LETTERS and not set(term.phrase) & set(" *"):
             cases = index.cases_of.row(number)
             judged = cases[index.is_judged[cases]]
             mix = np.bincount(index.wants[judged], minlength=len(known)) / max(1, len(judged))

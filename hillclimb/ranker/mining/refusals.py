@@ -31,8 +31,8 @@ def refusals_of(
 
 
 def broad_words(corpus: Corpus, terms: Sequence[Term], min_precision: float) -> list[Candidate]:
-    """Whole words under `min_precision` that say most about a bucket, most telling first."""
-    words = [term for term in terms if term.field is None and not term.is_printed and _is_content_word(term.phrase)]
+    """Whole words and values under `min_precision` that say most about a bucket, most telling first."""
+    words = [term for term in terms if term.field is None and not term.is_printed and _is_tempting(term)]
     ranked = []
     for term in sorted(words, key=lambda term: -len(term.numbers))[:_WORDS_WEIGHED]:
         wants = [corpus.cases[number].want for number in term.numbers]
@@ -51,6 +51,12 @@ def unproven_phrases(selection: Selection, flawless: Sequence[Candidate]) -> lis
     """The broadest phrases that make no wrong move and would have closed cases still open."""
     left = [c for c in flawless if c.hits & selection.open and not selection.is_barred(c)]
     return list(_distinct(sorted(left, key=lambda c: -c.hits.bit_count())[: 10 * _MAX_UNPROVEN]))[:_MAX_UNPROVEN]
+
+
+def _is_tempting(term: Term) -> bool:
+    if term.where:
+        return not (term.phrase or term.is_range) and len(term.where) == 1
+    return _is_content_word(term.phrase)
 
 
 def _is_content_word(phrase: str) -> bool:

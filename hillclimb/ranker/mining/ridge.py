@@ -7,19 +7,20 @@ bucket matches cases that look like that bucket's anyway. Its record alone canno
 import numpy as np
 
 from hillclimb.ranker.mining import tuning
-from hillclimb.ranker.mining.index import Floats, TermIndex, largest
+from hillclimb.ranker.mining.index import Floats, Mask, TermIndex, largest
 
 _SHARPNESSES = (1, 2, 3, 4, 6, 9, 13, 20)  # the one that best fits the verdicts is used
 
 
-def ridge_scores(index: TermIndex) -> Floats | None:
+def ridge_scores(index: TermIndex, *, with_fields: bool = False) -> Floats | None:
     """A row for each case and a column for each bucket, or None if there are too many cases.
 
     Kernel ridge regression, which tells without refitting what it would say of a judged case left out.
     """
     if index.size > tuning.MAX_RIDGE_CASES:
         return None
-    vectors, judged = _vectors(index), index.is_judged
+    vectors = _vectors(index, index.ends < 2 if with_fields else index.is_text)
+    judged = index.is_judged & (with_fields | ~index.is_retold)
     likeness = vectors @ vectors[judged].T + 0.1  # the constant stands for the buckets' shares
     wants = index.wants[judged]
     truth = np.eye(len(index.shares))[wants]
@@ -31,14 +32,19 @@ def ridge_scores(index: TermIndex) -> Floats | None:
     return max(tried, key=lambda guess: np.log(guess[judged, wants]).sum())
 
 
-def _vectors(index: TermIndex) -> Floats:
+def _vectors(index: TermIndex, among: Mask) -> Floats:
     """Each case's terms, weighted by rarity and scaled to length one."""
     uses = index.cases_of.lengths
     is_whole = np.array([not term.phrase.endswith("*") for term in index.terms])
-    terms = largest(uses * is_whole * (1.0 + 2 * index.in_title), tuning.MAX_RIDGE_TERMS)
+    terms = largest(uses * is_whole * (1.0 + 2 * index.in_title))
+    terms = terms[among[terms]][: tuning.MAX_RIDGE_TERMS]
     weights = np.log(index.size / uses[terms]) ** tuning.RARITY_POWER * np.where(
         index.in_title[terms], tuning.TITLE_WEIGHT, 1
     )
+    # A number is in half of its field's ranges, and together they count as one word.
+    is_range = index.ends[terms] > 0
+    subjects = index.subjects[terms[is_range]]
+    weights[is_range] /= np.sqrt(np.bincount(subjects)[subjects] / 2)
     hits = index.cases_of.take(terms)
     vectors = np.zeros((index.size, len(terms)), np.float32)
     vectors[hits.columns, hits.rows] = weights[hits.rows]

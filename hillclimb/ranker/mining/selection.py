@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 
+from hillclimb.ranker.fields import normal
 from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.cases import Barred, Pick
 from hillclimb.ranker.mining.corpus import Candidate, Corpus
-from hillclimb.ranker.reasons import vouched_phrase
-from hillclimb.types import Keyword
+from hillclimb.ranker.mining.field_terms import can_be_written
+from hillclimb.ranker.reasons import vouched_phrase, vouched_value
+from hillclimb.types import Condition, Keyword
 
 
 class Selection:
@@ -14,7 +16,7 @@ class Selection:
 
     def __init__(self, corpus: Corpus, room: int, barred: Barred) -> None:
         self.corpus, self._barred = corpus, barred
-        self.room = room  # in phrases
+        self.room = room  # in phrases and conditions
         self.open = corpus.everything
         self.taken: tuple[tuple[Pick, Candidate], ...] = ()
         self._refused = self._moves_of(barred.keywords)
@@ -40,13 +42,13 @@ class Selection:
         )
 
     def admits(self, candidate: Candidate) -> bool:
-        fits = len(candidate.keyword.phrases) <= self.room
+        fits = candidate.keyword.size <= self.room
         return fits and bool(candidate.hits & self.open) and not self.is_barred(candidate)
 
     def take(self, candidate: Candidate, *, vouched: bool = False) -> None:
         keyword = candidate.keyword
         self.taken += ((Pick(keyword, vouched), candidate),)
-        self.room -= len(keyword.phrases)
+        self.room -= keyword.size
         self.open &= ~candidate.hits
 
     def _moves_of(self, keywords: tuple[Keyword, ...]) -> dict[str, int]:
@@ -74,11 +76,15 @@ def _is_alike(one: Candidate, other: Candidate) -> bool:
 
 def reasons_of(corpus: Corpus) -> list[Candidate]:
     """The keywords that people vouched for, those with most right moves first."""
-    keywords: dict[tuple[str, str], Keyword] = {}
+    keywords: dict[tuple[str, str | Condition], Keyword] = {}
     for case in corpus.cases:
         phrase = case.because and vouched_phrase(case.because, case.title, case.text, corpus.matching)
         if phrase and case.want is not None:
             keywords.setdefault((case.want, corpus.matching.needle(phrase)), Keyword(case.want, (phrase,)))
+        elif case.because and case.want is not None and corpus.fields:
+            value = vouched_value(case.because, case.fields or {})
+            if value and can_be_written(value.field, value.values[0]):
+                keywords.setdefault((case.want, normal(value)), Keyword(case.want, (), where=(value,)))
     return sorted(corpus.match(list(keywords.values())), key=lambda c: -corpus.score(c, corpus.everything)[0])
 
 

@@ -4,8 +4,9 @@ import re
 
 from msgspec.structs import replace
 
-from hillclimb.ranker.mining.corpus import Candidate, Corpus
+from hillclimb.ranker.mining.corpus import Candidate, Corpus, text_of
 from hillclimb.ranker.mining.phrases import LINK
+from hillclimb.types import TEXTS
 
 _CASES_READ = 30
 _ADDRESS = re.compile(r"(?<![\w.+-])(?:[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?:[\w-]+\.)+[a-z]{2,}/[!-~]+)", re.IGNORECASE)
@@ -17,9 +18,10 @@ def as_offered(corpus: Corpus, candidate: Candidate) -> Candidate | None:
 
     The start of a link, and the ending of a domain or a file, are offered as such: `http://`, `.com`, `.py`.
     """
-    cases = [corpus.cases[n] for n in corpus.numbers_in(candidate.hits)[-_CASES_READ:]]
     field = candidate.keyword.field
-    texts = [getattr(case, field) if field else f"{case.title}\n{case.text}" for case in cases]
+    if not candidate.keyword.phrases or field not in (None, *TEXTS):  # a field may well be an address or a path
+        return candidate
+    texts = [text_of(corpus.cases[n], field) for n in corpus.numbers_in(candidate.hits)[-_CASES_READ:]]
     phrases = [_spelled(corpus, phrase, texts) for phrase in candidate.keyword.phrases]
     if None in phrases:
         return None

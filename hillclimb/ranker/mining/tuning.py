@@ -19,6 +19,18 @@ MIN_PAIR_RIGHT = 6
 MIN_NARROWING = 1.7  # standard errors by which a pair must be more precise than the better of its phrases
 MAX_SHORT_TEXT = 200  # characters; longer texts hold too many pairs
 
+# Fields
+MAX_VALUE_LENGTH = 80  # characters
+MIN_RANGE_VALUES = 6  # fewer different numbers read better as a list
+RANGE_STEPS = 24  # the parts into which a field's numbers are cut; a range ends within one
+THRESHOLD_STEPS = 96  # the same for a range with one end, of which there are far fewer
+MIN_RANGE_RIGHT = 10  # as MIN_RIGHT and MIN_LEFT, since a short stretch of numbers is often pure by luck
+ONE_END, TWO_ENDS = 1.05, 1.15  # as BLEMISH, for a range
+FIELD_PARTNERS = 2  # the best conditions that are kept for each phrase or value that they narrow
+JOINED_COST = 0.75  # as WRONG_MOVE_COSTS, in choosing them
+NARROWING_FLUKES = 0.1  # how many of all the conditions may be expected to narrow it as well by luck
+JOINED_PHRASES, JOINED_VALUES = 100, 20  # the commonest, which are paired on small data
+
 # The order of the list
 LIST_LENGTH = 2  # times `max_keywords`, so that others can step in for those that the test drops
 # The estimated precision that a keyword must exceed, as shares of the floor. They are tried in turn.
@@ -84,6 +96,8 @@ MAX_SOURCES = 8_000, 1_500_000  # and that phrases are taken from
 MAX_UNJUDGED = 1_500, 1_000_000
 CASES_PER_USE = 700  # a phrase rarer than this is seldom worth a keyword, and most phrases are
 MAX_PHRASES = 20_000
+MAX_VALUES = 2_000  # of one field
+MAX_FIELD_SOURCES = 4_000, 300_000
 MAX_CANDIDATES = 20_000
 MAX_RIDGE_CASES = 2_700  # the work grows with the cube of this
 MAX_RIDGE_TERMS = 4_000
