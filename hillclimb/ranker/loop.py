@@ -45,9 +45,10 @@ class RankerLoop:
     def inputs(self) -> Inputs:
         config = self.config
         imported = format_of(config).dependencies(config, self.base.tree)
+        judge = (config.ranker, config.select, config.catch_all, config.min_precision, config.unreviewed)
         return Inputs(
             harness=self.base.hash((*config.harness, *map(globs.literal, imported))),
-            judge=digest(config.ranker, config.select, config.catch_all, config.min_precision, config.unreviewed),
+            judge=digest(*judge, *sorted(config.fields)),
             cases=self.base.hash((*config.traces, folder(config.name))),
         )
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
+from hillclimb.ranker import leaks
 from hillclimb.ranker.formats import format_of
 from hillclimb.ranker.formats.base import KeywordEditor, Ranker, editor_of
 from hillclimb.ranker.items import traces, verdicts
@@ -74,6 +75,7 @@ class RankerWorkspace:
         """The reader's own, and signs that the configuration does not fit the traces."""
         found, config = list(self.traces.warnings), self.config
         items = self.traces.items
+        found += leaks.warnings(items, config.fields, config.catch_all)
         recorded = Counter(item.bucket for item in items if item.bucket)
         if recorded and config.catch_all not in recorded:
             names = ", ".join(name for name, _ in recorded.most_common(5))
@@ -83,7 +85,7 @@ class RankerWorkspace:
         if items and not any(item.text for item in items):
             prose = {key: value for key, value in items[0].fields.items() if isinstance(value, str) and " " in value}
             if key := max(
-                prose.keys() - {"id", "title", "because", "at", "bucket", "human"},
+                prose.keys() - {"id", "title", "because", "at", "bucket", "human", *config.fields},
                 key=lambda key: len(prose[key]),
                 default=None,
             ):
