@@ -44,6 +44,7 @@ def where(tests):
         ("null", [None, "", " ", [], [None], {}], [0, False, "null", {"a": 1}, ["a", ""]]),
         ("'null'", ["null"], [None]),
         ("[Zoë Roe, 'a[bot]']", ["ZOE\u0308  roe", "a[bot]"], ["Zoë", "a bot"]),
+        ("Ann’s – card", ["ann's - card"], ["anns card"]),
         ("{min: 5, max: 20}", [5, "20.0", 7.5, [1, 6]], [4.99, 20.01, "7 USD", None, [1, 30]]),
         ("{max: -0.1}", [-0.1, -1e30], [0, "", False]),
     ],

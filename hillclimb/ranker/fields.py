@@ -15,6 +15,7 @@ Values = tuple[str, ...]  # of one field, as text. A list has several, and an em
 
 # With a leading zero it is a code, such as 02134, and not a number.
 _NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)")
+_TYPOGRAPHY = str.maketrans("‘’“”‐–—−", "''\"\"----")
 
 
 def is_reserved(name: str) -> bool:
@@ -64,8 +65,9 @@ def plain(number: Decimal) -> str:
 
 @lru_cache(maxsize=50_000)
 def key_of(value: str) -> str:
-    """The same for values that differ only in case, Unicode form, spacing, or how a number is written."""
-    folded = " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", value).casefold()).split())
+    """The same for values that differ only in case, Unicode form, spacing, typography, or how a number is written."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", value).casefold())
+    folded = " ".join(folded.translate(_TYPOGRAPHY).split())
     return folded if (number := number_of(folded)) is None else plain(number)
 
 
