@@ -49,7 +49,7 @@ class RankerLoop:
         calling = (config.run, config.args, config.returns, config.keywords, config.match == "all")
         return Inputs(
             harness=self.base.hash((*config.harness, *map(globs.literal, imported))),
-            judge=digest(*judge, *(calling if any(calling) else ())),
+            judge=digest(*judge, *(calling if any(calling) else ()), *sorted(config.fields)),
             cases=self.base.hash((*config.traces, folder(config.name))),
         )
 

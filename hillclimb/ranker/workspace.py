@@ -8,7 +8,7 @@ from typing import Literal
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.ranker import agreement, formats
+from hillclimb.ranker import agreement, formats, leaks
 from hillclimb.ranker.formats.base import KeywordEditor, Ranker, editor_of
 from hillclimb.ranker.formats.own import Changed
 from hillclimb.ranker.formats.yaml_rules import RulesRanker
@@ -81,6 +81,7 @@ class RankerWorkspace:
         """The reader's own, and signs that the configuration does not fit the traces."""
         found, config = list(self.traces.warnings), self.config
         items = self.traces.items
+        found += leaks.warnings(items, config.fields, config.catch_all)
         recorded = Counter(item.bucket for item in items if item.bucket)
         if recorded and config.catch_all not in recorded:
             names = ", ".join(name for name, _ in recorded.most_common(5))
@@ -92,7 +93,7 @@ class RankerWorkspace:
         if items and not any(item.text for item in items):
             prose = {key: value for key, value in items[0].fields.items() if isinstance(value, str) and " " in value}
             if key := max(
-                prose.keys() - {"id", "title", "because", "at", "bucket", "human"},
+                prose.keys() - {"id", "title", "because", "at", "bucket", "human", *config.fields},
                 key=lambda key: len(prose[key]),
                 default=None,
             ):

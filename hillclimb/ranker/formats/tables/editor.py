@@ -24,6 +24,7 @@ class TableEditor:
     """`recorded` gives the loop's items, and `runs` a way to run the classifier with other keywords."""
 
     can_narrow: ClassVar[bool] = False
+    can_test_fields: ClassVar[bool] = False
 
     def __init__(
         self,
