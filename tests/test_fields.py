@@ -169,9 +169,11 @@ def test_a_patch_is_tested_and_may_use_only_named_fields(make):
     assert "rules.yaml:3: this rule tests `os`" in project.run("try", "--patch", patch, status=2).output
 
 
-def test_the_verdict_cannot_be_named_as_a_field(make):
-    output = make(files(items_of(9, job), "exit_code, human")).run("pass", status=2).output
-    assert f"{CONFIG}:5: `human` cannot be one of `fields`" in output
+@pytest.mark.parametrize("name", ["human", "bucket", "id"])
+def test_the_verdict_cannot_be_named_as_a_field(make, name):
+    output = make(files(items_of(9, job), f"exit_code, {name}")).run("pass", status=2).output
+    assert f"{CONFIG}:5: `{name}` " in output
+    assert "Remove it" in output
 
 
 @pytest.mark.parametrize(

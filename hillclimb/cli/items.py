@@ -45,7 +45,7 @@ def rank(file: Path, loop_name: str | None, record: bool, redact: bool, run: str
     space, files = context.on_disk(loop_name)
     items = read_unsorted(*context.read_argument(file), select=space.select)
     verdicts = space.ranker.sort(items)
-    warn(getattr(space.ranker, "warnings", ()))
+    warn(space.ranker.warnings)
     if record and (path := record_run(space.config, files, items, verdicts, run, redact=redact)):
         sizes = Counter(verdict.bucket for verdict in verdicts).most_common(5)
         note(f"Recorded {count(len(items), 'item')} ({', '.join(f'{n:,} {name}' for name, n in sizes)}). Commit {path}")

@@ -9,7 +9,7 @@ from typing import Literal
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
 from hillclimb.ranker import agreement, formats, leaks
-from hillclimb.ranker.formats.base import KeywordEditor, Ranker, editor_of
+from hillclimb.ranker.formats.base import KeywordEditor, Ranker
 from hillclimb.ranker.formats.own import Changed
 from hillclimb.ranker.formats.yaml_rules import RulesRanker
 from hillclimb.ranker.items import traces, verdicts
@@ -41,8 +41,7 @@ class RankerWorkspace:
 
     @property
     def editor(self) -> KeywordEditor:
-        """May raise NotUnderstoodError."""
-        return editor_of(self.ranker)
+        return self.ranker.editor
 
     def version(self, source: bytes) -> Ranker:
         """The ranker as it would be with this as its keywords' file."""
@@ -89,7 +88,7 @@ class RankerWorkspace:
                 f"No recorded item is in the catch-all, {config.catch_all}. If it is one of {names}, set `catch_all`."
             )
         if "verdicts" in vars(self):  # only if the ranker was run anyway
-            found += [*agreement.warnings(config, items, self.verdicts), *getattr(self.ranker, "warnings", ())]
+            found += [*agreement.warnings(config, items, self.verdicts), *self.ranker.warnings]
         if items and not any(item.text for item in items):
             prose = {key: value for key, value in items[0].fields.items() if isinstance(value, str) and " " in value}
             if key := max(

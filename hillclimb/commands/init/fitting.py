@@ -127,7 +127,7 @@ def _run(listing: Listing, config: RankerConfig, items: Sequence[Item]) -> Fit:
     else:
         catch_all = next((bucket for bucket in spelled if fold(bucket) == fold(unmatched)), unmatched)
     agreed = sum(fold(bucket) == fold((catch_all or "") if it == _NO_MATCH else it) for it, bucket in pairs)
-    return Fit(config, catch_all, agreed, len(pairs), warnings=getattr(ranker, "warnings", ()) if pairs else ())
+    return Fit(config, catch_all, agreed, len(pairs), warnings=ranker.warnings if pairs else ())
 
 
 def _with_keywords(listing: Listing, found: Fit, items: Sequence[Item]) -> Fit:

@@ -3,17 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from hillclimb.change import NO_ID, Change, stamp
+from hillclimb.ranker.add_keywords import trial
 from hillclimb.ranker.add_keywords.results import Idea
 from hillclimb.ranker.add_keywords.split import SplitItems
 from hillclimb.ranker.fields import normal, values_of
-from hillclimb.ranker.formats.base import NotUnderstoodError, fields_of, matches, matching_of, searched
-from hillclimb.ranker.mining.cases import ExploringItems, Mined, Pick
+from hillclimb.ranker.formats.base import NotUnderstoodError, fields_of, matches, searched
+from hillclimb.ranker.mining.cases import Barred, ExploringItems, Mined, Pick
 from hillclimb.ranker.reasons import vouched_phrase, vouched_value
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git.files import Tree
@@ -26,10 +28,10 @@ _COMMENT = re.compile(r"(^|\s)#.*")
 
 
 class Miner(Protocol):
-    def __call__(self, exploring: ExploringItems, /) -> Mined: ...
+    def __call__(self, exploring: ExploringItems, /, *, barred: Barred) -> Mined: ...
 
 
-def from_miner(split: SplitItems, mine: Miner) -> tuple[Idea | None, Mined]:
+def from_miner(split: SplitItems, mine: Miner, barred: Barred) -> tuple[Idea | None, Mined]:
     """The first idea from the buckets with most misses, and what was refused in the worst of them."""
     catch_all = split.space.config.catch_all
     misses = Counter(split.buckets[n] for n in split.explorable if split.truth[n] not in (None, split.buckets[n]))
@@ -37,7 +39,8 @@ def from_miner(split: SplitItems, mine: Miner) -> tuple[Idea | None, Mined]:
     sources = sorted([catch_all, *others], key=lambda bucket: -misses[bucket])
     results = []
     for source in sources:
-        results.append(mined := mine(split.exploring(source)))
+        miner = partial(mine, split.exploring(source))
+        results.append(mined := trial.working(split, miner, barred, first=source != catch_all))
         times = len(sources) if source != catch_all else 1
         tried, fitted = max(1, mined.tried) * times, mined.tried_fitted * times
         idea = Idea(mined.picks, mined.refusals, tried, mined=True, tried_fitted=fitted or UNSET)
@@ -78,7 +81,8 @@ def _safe_in_front(split: SplitItems, picks: Sequence[Pick]) -> list[Pick]:
         moved = [
             n
             for n, text in texts.items()
-            if split.buckets[n] != bucket and matches(pick.keyword, *text, matching_of(ranker), split.items[n].fields)
+            if split.buckets[n] != bucket
+            and matches(pick.keyword, *text, ranker.editor.matching, split.items[n].fields)
         ]
         return bool(moved) and sum(split.truth[n] == bucket for n in moved) >= floor * len(moved)
 
@@ -113,8 +117,8 @@ def from_keywords(space: RankerWorkspace, keywords: Sequence[Keyword], *, first:
             return is_one_value and normal(keyword.where[0]) in map(normal, filter(None, values))
         return any(
             item.human == keyword.bucket
-            and matches(Keyword(keyword.bucket, keyword.phrases), "", item.because or "", matching_of(space.ranker))
-            and matches(keyword, title, text, matching_of(space.ranker))
+            and matches(Keyword(keyword.bucket, keyword.phrases), "", item.because or "", space.editor.matching)
+            and matches(keyword, title, text, space.editor.matching)
             for item, (title, text) in zip(items, texts, strict=True)
         )
 
@@ -140,7 +144,7 @@ def from_patch(space: RankerWorkspace, tree: Tree, change: Change) -> Idea:
     items = [item for item in space.traces.items if item.because]
     keywords: dict[Keyword, None] = {}
     for item, (title, text) in zip(items, searched(space.ranker, items), strict=True):
-        phrase = vouched_phrase(item.because or "", title, text, matching_of(space.ranker))
+        phrase = vouched_phrase(item.because or "", title, text, space.editor.matching)
         if phrase and item.human and RULE_WORDS.needle(phrase) in added:
             keywords[Keyword(item.human, (phrase,))] = None
         value = _value_given(space, item, space.config.fields)

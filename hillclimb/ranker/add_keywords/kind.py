@@ -17,7 +17,7 @@ from hillclimb.proof.receipt import Receipt
 from hillclimb.proof.stats import ALPHA
 from hillclimb.proposals.record import Record
 from hillclimb.ranker import findings
-from hillclimb.ranker.add_keywords import grade, ideas, questions, record
+from hillclimb.ranker.add_keywords import grade, ideas, questions, record, trial
 from hillclimb.ranker.add_keywords.counting import WHOLE_SIDE, Counting, Moves
 from hillclimb.ranker.add_keywords.grade import criteria_for, last_spending
 from hillclimb.ranker.add_keywords.replay import replay
@@ -33,27 +33,27 @@ if TYPE_CHECKING:
     from hillclimb.ranker.loop import RankerLoop
 
 _MEASURED = ("test", "held_out", "missed", "moved", "peeks", "rows", "buckets", "sample")
-_BY_HAND = "Edit it yourself, and test the edit with `git diff | hillclimb try --patch -`."
 
 
 def propose(loop: "RankerLoop", request: ProposeRequest, audit_asks: Sequence[Question]) -> Proof | Stop:
     """Mine keywords on the exploring side, let the held-out side choose among them, and replay the result."""
     criteria = criteria_for(loop.config, None, receipts.merged(loop.base.tree), ())
+    split, idea, mined, _, search_asks = search(loop.space, request.history, request.barred, criteria)
+    asked = (*audit_asks, *search_asks)
+    if idea is None:
+        any_retired = any(it.retired for it in request.barred)
+        present = {placed.keyword for placed in loop.space.editor.keywords()}
+        declined = [k for it in request.history.of(Declined, loop.config.name) for k in it.fingerprint.keywords]
+        skipped = [keyword for keyword in dict.fromkeys(declined) if keyword not in present]
+        reason = findings.why_nothing(loop.space, mined, search_asks, skipped, any_retired=any_retired)
+        return Stop(
+            "nothing-found", (mined.unwritten and trial.to_paste(split, mined.unwritten)) or reason, questions=asked
+        )
     try:
-        split, idea, mined, _, search_asks = search(loop.space, request.history, request.barred, criteria)
-        asked = (*audit_asks, *search_asks)
-        if idea is None:
-            any_retired = any(it.retired for it in request.barred)
-            present = {placed.keyword for placed in loop.space.editor.keywords()}
-            declined = [k for it in request.history.of(Declined, loop.config.name) for k in it.fingerprint.keywords]
-            skipped = [keyword for keyword in dict.fromkeys(declined) if keyword not in present]
-            reason = findings.why_nothing(loop.space, mined, search_asks, skipped, any_retired=any_retired)
-            return Stop("nothing-found", reason, questions=asked)
         change = ideas.to_change(loop.space, loop.base.tree, idea)
     except NotUnderstoodError as error:
-        cannot = f"hillclimb cannot edit {loop.config.path}: {str(error).rstrip('.')}"
-        reason = f"{findings.survey(loop.space).findings[0].summary}. {cannot}. {_BY_HAND}"
-        return Stop("nothing-found", reason, questions=tuple(audit_asks))
+        cannot = f"hillclimb cannot edit {loop.config.path}: {str(error).rstrip('.')}. {trial.BY_HAND}"
+        return Stop("nothing-found", trial.to_paste(split, idea.picks) or cannot, questions=asked)
     results, _ = _measure(loop, split, change, idea, request.history)
     passes = grade.decide(results, criteria).grade in ("proven", *["replayed"] * (loop.config.require != "proven"))
     return _proof(change, results if passes else replace(results, questions=asked))
@@ -69,7 +69,7 @@ def prove_keywords(loop: "RankerLoop", keywords: Sequence[Keyword], history: His
     try:
         change = ideas.to_change(loop.space, loop.base.tree, idea)
     except NotUnderstoodError as error:
-        raise InputError(loop.config.path, f"hillclimb cannot write this edit: {error}", _BY_HAND) from None
+        raise InputError(loop.config.path, f"hillclimb cannot write this edit: {error}", trial.BY_HAND) from None
     return _prove(loop, change, idea, history)
 
 
@@ -192,7 +192,6 @@ def _measure(
 
 
 def _replay(loop: "RankerLoop", split: SplitItems, change: Change, idea: Idea, spent_on: str) -> tuple[Replay, Moves]:
-    source = change.files.get(loop.config.path)
-    if source is None:
-        raise AbortError(f"The change deletes the ranker, {loop.config.path}. Edit it instead.")
-    return replay(split, loop.space.version(source), idea, spent_on=spent_on)
+    if deleted := [path for path, source in change.files.items() if source is None]:
+        raise AbortError(f"The change deletes the ranker, {deleted[0]}. Edit it instead.")
+    return replay(split, loop.space.changed(change.files), idea, spent_on=spent_on)

@@ -13,7 +13,7 @@ from hillclimb.ranker.add_keywords.counting import Counting, Moves
 from hillclimb.ranker.add_keywords.results import Idea, Replay, Row, Test
 from hillclimb.ranker.add_keywords.split import SplitItems
 from hillclimb.ranker.evidence import Example, quote, quote_for
-from hillclimb.ranker.formats.base import Ranker, editor_of, keywords_of, matches, matching_of, searched
+from hillclimb.ranker.formats.base import Ranker, matches, searched
 from hillclimb.ranker.mining.cases import Pick
 from hillclimb.types import Item, Keyword
 
@@ -87,13 +87,13 @@ def _test_of(split: SplitItems, idea: Idea) -> Test:
 
 
 def _added(before: Ranker, after: Ranker) -> tuple[Keyword, ...]:
-    known = {placed.keyword for placed in keywords_of(before)}
-    return tuple(placed.keyword for placed in keywords_of(after) if placed.keyword not in known)
+    known = {placed.keyword for placed in before.editor.keywords()}
+    return tuple(placed.keyword for placed in after.editor.keywords() if placed.keyword not in known)
 
 
 def _deciding_fields(ranker: Ranker, items: Sequence[Item]) -> list[tuple[str, ...]]:
     """For each item that a keyword sorts, the fields which that keyword tests."""
-    editor = editor_of(ranker)
+    editor = ranker.editor
     placed = editor.keywords()
     return [placed[matched[0]].keyword.fields for matched in editor.hits(items) if matched]
 
@@ -108,7 +108,7 @@ def _attribute(
     for n, (title, text) in zip(moved, searched(ranker, [split.items[n] for n in moved]), strict=True):
         candidates = (pick for pick in picks if pick.keyword.bucket == after[n])
         fields = split.items[n].fields
-        pick = next((it for it in candidates if matches(it.keyword, title, text, matching_of(ranker), fields)), None)
+        pick = next((it for it in candidates if matches(it.keyword, title, text, ranker.editor.matching, fields)), None)
         rows[after[n], pick].append(n)
     return rows
 

@@ -12,7 +12,6 @@ from hillclimb.ranker.add_keywords.counting import SAMPLE, WHOLE_SIDE, Counting
 from hillclimb.ranker.add_keywords.results import Idea, ReplayCriteria
 from hillclimb.ranker.add_keywords.shortlist import Listed
 from hillclimb.ranker.add_keywords.split import SplitItems
-from hillclimb.ranker.formats.base import matching_of
 from hillclimb.ranker.mining.cases import Barred, Mined
 from hillclimb.ranker.mining.mine import mine
 from hillclimb.ranker.workspace import RankerWorkspace
@@ -46,13 +45,12 @@ def search(
     def attempt(split: SplitItems, tested: int) -> Found:
         miner = partial(
             mine,
-            matching=matching_of(space.ranker),
+            matching=space.editor.matching,
             floor=criteria.floor,
             max_keywords=config.max_keywords,
-            barred=barred(split),
             spare=held_out.spare(criteria.earlier, criteria.floor),
         )
-        idea, mined = ideas.from_miner(split, miner)
+        idea, mined = ideas.from_miner(split, miner, barred(split))
         if idea and not (split.shortfall or idea.narrows):
             idea, passes = Listed(split, idea, drifts=mined.drifts).cut(criteria, tested_before=tested)
             return Found(split, idea, mined, has_failed=not passes)
@@ -82,7 +80,7 @@ def _with_more_verdicts(
     space = split.space
     leads = find_leads(
         split.exploring(),
-        matching_of(space.ranker),
+        space.editor.matching,
         floor=criteria.floor,
         max_keywords=space.config.max_keywords,
         barred=barred,

@@ -28,7 +28,12 @@ class Listed:
         self._split, self._idea, config = split, idea, split.space.config
         self._held_out = set(split.held_out)
         open_items = [n for n in split.counted if idea.first or split.buckets[n] == config.catch_all]
-        self._hits = dict(zip(idea.picks, split.matching([it.keyword for it in idea.picks], open_items), strict=True))
+        keywords = [pick.keyword for pick in idea.picks]
+        tried = split.tried(keywords, first=idea.first)
+        self._hits = {
+            pick: matched if (moved := tried.get(pick.keyword)) is None else moved
+            for pick, matched in zip(idea.picks, split.matching(keywords, open_items), strict=True)
+        }
         # As the mix of items changes, these cannot count on the others to make up for them.
         self._fleeting = {
             pick for pick, hits in self._hits.items() if drifts and not (pick.vouched or split.recur(hits))

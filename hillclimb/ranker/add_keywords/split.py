@@ -9,7 +9,7 @@ from hillclimb.proof import stats
 from hillclimb.proof.split import place, splits, stable_hash
 from hillclimb.ranker import leaks, likeness
 from hillclimb.ranker.fields import Values, values_of
-from hillclimb.ranker.formats.base import fields_of, matching_of, searched
+from hillclimb.ranker.formats.base import ProbingEditor, fields_of, searched
 from hillclimb.ranker.mining import tuning
 from hillclimb.ranker.mining.cases import Case, ExploringItems
 from hillclimb.ranker.mining.corpus import Corpus
@@ -39,6 +39,7 @@ class SplitItems:
         self._words = {n: likeness.words_of(items[n], self.fields) for n in counted}
         self._likes: dict[int, tuple[int, str]] = {}  # its group of texts that are nearly the same, and its day
         self._marks = likeness.marks(items, self.fields)
+        self._tried: dict[tuple[Keyword, bool], set[int] | None] = {}
         needed = stats.moves_to_prove(space.config.min_precision)
         shortfalls = []
         # Where the verdicts are all on older items, a third by hash is a better test than none.
@@ -160,8 +161,19 @@ class SplitItems:
         texts = searched(self.space.ranker, [self.items[n] for n in positions])
         names = list({name for keyword in keywords for name in keyword.fields})
         cases = [Case("", *it, None, fields=self._values(n, names)) for n, it in zip(positions, texts, strict=True)]
-        corpus = Corpus(cases, matching_of(self.space.ranker))
+        corpus = Corpus(cases, self.space.editor.matching)
         return [{positions[n] for n in corpus.numbers_in(hits)} for _, hits in corpus.match(keywords)]
+
+    def tried(self, keywords: Sequence[Keyword], *, first: bool) -> dict[Keyword, set[int] | None]:
+        """What each really moves in a person's own classifier, or None if it cannot be added. Rules need no trial."""
+        if not isinstance(editor := self.space.editor, ProbingEditor):
+            return {}
+        if new := [keyword for keyword in keywords if (keyword, first) not in self._tried]:
+            results = editor.moves(new, [self.items[n] for n in self.counted], first=first)
+            for keyword, found in zip(new, results, strict=True):
+                moved = (self.counted[n] for n in found or ())
+                self._tried[keyword, first] = found and {n for n in moved if self.buckets[n] != keyword.bucket}
+        return {keyword: self._tried[keyword, first] for keyword in keywords}
 
     def _values(self, n: int, names: Sequence[str]) -> dict[str, Values] | None:
         return {name: values_of(self.items[n].fields, name) for name in names} if names else None

@@ -14,7 +14,7 @@ from hillclimb.ranker.audit.removal import Measured, Removal
 from hillclimb.ranker.audit.watch import ENOUGH_ITEMS, hits
 from hillclimb.ranker.evidence import Count
 from hillclimb.ranker.fields import implies, normal
-from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError, Placed, fields_of
+from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError, Placed, ProbingEditor, fields_of
 from hillclimb.ranker.likeness import groups
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
@@ -121,6 +121,8 @@ def _measure(space: RankerWorkspace, may_drop: Callable[[Dropped], bool]) -> Con
 
 
 def _edit(editor: KeywordEditor, dropped: Sequence[Dropped]) -> bytes:
+    if isinstance(editor, ProbingEditor):
+        return editor.without([(it.keyword, it.line) for it in dropped])
     there = {(n, it.keyword) for n, it in enumerate(editor.keywords())}
     if not there.issuperset((it.position, it.keyword) for it in dropped):
         raise NotUnderstoodError("the ranker has other keywords")

@@ -9,7 +9,7 @@ from hillclimb.proof.stats import ALPHA, by_luck
 from hillclimb.ranker.audit import cusum
 from hillclimb.ranker.audit.watch import Watch, hits
 from hillclimb.ranker.evidence import Count, Tally
-from hillclimb.ranker.formats.base import editor_of, text_in
+from hillclimb.ranker.formats.base import text_in
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text.words import lines_of_words
 from hillclimb.types import Item, Keyword
@@ -39,7 +39,7 @@ def choose_exception(watch: Watch) -> tuple[str, int] | None:
 def measure_narrowing(space: RankerWorkspace, watch: Watch, phrase: str, chosen_on: int) -> Narrowing:
     """May raise NotUnderstoodError."""
     items, placed = space.traces.items, space.editor.keywords()
-    narrowed = editor_of(space.version(space.editor.narrow(watch.position, phrase)))
+    narrowed = space.version(space.editor.narrow(watch.position, phrase)).editor
     siblings = {n for n, it in enumerate(placed) if it.rule == watch.placed.rule and n != watch.position}
     shared = [
         item

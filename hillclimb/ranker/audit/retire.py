@@ -17,7 +17,7 @@ from hillclimb.ranker.audit.removal import AuditCriteria, Measured, Removal
 from hillclimb.ranker.audit.unjudged import Check, Verdicts
 from hillclimb.ranker.audit.watch import Watch, describe_decline
 from hillclimb.ranker.evidence import Count, Example, Tally, quote_for, quoted
-from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError
+from hillclimb.ranker.formats.base import KeywordEditor, NotUnderstoodError, ProbingEditor
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.text import count
 from hillclimb.text.escape import code, table
@@ -130,6 +130,8 @@ def _retire(loop: "RankerLoop", watch: Watch) -> Retirement:
 
 
 def _edit(editor: KeywordEditor, keyword: Keyword, line: int, narrowing: Narrowing | None) -> bytes:
+    if isinstance(editor, ProbingEditor) and not narrowing:
+        return editor.without([(keyword, line)])
     placed = editor.keywords()
     # An exact copy would take over the same items, so a removal takes the copies too.
     copies = [n for n, it in enumerate(placed) if identity(it.keyword) == identity(keyword)]
@@ -151,6 +153,9 @@ def _measure(space: RankerWorkspace, watch: Watch, narrowing: Narrowing | None) 
         for item, old, new in zip(items, space.verdicts, after, strict=True)
         if old.bucket != new.bucket
     ]
+    if any(old == space.config.catch_all and new == keyword.bucket for _, old, new in moves):
+        # A pattern joined from an empty list matches everything.
+        raise NotUnderstoodError(f"without it, the classifier sends more items to {keyword.bucket}")
     lost = [(item, new) for item, old, new in moves if item.human == old]
     mistakes = [case for case, verdict in zip(watch.cases, watch.verdicts, strict=True) if verdict == cusum.WRONG]
     return Retirement(

@@ -14,7 +14,7 @@ from hillclimb.proof.stats import ALPHA, at_least
 from hillclimb.ranker.audit import cusum, origins
 from hillclimb.ranker.audit.origins import Merges, Origin, trace
 from hillclimb.ranker.audit.unjudged import Check, uphold
-from hillclimb.ranker.formats.base import NotUnderstoodError, Placed, keywords_of
+from hillclimb.ranker.formats.base import NotUnderstoodError, Placed, obstacle_of
 from hillclimb.ranker.items.traces import canonical
 from hillclimb.ranker.likeness import groups
 from hillclimb.ranker.review import ask, please_judge
@@ -70,6 +70,8 @@ class KeywordAudit:
 
     def all_clear(self) -> str:
         """The reason for a pass that finds no keyword to take out."""
+        if obstacle := obstacle_of(self._space.ranker):
+            return f"hillclimb cannot edit {self._space.config.path or 'the classifier'}, nor audit it: {obstacle}."
         if not self.watches:
             return f"hillclimb sees no keyword in {self._space.config.path}. Add some with `hillclimb pass`."
         if questions := self.questions():
@@ -93,7 +95,7 @@ def hits(space: RankerWorkspace, placed: Sequence[Placed]) -> list[list[int]]:
 
 
 def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
-    if not (placed := keywords_of(space.ranker)):
+    if not (placed := space.editor.keywords()):
         return []
     origins = trace(placed, merges.receipts)
     starts = [_start(it, origin, merges) for it, origin in zip(placed, origins, strict=True)]

@@ -1,7 +1,6 @@
 """The forms in which a ranker can be written: YAML rules, a table of labels, a Python function, or any program."""
 
 import re
-from contextlib import suppress
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError

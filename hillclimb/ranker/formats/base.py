@@ -1,10 +1,11 @@
 """What a pass needs from a ranker, whichever form it is written in."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from hillclimb.ranker.fields import meets, values_of
-from hillclimb.text.words import RULE_WORDS, SUBSTRINGS, Matching
+from hillclimb.text.words import SUBSTRINGS, Matching
 from hillclimb.types import Item, Keyword, Verdict
 
 
@@ -28,8 +29,11 @@ class Ranker(Protocol):
     runs_code: ClassVar[bool]  # then a replay is checked for being repeatable, and for peeking at the answers
 
     @property
-    def editor(self) -> "KeywordEditor | None":
-        """Without one, hillclimb neither mines nor audits its keywords."""
+    def editor(self) -> "KeywordEditor": ...
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        """What it has noticed while sorting."""
 
     def buckets(self) -> set[str]:
         """The buckets that its rules visibly lead to."""
@@ -48,7 +52,7 @@ class KeywordEditor(Protocol):
         """How a keyword added to it would match."""
 
     def searched(self, items: Sequence[Item]) -> list[tuple[str, str]]:
-        """For each item, the title and text that a new last rule would search. May raise NotUnderstoodError."""
+        """For each item, the title and text that a new last rule would search."""
 
     def add(self, keywords: Sequence[Keyword], comment: str, *, first: bool = False) -> bytes:
         """The file with these keywords added under a one-line comment. May raise NotUnderstoodError.
@@ -57,7 +61,7 @@ class KeywordEditor(Protocol):
         """
 
     def keywords(self) -> list[Placed]:
-        """Those that it visibly has, in the order in which they are tried. Runs no code."""
+        """Those that it visibly has, in the order in which they are written."""
 
     def hits(self, items: Sequence[Item]) -> list[list[int]]:
         """For each item, the positions in `keywords` of all that match it, in order. May raise NotUnderstoodError."""
@@ -69,23 +73,30 @@ class KeywordEditor(Protocol):
         """The file in which that keyword skips items with this phrase. May raise NotUnderstoodError."""
 
 
-def editor_of(ranker: Ranker) -> KeywordEditor:
-    if ranker.editor is None:
-        raise NotUnderstoodError("it can run a ranker of this form, but not edit one")
-    return ranker.editor
+class ProbingEditor(ABC):
+    """A KeywordEditor that runs the classifier to learn its keywords, and so knows only roughly how they match."""
+
+    @property
+    @abstractmethod
+    def obstacle(self) -> str | None:
+        """Why no keyword at all can be added."""
+
+    @abstractmethod
+    def moves(self, keywords: Sequence[Keyword], items: Sequence[Item], *, first: bool) -> list[set[int] | None]:
+        """For each keyword, the items with it that are in its bucket once it is added. None if it cannot be added."""
+
+    @abstractmethod
+    def without(self, keywords: Sequence[tuple[Keyword, int]]) -> bytes:
+        """As `remove`, for keywords on these lines. It runs no code, so a job that holds a token may check with it."""
 
 
-def keywords_of(ranker: Ranker) -> list[Placed]:
-    return ranker.editor.keywords() if ranker.editor else []
-
-
-def matching_of(ranker: Ranker) -> Matching:
-    return ranker.editor.matching if ranker.editor else RULE_WORDS
+def obstacle_of(ranker: Ranker) -> str | None:
+    return editor.obstacle if isinstance(editor := ranker.editor, ProbingEditor) else None
 
 
 def fields_of(ranker: Ranker, named: Sequence[str]) -> tuple[str, ...]:
     """Of the fields that a loop names, those that a keyword in this ranker can test."""
-    return tuple(dict.fromkeys(named)) if named and ranker.editor and ranker.editor.can_test_fields else ()
+    return tuple(dict.fromkeys(named)) if named and ranker.editor.can_test_fields else ()
 
 
 def rule_key(keyword: Keyword) -> Hashable:
@@ -97,10 +108,7 @@ def rule_key(keyword: Keyword) -> Hashable:
 
 def searched(ranker: Ranker, items: Sequence[Item]) -> list[tuple[str, str]]:
     """What the ranker searches in each item, or a fair guess where its code does not show it."""
-    try:
-        texts = editor_of(ranker).searched(items)
-    except NotUnderstoodError:
-        texts = [("", "")] * len(items)
+    texts = ranker.editor.searched(items)
     return [
         (title, text) if title or text else ("", f"{item.title} {item.text}".lower())
         for item, (title, text) in zip(items, texts, strict=True)

@@ -55,6 +55,7 @@ class Mined(Struct, frozen=True):
     tried: int  # how many candidates the test against chance must allow for
     drifts: bool = False  # the items change over time
     tried_fitted: int = 0  # on small data, takes the place of `tried` for a keyword that `is_fitted`
+    unwritten: tuple[Pick, ...] = ()  # good ones that cannot be added to a person's own classifier, or do nothing there
 
 
 class Lead(Struct, frozen=True):

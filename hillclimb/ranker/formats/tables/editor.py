@@ -8,7 +8,7 @@ from typing import ClassVar
 from hillclimb import splice
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.ranker.formats.base import NotUnderstoodError, Placed
+from hillclimb.ranker.formats.base import NotUnderstoodError, Placed, ProbingEditor
 from hillclimb.ranker.formats.tables import first_branch, listing, reading, slots, table
 from hillclimb.ranker.formats.tables.adding import Adder
 from hillclimb.ranker.formats.tables.listing import Written
@@ -20,7 +20,7 @@ from hillclimb.text.words import Matching
 from hillclimb.types import Item, Keyword
 
 
-class TableEditor:
+class TableEditor(ProbingEditor):
     """`recorded` gives the loop's items, and `runs` a way to run the classifier with other keywords."""
 
     can_narrow: ClassVar[bool] = False
@@ -37,7 +37,6 @@ class TableEditor:
 
     @property
     def obstacle(self) -> str | None:
-        """Why no keyword at all can be added."""
         return self._found if isinstance(self._found, str) else None
 
     @property

@@ -73,6 +73,7 @@ class RulesRanker:
     runs_code: ClassVar[bool] = False
     can_narrow: ClassVar[bool] = True
     can_test_fields: ClassVar[bool] = True
+    warnings: Sequence[str] = ()
 
     def __init__(
         self,
