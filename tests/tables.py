@@ -65,6 +65,18 @@ TABLE = {
 def sort(text):
     return next((b for k, b in TABLE.items() if k in text.upper()), "open")
 """,
+    "a name with a weight": """\
+import re
+TABLE = [
++    # why
+    (r"old|elder«|new|two»", ("b", 0.9)),
+    (r"kin|kith", ("a", 0.5)),
++    # why
++    (r"c\\.d", ("c", 0.5)),
+]
+def sort(text):
+    return next((b for p, (b, _) in TABLE if re.search(p, text, re.I)), None)
+""",
     "keywords as a key": """\
 +# why
 TABLE = {("old", "elder"«, "new", "two"»): "b", ("kin",): "a"«, ("c.d",): "c"»}
@@ -324,7 +336,7 @@ EXAMPLES = {name: (f"{name}.py", text) for name, text in PYTHON.items()} | {it: 
 
 
 def before(example):
-    return re.sub(r"(?m)^\+.*\n|«.*?»", "", example)
+    return re.sub(r"(?m)^\+.*\n|«[^»]*»", "", example)
 
 
 def after(example):

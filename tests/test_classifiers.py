@@ -156,6 +156,40 @@ class Commits:
         },
         {"ranker": "commits.py:Commits.classify"},
     ),
+    "a name that says nothing, and records of patterns in a package": (
+        {
+            "known/all.py": f"ALL = {[{'name': name, 'regex': words} for name, words in TABLE.items()]}\n",
+            "main.py": """import re
+from known import all
+def why(output):
+    for it in all.ALL:
+        if any(re.search(pattern, output) for pattern in it["regex"]):
+            return it["name"]
+""",
+        },
+        {"ranker": "main.py:why", "keywords": "known/all.py:ALL"},
+    ),
+    "lists with a priority each": (
+        {
+            "desk.py": """TABLE = {"food": (["pizza"], 2), "travel": (["taxi", "cab"], 1)}
+def categorize(text):
+    found = [(priority, name) for name, (words, priority) in TABLE.items() if any(w in text for w in words)]
+    return max(found)[1] if found else "other"
+"""
+        },
+        {"catch_all": "other"},
+    ),
+    "a table that is passed in": (
+        {"news.py": f"TOPICS = {TABLE}\ndef categorize(text, table):\n    return {FIRST_MATCH('table.items()')}\n"},
+        {"args": ["text", "=TOPICS"]},
+    ),
+    "a file that the caller loads and passes in": (
+        {
+            "topics.yaml": "food: [pizza]\ntravel: [taxi]\n",
+            "news.py": f"F = 'topics.yaml'\ndef categorize(table, text): return {FIRST_MATCH('table.items()')}\n",
+        },
+        {"args": ["=topics.yaml", "text"], "keywords": "topics.yaml"},
+    ),
     "branches that assign": (
         {
             "bot.py": """def route(prompt):
@@ -258,6 +292,29 @@ def test_init_runs_the_classifier_in_a_copy_and_with_no_trial_not_at_all(make, t
     project.run("init")
     assert (tmp_path / "ran").exists()
     assert not (project.root / "wrote-this").exists()
+
+
+def test_init_runs_no_function_of_another_name_that_could_do_harm(make, tmp_path):
+    source = f"""import os
+def tidy(text):
+    os.mkdir({str(tmp_path / "ran")!r})
+    return {FIRST_MATCH(f"{TABLE}.items()")}
+"""
+    assert settings_of(make({"main.py": source}).json("init"))["ranker"] == "rankers/triage.yaml"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_an_argument_that_names_nothing_is_an_error(make):
+    source = SORT.replace("(text)", "(text, table)")
+    project = make(loop(CORRECTED, {"sort.py": source}, "ranker: sort.py:classify\n    args: [text, =TABEL]"))
+    assert "`=TABEL` in `args` names nothing here" in project.run("pass", status=2).stderr
+
+
+@slow
+def test_a_last_keyword_stays_where_an_empty_list_would_match_everything(make):
+    source = "import re\nFOOD = ['pizza']\ndef classify(text):\n    return re.search('|'.join(FOOD), text) and 'food'\n"
+    items = [it | {"bucket": "food" if "pizza" in it["text"] else "open"} for it in tickets(120, {"pizza": ("x", 0)})]
+    assert "sends more items to food" in make(loop(items, {"sort.py": source})).one("audit")["reason"]
 
 
 def test_doctor_warns_when_the_ranker_contradicts_the_traces(make):

@@ -72,8 +72,8 @@ class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
 
     @property
     def passed(self) -> tuple[str, ...]:
-        """The fields in `args`, where `title+text` is two, and `.` is the item itself."""
-        return tuple(name.strip() for argument in self.args for name in argument.split("+") if name != ".")
+        """The fields in `args`, where `title+text` is two, `.` is the item itself and `=RULES` is no field."""
+        return tuple(name.strip() for it in self.args if it != "." and not it.startswith("=") for name in it.split("+"))
 
     @property
     def program(self) -> tuple[str, ...]:

@@ -7,10 +7,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct
 
+from hillclimb.commands.init import signs
 from hillclimb.commands.init.listing import Listing
 from hillclimb.errors import InputError
 from hillclimb.ranker.formats import labels
 from hillclimb.ranker.formats.python.scan import UNPARSABLE, local_imports, parse_quietly, returned_buckets
+from hillclimb.ranker.formats.tables.read_script import SUFFIXES as SCRIPTS
 from hillclimb.ranker.formats.tables.slots import fold
 from hillclimb.ranker.formats.yaml_rules.parse import parse_rules
 from hillclimb.text.decoding import as_text, decode
@@ -19,6 +21,7 @@ DATA = (".json", ".yaml", ".yml", ".toml")
 _TELLING_NAME = re.compile("rank|triage|verdict|classif|categori|bucket", re.IGNORECASE)
 # Also the names of much else, so one of these is believed only once it is seen to sort.
 _HINTING_NAME = re.compile("categor|label|rout(e|ing)|intent|sort|detect|analy[sz]e|tag|guess|pick|choose", re.I)
+_MOST_UNNAMED = 200  # modules that are parsed though no name in them is a sign
 _PATH_GLOB = re.compile(r"/\*|\*\.\w|\*\*")
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -33,6 +36,8 @@ class Candidate(Struct, frozen=True):
     is_plain: bool = True  # its source alone shows it to be a ranker
     is_table: bool = False
     takes_item: bool = False  # its first parameter is plainly no string
+    only_searches: bool = False  # it looks for several words in a text, and calls nothing that could do harm
+    tables: dict[str, tuple[str, ...]] = {}  # for a parameter that it loops over, what in the module may be passed
 
 
 def find(listing: Listing, seen: Collection[str]) -> list[Candidate]:
@@ -41,10 +46,12 @@ def find(listing: Listing, seen: Collection[str]) -> list[Candidate]:
     words = [word.encode() for word in seen or ("bucket", "def verdict", "def triage")]
     defined = re.compile(rf"def \w*(?:{_TELLING_NAME.pattern}|{_HINTING_NAME.pattern})".encode(), re.IGNORECASE)
     found: list[tuple[tuple[int, ...], Candidate]] = []
+    unnamed = 0
     for path in listing.ending_in(".yaml", ".yml", ".py"):
         source = listing.peek(path)
         is_named = _TELLING_NAME.search(path) or _HINTING_NAME.search(posixpath.basename(path))
-        if is_named or any(word in source for word in words) or (path.endswith(".py") and defined.search(source)):
+        is_sign = any(word in source for word in words) or (path.endswith(".py") and defined.search(source))
+        if is_named or is_sign or (path.endswith(".py") and (unnamed := unnamed + 1) <= _MOST_UNNAMED):
             found += ((merit, it) for it in in_file(listing, path) if (merit := _merit(listing, it, seen)))
     return [candidate for _, candidate in sorted(found, key=lambda pair: [-n for n in pair[0]])]
 
@@ -66,8 +73,8 @@ def in_file(listing: Listing, path: str) -> list[Candidate]:
 
 def likeliest_first(found: Sequence[Candidate]) -> list[Candidate]:
     """Of one file's functions, those with a sign of being its ranker."""
-    signs = [it for it in found if it.buckets or _naming(it) > 1] or list(found[: len(found) == 1])
-    return sorted(signs, key=lambda it: (-_naming(it), -len(it.buckets)))
+    likely = [it for it in found if it.buckets or _naming(it) > 1 or it.only_searches] or list(found[: len(found) == 1])
+    return sorted(likely, key=lambda it: (-_naming(it), -len(it.buckets)))
 
 
 def _naming(it: Candidate) -> int:
@@ -79,6 +86,8 @@ def keyword_files(listing: Listing, programs: Sequence[str], seen: Collection[st
     """The modules that these import, and the data files that any of them names or that name two buckets."""
     modules = [it for path in programs for it in local_imports(path, listing.unfiltered, listing.peek)]
     code = b"\n".join(map(listing.peek, (*programs, *modules)))
+    required = set(re.findall(r"""["']\.[./\w-]*?/([\w-]+)(?:\.[cm]?[jt]sx?)?["']""", as_text(code)))
+    modules += [it for it in listing.ending_in(*SCRIPTS) if posixpath.basename(it).partition(".")[0] in required]
     data = [path for path in listing.ending_in(*DATA) if posixpath.basename(path).encode() in code]
     if not data and seen and re.search(rb"json|yaml|toml", code):
         data = [path for path in listing.ending_in(*DATA) if _mentioned(listing.head(path, 2**16), seen) > 1]
@@ -100,8 +109,12 @@ def _merit(listing: Listing, it: Candidate, seen: Collection[str]) -> tuple[int,
         return (shared, 3 + is_telling) if it.buckets or is_telling else ()  # other tools have an empty `rules` too
     named = _naming(it)
     if not seen:
-        return (0, named, len(it.buckets)) if named else ()
-    files = [f"{path}.py", *keyword_files(listing, [f"{path}.py"], ())] if named and shared < 2 else []
+        return (0, named + it.only_searches, len(it.buckets)) if named or it.only_searches else ()
+    files = (
+        [f"{path}.py", *keyword_files(listing, [f"{path}.py"], ())]
+        if (named or it.only_searches) and shared < 2
+        else []
+    )
     nearby = _mentioned(b"\n".join(map(listing.peek, files)), seen)
     is_likely = shared >= (1 if is_telling else 2) or nearby >= min(2, len(seen))
     return (max(shared, nearby), named, shared) if is_likely else ()
@@ -132,7 +145,17 @@ def _functions(path: str, source: bytes) -> Iterator[Candidate]:
                 is_plain = bool(_TELLING_NAME.search(f"{path}:{name}") and len(buckets) > 1 and last)
                 keys = _keys(function, parameters[0])
                 takes_item = bool(keys) or _is_typed_otherwise(function, parameters[0])
-                yield Candidate(f"{path}:{name}", buckets, last, parameters, keys, is_plain, takes_item=takes_item)
+                yield Candidate(
+                    f"{path}:{name}",
+                    buckets,
+                    last,
+                    parameters,
+                    keys,
+                    is_plain,
+                    takes_item=takes_item,
+                    only_searches=signs.only_searches(module, function),
+                    tables=signs.tables(module, function, parameters),
+                )
 
 
 def _parameters(arguments: ast.arguments, skip: int) -> tuple[str, ...]:

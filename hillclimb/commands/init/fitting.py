@@ -58,7 +58,11 @@ def fit(listing: Listing, candidate: Candidate, given: RankerConfig, recorded: S
     """`given` has what the person chose, which stays."""
     items = recorded or _made_up(listing, candidate, given)
     fits: list[Fit] = []
-    for args in [given.args] if given.args or not given.function else _arguments(candidate, items, bool(recorded)):
+    for args in (
+        [given.args]
+        if given.args or not given.function
+        else _with_tables(listing, candidate, given, items, bool(recorded))
+    ):
         config = replace(given, args=args, catch_all=_NO_MATCH, timeout=_SECONDS)
         tried = [_run(listing, config, items)]
         if isinstance(error := tried[0].error, UnreadableAnswerError) and error.choices:
@@ -78,6 +82,23 @@ def _made_up(listing: Listing, candidate: Candidate, config: RankerConfig) -> li
     texts = f"{word(1)} {word(2)}", " ".join(list(dict.fromkeys(own))[:_MOST_WORDS])
     keys = (*candidate.keys, "title", "text")
     return [Item(str(n), it, it, dict.fromkeys(keys, it) | {"id": str(n)}) for n, it in enumerate(texts, 1)]
+
+
+def _with_tables(
+    listing: Listing, candidate: Candidate, config: RankerConfig, items: Sequence[Item], is_recorded: bool
+) -> Iterator[tuple[str, ...]]:
+    """The arguments, where some parameter may want the keywords themselves."""
+    fields = {key.casefold() for item in items for key in item.fields}
+    wanted = [name for name in candidate.tables if name.casefold() not in fields][:1]
+    for name in wanted:
+        seen = {item.bucket for item in items if item.bucket}
+        data = [it for it in candidates.keyword_files(listing, config.program, seen) if it.endswith(candidates.DATA)]
+        data = [config.path] if config.path.endswith(candidates.DATA) else data
+        position, others = candidate.parameters.index(name), tuple(it for it in candidate.parameters if it != name)
+        for value in (*candidate.tables[name][:3], *data[:2]):
+            for args in _arguments(replace(candidate, parameters=others), items, is_recorded):
+                yield *(args or ".")[:position], f"={value}", *(args or ".")[position:]
+    yield from _arguments(candidate, items, is_recorded)
 
 
 def _arguments(candidate: Candidate, items: Sequence[Item], is_recorded: bool) -> Iterator[tuple[str, ...]]:

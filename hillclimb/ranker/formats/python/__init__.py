@@ -29,7 +29,8 @@ def load(config: RankerConfig, files: Files, changed: Changed, recorded: Recorde
 
 
 def dependencies(config: RankerConfig, tree: Tree) -> list[str]:
-    return local_imports(config.program[0], tree.entries, tree.read)
+    data = [path for it in config.args if it.startswith("=") and (path := it[1:]) in tree.entries]
+    return [*local_imports(config.program[0], tree.entries, tree.read), *data]
 
 
 def call(config: RankerConfig, folder: Path, items: Sequence[Item]) -> list[Answer]:

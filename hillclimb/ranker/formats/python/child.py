@@ -1,4 +1,4 @@
-"""The script that calls a ranker function on each item. It runs in its own process, on the standard library alone.
+"""The script that calls a ranker function on each item. It runs in its own process, and imports none of hillclimb.
 
 It reads one JSON request on stdin and reports in JSON arrays, one a line: `["loaded", line]`, then
 `["verdict", bucket, note, more]` for each item, or at any point `["failed", place, problem, fix, choices]`.
@@ -23,6 +23,9 @@ from typing import Any, NoReturn
 NOTE_KEYS = ("note", "reason", "why", "rule")
 TIMEOUT_FIX = "Look for an endless loop, a wait or a slow pattern such as `(a+)+`, or raise `timeout`."
 _SET_ARGS = "Name the item's fields to pass, in order, as in `args: [text]`."
+_READERS = {".json": ("json", "loads"), ".toml": ("tomllib", "loads")} | dict.fromkeys(
+    (".yaml", ".yml"), ("yaml", "safe_load")
+)
 _STAND_IN_PACKAGE = "_ranker_package"
 
 
@@ -141,6 +144,7 @@ class Caller:
         self.args: Sequence[str] = request["args"]
         self.returns, self.catch_all, self.place = request["returns"], request["catch_all"], self.path
         self.named: list[str] = []  # the parameters that can only be given by name
+        self.fixed: dict[str, object] = {}  # the arguments that are the same for every item
         # Keep the real stdout for reports, so that nothing the ranker or its subprocesses print can reach them.
         self.reports = os.fdopen(os.dup(1), "w", buffering=1)
         os.dup2(2, 1)
@@ -154,7 +158,13 @@ class Caller:
         signal.setitimer(signal.ITIMER_REAL, timeout)
         sys.argv[:] = [self.path]
         try:
-            function = self.beside_its_data(lambda: self.find(load(self.root, self.root / self.path)))
+            module = self.beside_its_data(lambda: load(self.root, self.root / self.path))
+            function = self.beside_its_data(lambda: self.find(module))
+            self.beside_its_data(
+                lambda: self.fixed.update(
+                    {it: self.given(module, it[1:].strip()) for it in self.args if it.startswith("=")}
+                )
+            )
             self.check_parameters(function)
             self.report("loaded", self.place)
             buckets = {self.sort(function, item) for item in items}
@@ -207,6 +217,23 @@ class Caller:
     def value(self, module: ModuleType, node: ast.expr) -> object:
         return getattr(module, node.id) if isinstance(node, ast.Name) else ast.literal_eval(node)
 
+    def given(self, module: ModuleType, source: str) -> object:
+        """A data file's contents, a name in the module, a call of one of its functions, or a literal."""
+        if reader := _READERS.get(Path(source).suffix):
+            text = (self.root / source).read_text(encoding="utf-8-sig")
+            return getattr(importlib.import_module(reader[0]), reader[1])(text)
+        try:
+            node = ast.parse(source, mode="eval").body
+            is_named = isinstance(node, ast.Name | ast.Attribute | ast.Call)
+            if not is_named:
+                return ast.literal_eval(node)
+        except (SyntaxError, ValueError):
+            is_named = False
+        if not is_named or (value := self.evaluate(module, node)) is None:
+            fix = "After `=`, write a name that the module defines, a call, a literal, or a JSON, YAML or TOML file."
+            self.fail(self.path, f"`={source}` in `args` names nothing here", fix)
+        return value
+
     def check_parameters(self, function: Callable[..., object]) -> None:
         parameters, needed = _parameters(function), _required(function)
         self.named = [it.name for it in parameters[: len(self.args) or 1] if it.kind is it.KEYWORD_ONLY]
@@ -231,7 +258,9 @@ class Caller:
         self.fail(self.place, f"`{self.name}` takes a string, not the whole item", _SET_ARGS)
 
     def sort(self, function: Callable[..., object], item: dict[str, Any]) -> str | None:
-        values = [_argument(item, name) for name in self.args] or [Fields(item)]
+        values = [self.fixed[name] if name in self.fixed else _argument(item, name) for name in self.args] or [
+            Fields(item)
+        ]
         cut = len(values) - len(self.named)
         result = self.beside_its_data(
             lambda: _awaited(function(*values[:cut], **dict(zip(self.named, values[cut:], strict=True))))

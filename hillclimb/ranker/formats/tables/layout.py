@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from hillclimb import splice
 from hillclimb.ranker.formats.base import NotUnderstoodError
 from hillclimb.ranker.formats.tables.syntax import Document, Entry, Series, Splice, spliced
-from hillclimb.splice import NEWLINE, REST_OF_LINE
+from hillclimb.splice import NEWLINE, REST_OF_LINE, indentation
 
 WIDTH = 100
 _COMMA = re.compile(r"[ \t]*,")
+_ELSE_AFTER = re.compile(r"(?:\s|//.*|/\*[\s\S]*?\*/)*else\b\s*")
+_ELSE_BEFORE = re.compile(r"(?<!\s)\s*\belse\s+\Z")
 _NEXT_ARM = re.compile(r"(?:\s|#.*)*\n([ \t]*)(el)(if|se)\b")
 
 
@@ -18,6 +20,8 @@ def insert(file: Document, series: Series, new: Sequence[str], *, first: bool = 
     if not series.entries:
         text = ", ".join(new) + "," * (series.layout == "tuple" and len(new) == 1)
         return [Splice(series.span[0] + 1, series.span[0] + 1, text)]
+    if series.layout == "branches" and file.has_braces:
+        return [_as_blocks(file, series, new, first)]
     if series.layout in ("lines", "branches"):
         return _as_lines(file, series, new, first)
     gap = _gap(file, series)
@@ -60,7 +64,8 @@ def _gap(file: Document, series: Series) -> str:
     *others, last = series.entries
     between = file.copy((others[-1].span[1] - 1, last.span[0]))[1:] if others else ""
     if series.layout == "or":
-        return between if re.fullmatch(r"[\s\\]+or[\s\\]+", between) else " or "
+        usual = " || " if file.has_braces else " or "
+        return between if re.fullmatch(r"[\s\\]*(or|\|\|)[\s\\]*", between) else usual
     if all(file.begins_line(entry.span[0]) for entry in series.entries[-3:]):
         return "," + file.newline + file.margin(last.span[0])
     return between if re.fullmatch(r", ?", between) else ", "
@@ -106,6 +111,28 @@ def _as_lines(file: Document, series: Series, new: Sequence[str], first: bool) -
     return [Splice(start, start, "".join(entry + newline + margin for entry in new))]
 
 
+def _as_blocks(file: Document, series: Series, new: Sequence[str], first: bool) -> Splice:
+    start, end = series.entries[0 if first else -1].span
+    if joint := _ELSE_AFTER.match(file.text, end) or _ELSE_BEFORE.search(file.text, 0, start):
+        gap = file.newline + indentation(file.text, start) + "else " if "\n" in joint[0] else " else "
+    else:
+        gap = file.newline * (2 if _is_spaced(file, series) else 1) + indentation(file.text, start)
+    if first:
+        return Splice(start, start, "".join(arm + gap for arm in new))
+    rest = None if joint else re.compile(r"[ \t]*//[^\r\n]*").match(file.text, end)
+    end = rest.end() if rest else end
+    return Splice(end, end, "".join(gap + arm for arm in new))
+
+
+def _without_block(file: Document, arm: Entry, *, with_stamp: bool) -> str:
+    start, end = arm.span
+    if before := _ELSE_BEFORE.search(file.text, 0, start):
+        return spliced(file.text, [Splice(before.start(), end)])
+    if after := _ELSE_AFTER.match(file.text, end):
+        return spliced(file.text, [Splice(start, after.end())])
+    return splice.without_lines(file.text, arm.span, with_stamp=with_stamp)
+
+
 def _is_spaced(file: Document, series: Series) -> bool:
     """Whether a blank line parts its entries. A lone table of TOML is taken to want one."""
     *others, last = series.entries
@@ -123,6 +150,8 @@ def _next_arm(file: Document, arm: Entry) -> re.Match[str] | None:
 def without(file: Document, series: Series, entry: Entry, *, with_stamp: bool) -> str:
     """The whole file without that entry. May raise NotUnderstoodError."""
     text, n, spans = file.text, series.entries.index(entry), [it.span for it in series.entries]
+    if series.layout == "branches" and file.has_braces:
+        return _without_block(file, entry, with_stamp=with_stamp)
     if series.layout == "branches":
         following = None if text.startswith("elif", entry.span[0]) else _next_arm(file, entry)
         if following and following[3] == "se":

@@ -151,6 +151,7 @@ class Probe:
         habit: Case = "upper" if re.sub(r"\\.|\(\?\w+\)", "", values).isupper() else "lower"
         if "whole" not in passed:  # nothing more was shown, so the replay will have to tell
             is_pattern = bool(slot.target and not slot.target.separator) or "\\" in values
+            is_pattern |= any(text.role == "pattern" for text in slot.texts)
             return Behaviour(bucket, is_pattern, habit, "words", True, self.fields, is_enough=False)
         cases: tuple[Case, ...] = (habit, "lower", "upper")
         fields = tuple(name for name in self.fields if any(key[:2] == ("in", name) for key in changed))

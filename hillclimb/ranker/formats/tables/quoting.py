@@ -123,6 +123,21 @@ class Doubled(Quoting):
 
 
 @dataclass
+class Slashed(Quoting):
+    """A regular expression of JavaScript. Its slashes and flags are part of its value."""
+
+    opening = closing = ""
+
+    def holds(self, character: str) -> bool:
+        return character.isprintable() and character != "/"
+
+    def literal(self, text: str) -> str:
+        if text.isprintable() and re.fullmatch(r"/(?!\*)(?:\\.|[^/\\\[]|\[[^\]/\\]*\])+/[a-z]*", text):
+            return text
+        return "/" + re.sub(r"[^\w ]", lambda sign: f"\\u{ord(sign[0]):04x}", text) + "/i"
+
+
+@dataclass
 class Member(Quoting):
     """A bucket written as a name, such as the last part of `Category.EATING_OUT`."""
 

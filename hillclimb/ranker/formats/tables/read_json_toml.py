@@ -3,14 +3,15 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import tree_sitter_json
 import tree_sitter_toml
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from hillclimb.errors import InputError
+from hillclimb.ranker.formats.tables import trees
 from hillclimb.ranker.formats.tables.quoting import Bare, Escaped, Quoting, Verbatim
 from hillclimb.ranker.formats.tables.syntax import Document, Entry, Part, Series, Text
 from hillclimb.splice import Span
@@ -23,7 +24,9 @@ def read_json(path: str, data: bytes) -> Document:
     quoting = Escaped('"', '"', partial(json.loads, strict=False), is_ascii, has_long_escapes=False)
     reader = _Reader(path, text, tree_sitter_json.language(), "JSON", {'"': quoting})
     roots = reader.parts(reader.root.named_children)
-    return Document(text, roots, reader.comments(), quoting, partial(encode_like, data), has_comments=False)
+    return Document(
+        text, roots, trees.comments(text, reader.root), quoting, partial(encode_like, data), has_comments=False
+    )
 
 
 def _load_toml(literal: str) -> object:
@@ -57,20 +60,13 @@ def read_toml(path: str, data: bytes) -> Document:
             tables.setdefault((node.type, *(names[:-1] if node.type == "table" else names)), []).append(node)
     for (kind, *_), nodes in tables.items():
         roots += reader.lines(nodes, is_keyed=kind == "table")
-    return Document(text, roots, reader.comments(), _BASIC, partial(encode_like, data))
+    return Document(text, roots, trees.comments(text, reader.root), _BASIC, partial(encode_like, data))
 
 
 class _Reader:
     def __init__(self, path: str, text: str, language: object, kind: str, quotings: dict[str, Quoting]) -> None:
         self._text, self._quotings = text, quotings
-        # Only the positions are wanted, and with one byte for each character they are positions in the text.
-        self.root = Parser(Language(language)).parse(text.encode("ascii", "replace")).root_node
-        if broken := next((node for node in self._every(self.root) if node.is_error or node.is_missing), None):
-            place = f"{path}:{broken.start_point.row + 1}"
-            raise InputError(place, f"not valid {kind}", "Check the quotes, commas and brackets there.")
-
-    def comments(self) -> list[Span]:
-        return [self._span(node) for node in self._every(self.root) if node.type == "comment"]
+        self.root = trees.parse(path, text, language, kind)
 
     def parts(self, nodes: Sequence[Node]) -> list[Part]:
         return [Part(found.span, found) for node in nodes if (found := self._node(node))]
@@ -116,10 +112,4 @@ class _Reader:
         return Text(str(value), span, [(body, quoting)])
 
     def _span(self, node: Node) -> Span:
-        return node.start_byte, node.start_byte + len(self._text[node.start_byte : node.end_byte].rstrip())
-
-    def _every(self, root: Node) -> Iterator[Node]:
-        stack = [root]
-        while stack:
-            yield (node := stack.pop())
-            stack += node.children[::-1]
+        return trees.span(self._text, node)

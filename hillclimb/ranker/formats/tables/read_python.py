@@ -210,6 +210,14 @@ class _Reader:
         entries, span = [self._entry(element) for element in elements], self._span(node)
         if not isinstance(node, ast.Tuple):
             return [Part(span, Series(span, entries, "commas", empty="[]" if isinstance(node, ast.List) else "set()"))]
+        for entry, element in zip(entries, elements, strict=True):
+            # In `(pattern, ("food", 0.9))`, the name is a value of the row itself.
+            if (
+                isinstance(element, ast.Tuple)
+                and len(element.elts) > 1
+                and _holds_one_text(own := self._all(element.elts))
+            ):
+                entry.parts = own
         is_bare = bool(entries) and entries[0].span[0] == span[0]
         return [Part(span, Series(span, entries, "tuple", empty="()", is_one_line=is_bare))]
 

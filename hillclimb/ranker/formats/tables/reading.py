@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from hillclimb.errors import InputError
 from hillclimb.ranker.formats.base import NotUnderstoodError
-from hillclimb.ranker.formats.tables import read_json_toml, read_python, read_yaml
+from hillclimb.ranker.formats.tables import read_json_toml, read_python, read_script, read_yaml
 from hillclimb.ranker.formats.tables.syntax import Document
 
 DATA_READERS: dict[str, Callable[[str, bytes], Document]] = {
@@ -20,12 +20,13 @@ def read(path: str, source: bytes, table: str | None) -> Document:
     """`table` is a name in a Python file. May raise NotUnderstoodError."""
     if (suffix := PurePosixPath(path).suffix.lower()) == ".py":
         return read_python.read(path, source, table)
-    if suffix not in DATA_READERS:
+    if not (reader := read_script.read if suffix in read_script.SUFFIXES else DATA_READERS.get(suffix)):
         raise NotUnderstoodError(
-            "it edits only Python, JSON, YAML and TOML. If the keywords are in such a file, name it in `keywords`"
+            "it edits only Python, JavaScript, TypeScript, JSON, YAML and TOML. "
+            "If the keywords are in such a file, name it in `keywords`"
         )
     try:
-        return DATA_READERS[suffix](path, source)
+        return reader(path, source)
     except InputError as error:
         raise NotUnderstoodError(f"{error.place}: {error.problem}") from None
 

@@ -76,7 +76,7 @@ def has_rows(series: Series) -> bool:
     """Whether its entries are records, which take no further value, and not lists of keywords."""
     inner = [entry.parts[0].node for entry in series.entries if len(entry.parts) == 1]
     rows = [node for node in inner if isinstance(node, Series)]
-    if not rows or len(rows) < len(inner) or series.layout == "or":
+    if 2 * len(rows) <= len(series.entries) or len(rows) < len(inner) or series.layout == "or":
         return False
     return all(row.is_keyed for row in rows) or len({len(row.entries) for row in rows}) == 1
 

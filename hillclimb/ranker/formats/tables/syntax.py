@@ -1,4 +1,4 @@
-"""What Python, JSON, YAML and TOML have in common: texts, and series of entries that hold texts and other series."""
+"""What all the languages have in common: texts, and series of entries that hold texts and other series."""
 
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -74,7 +74,8 @@ class Document:
     comments: Sequence[Span]
     quoting: Quoting  # for a text that has no neighbour to copy
     encode: Callable[[str], bytes]
-    has_comments: bool = True
+    has_comments: bool = True  # that begin with #
+    has_braces: bool = False  # and `||` and `else if`, in the place of `or` and `elif`
     holders: dict[Text | Series, list[tuple[Series, Entry]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

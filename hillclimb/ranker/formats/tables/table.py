@@ -42,9 +42,11 @@ class Table:
     def _merit(self, slot: Slot) -> tuple[object, ...]:
         """A pattern is joined, unless it is one of a list of them."""
         does = self.slots[slot]
-        joins = bool(slot.target and (does.is_pattern or slot.target.separator or "|" in slot.target.value))
+        text, series = slot.target, slot.series
+        is_listed = text and series and series.layout != "or" and slot.entries[0].span == text.span
+        joins = bool(text and ((does.is_pattern and not is_listed) or text.separator or "|" in text.value))
         is_wide = REACHES.index(does.reach) >= REACHES.index("words")
-        return does.is_enough, is_wide, len(does.fields), joins, len(slot.texts), slot.node.span
+        return does.is_enough, is_wide, len(does.fields), joins, len(slot.texts), not text, slot.node.span
 
     @cached_property
     def keywords(self) -> list[tuple[Written, str, int]]:
