@@ -190,6 +190,48 @@ def categorize(text):
         },
         {"args": ["=topics.yaml", "text"], "keywords": "topics.yaml"},
     ),
+    "a nested record with names of its own": (
+        {
+            "graph.py": f"""TABLE = {TABLE}
+def classify(state):
+    ticket = state["ticket"]
+    text = ticket.subject + " " + ticket["description"]
+    return {FIRST_MATCH("TABLE.items()")}
+"""
+        },
+        {"args": ["ticket.subject=title; ticket.description=text"]},
+    ),
+    "a constructor that sets an attribute": (
+        {
+            "bank.py": f"""TABLE = {TABLE}
+class Payment:
+    def __init__(self, day, name, amount):
+        text = self.name = name
+        self.category = {FIRST_MATCH("TABLE.items()")} or "misc"
+"""
+        },
+        {"ranker": "bank.py:Payment", "args": ["day", "text", "amount"], "returns": "category"},
+    ),
+    "a function that writes its answer into the row": (
+        {
+            "bank.py": f"""TABLE = {TABLE}
+def categorize(row):
+    text = row["Payment Description"]
+    row["Category"] = {FIRST_MATCH("TABLE.items()")}
+"""
+        },
+        {"args": ["Payment Description=text"], "returns": "Category"},
+    ),
+    "a function that is given a file's path": (
+        {
+            "categories.json": TABLE,
+            "jobs.py": f"""import json
+def get_category(text, path):
+    return {FIRST_MATCH("json.load(open(path)).items()")}
+""",
+        },
+        {"args": ["text", "='categories.json'"], "keywords": "categories.json"},
+    ),
     "branches that assign": (
         {
             "bot.py": """def route(prompt):

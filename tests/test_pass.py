@@ -188,7 +188,7 @@ def test_a_running_pass_holds_the_lock_and_a_killed_one_does_not(make, tmp_path)
 
 def test_a_function_that_is_not_understood_still_gets_findings_and_try(make):
     table = (
-        "RULES = {'new token': 'design-action'}\n\n"
+        "RULES = eval('''{'new token': 'design-action'}''')\n\n"
         "def verdict(e):\n    return next((b for k, b in RULES.items() if k in e['raw']), 'open')\n"
     )
     project = make(sample_files(python=True) | {"rankers/triage.py": table})

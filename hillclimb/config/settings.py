@@ -72,8 +72,14 @@ class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
 
     @property
     def passed(self) -> tuple[str, ...]:
-        """The fields in `args`, where `title+text` is two, `.` is the item itself and `=RULES` is no field."""
-        return tuple(name.strip() for it in self.args if it != "." and not it.startswith("=") for name in it.split("+"))
+        """The item's fields that `args` names, however it joins or renames them."""
+        given = (pair for it in self.args if it != "." and not it.startswith("=") for pair in it.split(";"))
+        return tuple(name.strip() for pair in given if pair.strip() for name in pair.rpartition("=")[2].split("+"))
+
+    @property
+    def passes_item(self) -> bool:
+        """Whether the function gets all of the item's fields."""
+        return not self.args or any(it == "." or it.find("=") > 0 for it in self.args)
 
     @property
     def program(self) -> tuple[str, ...]:

@@ -37,6 +37,8 @@ class Candidate(Struct, frozen=True):
     is_table: bool = False
     takes_item: bool = False  # its first parameter is plainly no string
     only_searches: bool = False  # it looks for several words in a text, and calls nothing that could do harm
+    opens: tuple[str, ...] = ()  # parameters that name a file
+    sets: tuple[str, ...] = ()  # what it writes into the item, if it returns nothing
     tables: dict[str, tuple[str, ...]] = {}  # for a parameter that it loops over, what in the module may be passed
 
 
@@ -94,6 +96,13 @@ def keyword_files(listing: Listing, programs: Sequence[str], seen: Collection[st
     return sorted([*data, *modules], key=lambda path: -_mentioned(listing.peek(path), seen))
 
 
+def data_files(listing: Listing, program: str, seen: Collection[str]) -> list[str]:
+    """Those that a function may be handed, the likeliest first."""
+    named = [it for it in keyword_files(listing, [program], seen) if it.endswith(DATA)]
+    others = (it for it in listing.ending_in(*DATA) if re.search("rule|keyword|categor|pattern|label", it, re.I))
+    return list(dict.fromkeys([*named, *sorted(others, key=lambda it: -_mentioned(listing.head(it, 2**16), seen))]))
+
+
 def _mentioned(source: bytes, buckets: Collection[str]) -> int:
     text = fold(as_text(source))
     return sum(fold(bucket) in text for bucket in buckets if bucket)
@@ -115,6 +124,7 @@ def _merit(listing: Listing, it: Candidate, seen: Collection[str]) -> tuple[int,
         if (named or it.only_searches) and shared < 2
         else []
     )
+    files += data_files(listing, f"{path}.py", seen)[:2] if files and (it.opens or it.tables) else []
     nearby = _mentioned(b"\n".join(map(listing.peek, files)), seen)
     is_likely = shared >= (1 if is_telling else 2) or nearby >= min(2, len(seen))
     return (max(shared, nearby), named, shared) if is_likely else ()
@@ -135,11 +145,18 @@ def _functions(path: str, source: bytes) -> Iterator[Candidate]:
     module = parse_quietly(source)
     for node in module.body:
         members = node.body if isinstance(node, ast.ClassDef) else [node]
-        for function in (it for it in members if isinstance(it, Function) and not it.name.startswith("__")):
+        for function in (it for it in members if isinstance(it, Function)):
+            is_maker = function.name == "__init__" and signs.only_searches(module, function)
+            if function.name.startswith("__") and not is_maker:
+                continue
             is_static = any(isinstance(it, ast.Name) and it.id == "staticmethod" for it in function.decorator_list)
             parameters = _parameters(function.args, skip=int(function is not node and not is_static))
-            if parameters and any(isinstance(it, ast.Return) and it.value for it in ast.walk(function)):
-                name = f"{_owner(module, node)}.{function.name}" if isinstance(node, ast.ClassDef) else function.name
+            answers = any(isinstance(it, ast.Return) and it.value for it in ast.walk(function))
+            sets = signs.written(function, parameters[0]) if parameters and not answers else ()
+            if parameters and (answers or sets or is_maker):
+                name = function.name
+                if isinstance(node, ast.ClassDef):
+                    name = node.name if is_maker else f"{_owner(module, node)}.{name}"
                 buckets = frozenset(returned_buckets(source, function.name))
                 last = _last_bucket(module, function) if buckets else None
                 is_plain = bool(_TELLING_NAME.search(f"{path}:{name}") and len(buckets) > 1 and last)
@@ -153,6 +170,8 @@ def _functions(path: str, source: bytes) -> Iterator[Candidate]:
                     keys,
                     is_plain,
                     takes_item=takes_item,
+                    opens=signs.opened(function, parameters),
+                    sets=sets,
                     only_searches=signs.only_searches(module, function),
                     tables=signs.tables(module, function, parameters),
                 )

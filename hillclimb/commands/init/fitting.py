@@ -1,22 +1,26 @@
 """Work out how to call a person's classifier, by running it in a throwaway copy and comparing with the traces."""
 
 import ast
+import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hillclimb.commands.init import candidates
+from hillclimb.commands.init import arguments, candidates
 from hillclimb.commands.init.candidates import Candidate
 from hillclimb.commands.init.listing import Listing
 from hillclimb.commands.init.ranker_traces import NAMES
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
 from hillclimb.ranker import formats
+from hillclimb.ranker.formats import python
 from hillclimb.ranker.formats.base import Ranker
 from hillclimb.ranker.formats.own import UnreadableAnswerError
+from hillclimb.ranker.formats.python.child import WATCHED
 from hillclimb.ranker.formats.python.scan import parse_quietly
 from hillclimb.ranker.formats.tables.editor import TableEditor
 from hillclimb.ranker.formats.tables.probe import prose_fields, with_text, word
@@ -25,7 +29,7 @@ from hillclimb.text.decoding import as_text
 from hillclimb.types import Item
 
 _NO_MATCH = "(no match)"  # stands for the catch-all until that is known
-_SECONDS, _MOST_FILES, _MOST_WORDS = 30, 5, 500
+_SECONDS, _MOST_FILES, _MOST_WAYS, _MOST_WORDS = 30, 5, 10, 500
 GOOD = 0.9  # the share of recorded buckets that a right set-up gives again
 
 
@@ -58,21 +62,50 @@ def fit(listing: Listing, candidate: Candidate, given: RankerConfig, recorded: S
     """`given` has what the person chose, which stays."""
     items = recorded or _made_up(listing, candidate, given)
     fits: list[Fit] = []
-    for args in (
-        [given.args]
-        if given.args or not given.function
-        else _with_tables(listing, candidate, given, items, bool(recorded))
-    ):
-        config = replace(given, args=args, catch_all=_NO_MATCH, timeout=_SECONDS)
+    given = replace(given, catch_all=_NO_MATCH, timeout=_SECONDS)
+    for config in islice(_ways(listing, candidate, given, items, is_recorded=bool(recorded)), _MOST_WAYS):
         tried = [_run(listing, config, items)]
         if isinstance(error := tried[0].error, UnreadableAnswerError) and error.choices:
-            usual = sorted(error.choices, key=lambda key: (*NAMES["bucket"], key).index(key))
-            tried = [_run(listing, replace(config, returns=key), items) for key in usual[:_MOST_FILES]]
+            tried = [_run(listing, replace(config, returns=key), items) for key in _usual_first(error.choices)]
+        if not recorded:  # then only its keywords can show that it is called rightly
+            tried = [_with_keywords(listing, it, items) for it in [it for it in tried if not it.error][:1]] or tried
         fits += tried
-        if any(not it.error and (it.share == 1 or not it.compared) for it in tried):
+        if any(not it.error and (it.share == 1 if it.compared else it.buckets or recorded) for it in tried):
             break
-    best = max(fits, key=lambda it: (not it.error, it.share))
-    return best if best.error else _with_keywords(listing, best, items)
+    best = max(fits, key=lambda it: (not it.error, it.share, it.buckets))
+    return best if best.error or not recorded else _with_keywords(listing, best, items)
+
+
+def _usual_first(keys: Sequence[str]) -> list[str]:
+    def place(key: str) -> int:
+        return next((n for n, name in enumerate(NAMES["bucket"]) if name == key.lower()), len(NAMES["bucket"]))
+
+    return sorted(keys, key=place)[:_MOST_FILES]
+
+
+def _ways(
+    listing: Listing, candidate: Candidate, given: RankerConfig, items: Sequence[Item], *, is_recorded: bool
+) -> Iterator[RankerConfig]:
+    given = replace(given, returns=next(iter(_usual_first(candidate.sets)), None))
+    if given.args or not given.function:
+        yield given
+        return
+    for args in arguments.likeliest(listing, candidate, given, items, is_recorded=is_recorded):
+        if (not args or "." in args) and (renamed := _renamed(listing, replace(given, args=args), items, is_recorded)):
+            yield replace(given, args=renamed)
+        yield replace(given, args=args)
+
+
+def _renamed(listing: Listing, config: RankerConfig, items: Sequence[Item], is_recorded: bool) -> tuple[str, ...]:
+    """The arguments, where the function has other names for the item's title and text. Otherwise none."""
+    args = config.args or (".",)
+    watching = replace(config, args=tuple(WATCHED if it == "." else it for it in args))
+    try:
+        (answer,) = python.call_in_copy(watching, listing.files, items[:1])
+    except InputError:
+        return ()
+    names = arguments.renaming(json.loads(answer.note or "[]"), items, is_recorded=is_recorded)
+    return tuple(names if it == "." else it for it in args) if names else ()
 
 
 def _made_up(listing: Listing, candidate: Candidate, config: RankerConfig) -> list[Item]:
@@ -82,49 +115,6 @@ def _made_up(listing: Listing, candidate: Candidate, config: RankerConfig) -> li
     texts = f"{word(1)} {word(2)}", " ".join(list(dict.fromkeys(own))[:_MOST_WORDS])
     keys = (*candidate.keys, "title", "text")
     return [Item(str(n), it, it, dict.fromkeys(keys, it) | {"id": str(n)}) for n, it in enumerate(texts, 1)]
-
-
-def _with_tables(
-    listing: Listing, candidate: Candidate, config: RankerConfig, items: Sequence[Item], is_recorded: bool
-) -> Iterator[tuple[str, ...]]:
-    """The arguments, where some parameter may want the keywords themselves."""
-    fields = {key.casefold() for item in items for key in item.fields}
-    wanted = [name for name in candidate.tables if name.casefold() not in fields][:1]
-    for name in wanted:
-        seen = {item.bucket for item in items if item.bucket}
-        data = [it for it in candidates.keyword_files(listing, config.program, seen) if it.endswith(candidates.DATA)]
-        data = [config.path] if config.path.endswith(candidates.DATA) else data
-        position, others = candidate.parameters.index(name), tuple(it for it in candidate.parameters if it != name)
-        for value in (*candidate.tables[name][:3], *data[:2]):
-            for args in _arguments(replace(candidate, parameters=others), items, is_recorded):
-                yield *(args or ".")[:position], f"={value}", *(args or ".")[position:]
-    yield from _arguments(candidate, items, is_recorded)
-
-
-def _arguments(candidate: Candidate, items: Sequence[Item], is_recorded: bool) -> Iterator[tuple[str, ...]]:
-    """The likeliest first. No names at all means the item itself."""
-    fields = {key.casefold(): key for item in items for key in item.fields} if is_recorded else {}
-    has = [key for key in ("text", "title") if any(getattr(item, key) for item in items)]
-
-    def field(parameter: str) -> str | None:
-        if (key := fields.get(parameter.casefold())) and key not in ("human", "because", "bucket"):
-            return next((it for it in has if all(item.fields.get(key) == getattr(item, it) for item in items)), key)
-        return next((key for key in has if set(parameter.lower().split("_")) & set(NAMES[key])), None)
-
-    if len(candidate.parameters) > 1:
-        named = [field(parameter) for parameter in candidate.parameters]
-        named[0] = "." if candidate.takes_item and candidate.parameters[0].casefold() not in fields else named[0]
-        free = [key for key in ("title", "text") if key in has and key not in named][-named.count(None) :]
-        free = free[-1:] * {"text", "."}.isdisjoint(named) if named.count(None) == 1 else free
-        yield tuple(
-            key or (free.pop(0) if free else name) for key, name in zip(named, candidate.parameters, strict=True)
-        )
-        return
-    texts = [field(candidate.parameters[0]) if candidate.parameters else None, *has]
-    # Unless the parameter's name says which, a lone text is most often both.
-    texts.insert(1 if is_recorded else 3, "title+text" if len(has) > 1 else None)
-    each = [(key,) for key in dict.fromkeys(texts) if key]
-    yield from [(), *each] if candidate.takes_item or not candidate.parameters else [*each, ()]
 
 
 def _load(listing: Listing, config: RankerConfig, items: Sequence[Item]) -> Ranker:
@@ -155,8 +145,9 @@ def _with_keywords(listing: Listing, found: Fit, items: Sequence[Item]) -> Fit:
     config, seen = found.config, {name for item in items for name in (item.bucket, item.human) if name}
     is_fixed = config.keywords or not (config.function or config.run)
     others = [] if is_fixed else candidates.keyword_files(listing, config.program, seen)
+    handed = [it.strip("='") for it in config.args if it.strip("='").endswith(candidates.DATA) and not is_fixed]
     tried: list[Fit] = []
-    for path in [None, *(it for it in others if it != config.path)][: _MOST_FILES + 1]:
+    for path in handed or [None, *(it for it in others if it != config.path)][: _MOST_FILES + 1]:
         trial = replace(config, keywords=path or config.keywords)
         editor = _load(listing, trial, items).editor
         assert isinstance(editor, TableEditor)

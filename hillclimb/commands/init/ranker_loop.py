@@ -152,10 +152,10 @@ def _doubts(fit: Fit, ranker: Candidate, recorded: FoundTraces) -> list[str]:
             f"hillclimb cannot edit {fit.config.path or 'the program'}: {fit.obstacle}. "
             "Until it can, a pass prints the keywords that it finds, for you to paste."
         )
-    given = fit.config.passed or [key for key in ranker.keys if not recorded.sample]
+    given = fit.config.passed or [key for key in ranker.keys if not recorded.sample and key not in ranker.sets]
     known = {"id", "title", "text", *(key for item in recorded.sample for key in item.fields)}
     if missing := [f"`{key}`" for key in given if key not in known]:
-        found.append(f"The ranker reads {', '.join(missing)}, so your items need that beside their `text`.")
+        found.append(f"The ranker reads {', '.join(missing)}, which your items may need beside their `text`.")
     return found
 
 

@@ -46,6 +46,25 @@ def _is_yes_or_no(value: ast.expr) -> bool:
     return isinstance(value, ast.Compare) or ast.unparse(value).startswith(("True", "False", "any(", "all(", "bool("))
 
 
+def written(function: Function, parameter: str) -> tuple[str, ...]:
+    """The keys and attributes of a parameter that it assigns to."""
+    found = []
+    for node in ast.walk(function):
+        match node:
+            case (
+                ast.Attribute(value=ast.Name(id=name), attr=key, ctx=ast.Store())
+                | ast.Subscript(value=ast.Name(id=name), slice=ast.Constant(value=str(key)), ctx=ast.Store())
+            ) if name == parameter:
+                found.append(key)
+    return tuple(dict.fromkeys(found))
+
+
+def opened(function: Function, parameters: Sequence[str]) -> tuple[str, ...]:
+    calls = (it for it in ast.walk(function) if isinstance(it, ast.Call) and ast.unparse(it.func) in ("open", "Path"))
+    paths = {ast.unparse(call.args[0]) for call in calls if call.args}
+    return tuple(name for name in parameters if name in paths and len(parameters) > 1)
+
+
 def tables(module: ast.Module, function: Function, parameters: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """For each parameter that it loops over, the names and calls in the module that it might be given."""
     loops = (node.iter for node in ast.walk(function) if isinstance(node, ast.For | ast.comprehension))

@@ -29,8 +29,13 @@ def load(config: RankerConfig, files: Files, changed: Changed, recorded: Recorde
 
 
 def dependencies(config: RankerConfig, tree: Tree) -> list[str]:
-    data = [path for it in config.args if it.startswith("=") and (path := it[1:]) in tree.entries]
+    data = [path for it in config.args if it.startswith("=") and (path := it[1:].strip("'\"")) in tree.entries]
     return [*local_imports(config.program[0], tree.entries, tree.read), *data]
+
+
+def call_in_copy(config: RankerConfig, files: Files, items: Sequence[Item]) -> list[Answer]:
+    with files.copy(config.traces) as folder:
+        return call(config, folder, items)
 
 
 def call(config: RankerConfig, folder: Path, items: Sequence[Item]) -> list[Answer]:

@@ -5,6 +5,7 @@ It reads one JSON request on stdin and reports in JSON arrays, one a line: `["lo
 """
 
 import ast
+import copy
 import importlib
 import importlib.util
 import inspect
@@ -18,10 +19,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 NOTE_KEYS = ("note", "reason", "why", "rule")
 TIMEOUT_FIX = "Look for an endless loop, a wait or a slow pattern such as `(a+)+`, or raise `timeout`."
+WATCHED = "?"  # in `args`, asks what the function reads from that argument. The answer is the note
 _SET_ARGS = "Name the item's fields to pass, in order, as in `args: [text]`."
 _READERS = {".json": ("json", "loads"), ".toml": ("tomllib", "loads")} | dict.fromkeys(
     (".yaml", ".yml"), ("yaml", "safe_load")
@@ -45,12 +47,56 @@ class Fields(dict[str, Any]):
             raise AttributeError(f"the item has no `{name}`", name=name, obj=self)
         return _as_fields(self[name])
 
+    def __setattr__(self, name: str, value: object) -> None:
+        self[name] = value
+
+    def __setitem__(self, name: str, value: object) -> None:
+        """Some functions give their answer by writing it into the item."""
+        vars(self).setdefault("_written", {})[name] = value
+        super().__setitem__(name, value)
+
+
+class Watched(str):
+    """Stands for any part of any item, and notes which parts are asked for."""
+
+    path: tuple[str, ...] = ()
+    asked: ClassVar[dict[tuple[str, ...], None]] = {}
+
+    def get(self, name: str, default: object = None) -> "Watched":
+        vars(part := Watched(self))["path"] = (*self.path, name)
+        self.asked[part.path] = None
+        return part
+
+    def __getattr__(self, name: str) -> "Watched":
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self.get(name)
+
+    def __getitem__(self, key: Any) -> str:
+        return self.get(key) if isinstance(key, str) else super().__getitem__(key)
+
+    def __lt__(self, other: object) -> bool:
+        return False
+
+    __le__ = __gt__ = __ge__ = __lt__
+
 
 def _as_fields(value: object) -> object:
     return Fields(value) if isinstance(value, dict) else value
 
 
 def _argument(item: Mapping[str, Any], name: str) -> object:
+    if name == WATCHED:
+        return Watched("zzkzz")
+    if "=" in name:
+        renamed = copy.deepcopy(dict(item))
+        for new, _, old in (pair.partition("=") for pair in name.split(";") if pair.strip()):
+            *outer, last = new.strip().split(".")
+            inner = renamed
+            for key in outer:
+                inner[key] = inner = inner[key] if isinstance(inner.get(key), dict) else {}
+            inner[last] = "" if (value := _argument(item, old.strip())) is None else value
+        return Fields(renamed)
     if "+" not in name:
         return _as_fields(item if name == "." else item.get(name))
     return " ".join(str(value) for key in name.split("+") if (value := item.get(key.strip())))
@@ -262,9 +308,19 @@ class Caller:
             Fields(item)
         ]
         cut = len(values) - len(self.named)
-        result = self.beside_its_data(
-            lambda: _awaited(function(*values[:cut], **dict(zip(self.named, values[cut:], strict=True))))
-        )
+        try:
+            result = self.beside_its_data(
+                lambda: _awaited(function(*values[:cut], **dict(zip(self.named, values[cut:], strict=True))))
+            )
+        except Exception:
+            if WATCHED not in self.args:
+                raise
+        if WATCHED in self.args:
+            self.report("verdict", None, json.dumps(list(Watched.asked)), [])
+            return None
+        written = [vars(it).get("_written", {}) for it in values if isinstance(it, Fields)]
+        if result is None:
+            result = next((it for it in written if self.returns in it), None)
         try:
             verdict = read_result(result, self.returns)
         except UnreadableError as error:

@@ -49,7 +49,7 @@ def word(seed: object) -> str:
 
 def prose_fields(items: Sequence[Item], config: RankerConfig) -> tuple[str, ...]:
     """The fields in which a keyword might be looked for. Others, such as a date, must keep their values."""
-    args = () if "." in config.args else config.passed
+    args = () if config.passes_item else config.passed
     times = Counter(
         key
         for item in items
