@@ -146,6 +146,7 @@ def test_flags_replace_guesses(make):
     )
     project.run("init", "--loop", "on", *flags)
     settings = {"traces": ["a/*.txt", "b"], "select": ".x\n| .[]", "ranker": "my.py:verdict", "catch_all": "no"}
+    settings["args"] = ["raw=text"]  # which the function reads, and the item lacks
     assert yaml.safe_load(project.read(CONFIG))["loops"] == {"on": settings}
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from hillclimb.commands.init import candidates
 from hillclimb.commands.init.candidates import Candidate
 from hillclimb.commands.init.listing import Listing
@@ -37,13 +39,19 @@ def likeliest(
         data = candidates.data_files(listing, config.program[0], seen)
         data = [config.path] if config.path.endswith(candidates.DATA) else data[:2]
         values = list(map(repr, data)) if name in candidate.opens else [*candidate.tables[name][:3], *data]
-        position, others = candidate.parameters.index(name), [it for it in candidate.parameters if it != name]
-        ways = [args or (".",) for args in _from_item(others, fields, takes_item=candidate.takes_item and position > 0)]
+        position, others = candidate.parameters.index(name), tuple(it for it in candidate.parameters if it != name)
+        ways = [
+            args or (".",)
+            for args in _from_item(
+                replace(candidate, parameters=others, takes_item=candidate.takes_item and position > 0), fields
+            )
+        ]
         yield from ((*args[:position], f"={value}", *args[position:]) for args in ways[:2] for value in values)
-    yield from _from_item(candidate.parameters, fields, takes_item=candidate.takes_item)
+    yield from _from_item(candidate, fields)
 
 
-def _from_item(parameters: Sequence[str], fields: _Fields, *, takes_item: bool) -> Iterator[Arguments]:
+def _from_item(candidate: Candidate, fields: _Fields) -> Iterator[Arguments]:
+    parameters, takes_item = candidate.parameters, candidate.takes_item
     if len(parameters) < 2:
         texts = [fields.named(parameters[0]) if parameters else None, *fields.texts]
         # Unless the parameter's name says which, a lone text is most often both.
@@ -51,7 +59,7 @@ def _from_item(parameters: Sequence[str], fields: _Fields, *, takes_item: bool) 
         each = [(key,) for key in dict.fromkeys(texts) if key]
         yield from [(), *each] if takes_item or not parameters else [*each, ()]
         return
-    named = list(map(fields.named, parameters))
+    named = [fields.named(it) or (it if it in candidate.not_texts else None) for it in parameters]
     plain = [key or name for key, name in zip(named, parameters, strict=True)]
     is_item = takes_item and parameters[0].casefold() not in fields.known
     guess = ["." if is_item else named[0], *named[1:]]
@@ -60,6 +68,8 @@ def _from_item(parameters: Sequence[str], fields: _Fields, *, takes_item: bool) 
     ways = [[key or (free.pop(0) if free else name) for key, name in zip(guess, parameters, strict=True)]]
     # Any parameter of an unknown name may be the text, or may just be a field that these items lack.
     ways += [[*plain[:n], "text", *plain[n + 1 :]] for n, key in enumerate(named) if not key and "text" not in named]
+    if named.count(None) > 2:  # too many to be a title and a text
+        ways.append(ways.pop(0))
     yield from dict.fromkeys(map(tuple, (*ways, plain)))
 
 

@@ -37,6 +37,7 @@ class Candidate(Struct, frozen=True):
     is_table: bool = False
     takes_item: bool = False  # its first parameter is plainly no string
     only_searches: bool = False  # it looks for several words in a text, and calls nothing that could do harm
+    not_texts: tuple[str, ...] = ()  # parameters that are plainly no string
     opens: tuple[str, ...] = ()  # parameters that name a file
     sets: tuple[str, ...] = ()  # what it writes into the item, if it returns nothing
     tables: dict[str, tuple[str, ...]] = {}  # for a parameter that it loops over, what in the module may be passed
@@ -161,7 +162,7 @@ def _functions(path: str, source: bytes) -> Iterator[Candidate]:
                 last = _last_bucket(module, function) if buckets else None
                 is_plain = bool(_TELLING_NAME.search(f"{path}:{name}") and len(buckets) > 1 and last)
                 keys = _keys(function, parameters[0])
-                takes_item = bool(keys) or _is_typed_otherwise(function, parameters[0])
+                takes_item = bool(keys) or parameters[0] in signs.not_texts(function)
                 yield Candidate(
                     f"{path}:{name}",
                     buckets,
@@ -170,6 +171,7 @@ def _functions(path: str, source: bytes) -> Iterator[Candidate]:
                     keys,
                     is_plain,
                     takes_item=takes_item,
+                    not_texts=signs.not_texts(function),
                     opens=signs.opened(function, parameters),
                     sets=sets,
                     only_searches=signs.only_searches(module, function),
@@ -187,11 +189,6 @@ def _parameters(arguments: ast.arguments, skip: int) -> tuple[str, ...]:
     given = needed or positional[skip:][:1]
     more = positional[skip + len(given) :][:1]
     return (*given, *(name for name in more if name in empty and not named), *named)
-
-
-def _is_typed_otherwise(function: Function, parameter: str) -> bool:
-    typed = next(it for it in ast.walk(function.args) if isinstance(it, ast.arg) and it.arg == parameter).annotation
-    return bool(typed) and not re.match(r"'?(Optional\[)?(str|Any)\b", ast.unparse(typed or function))
 
 
 def _owner(module: ast.Module, definition: ast.ClassDef) -> str:

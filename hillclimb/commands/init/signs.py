@@ -59,6 +59,20 @@ def written(function: Function, parameter: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def not_texts(function: Function) -> tuple[str, ...]:
+    """The parameters that are declared as something else, or compared by size."""
+    found = [
+        it.arg
+        for it in ast.walk(function.args)
+        if isinstance(it, ast.arg)
+        and it.annotation
+        and not re.match(r"'?(Optional\[)?(str|Any)\b", ast.unparse(it.annotation))
+    ]
+    comparisons = (it for it in ast.walk(function) if isinstance(it, ast.Compare))
+    sized = (it for it in comparisons if isinstance(it.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE))
+    return (*found, *(it.left.id for it in sized if isinstance(it.left, ast.Name)))
+
+
 def opened(function: Function, parameters: Sequence[str]) -> tuple[str, ...]:
     calls = (it for it in ast.walk(function) if isinstance(it, ast.Call) and ast.unparse(it.func) in ("open", "Path"))
     paths = {ast.unparse(call.args[0]) for call in calls if call.args}

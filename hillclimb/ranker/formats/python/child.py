@@ -94,7 +94,7 @@ def _argument(item: Mapping[str, Any], name: str) -> object:
             *outer, last = new.strip().split(".")
             inner = renamed
             for key in outer:
-                inner[key] = inner = inner[key] if isinstance(inner.get(key), dict) else {}
+                inner[key] = inner = inner[key] if isinstance(inner.get(key), dict) else Fields()
             inner[last] = "" if (value := _argument(item, old.strip())) is None else value
         return Fields(renamed)
     if "+" not in name:

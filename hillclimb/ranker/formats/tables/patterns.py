@@ -130,7 +130,7 @@ def escaped(text: str, holds: Callable[[str], bool], *, also: str = "") -> str:
     """A pattern for just this text, in syntax that all engines share. `holds` says what its string can hold."""
 
     def written(character: str) -> str:
-        if not (holds(character) and character.isprintable()):
+        if not (holds(character) and (character.isprintable() or character > "\uffff")):  # JavaScript has no \U
             point = ord(character)
             return f"\\x{point:02x}" if point <= 0xFF else f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
         return f"\\{character}" if character in _SPECIAL + also else character

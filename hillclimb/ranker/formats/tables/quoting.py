@@ -129,10 +129,12 @@ class Slashed(Quoting):
     opening = closing = ""
 
     def holds(self, character: str) -> bool:
-        return character.isprintable() and character != "/"
+        return (character.isprintable() or character > "\uffff") and character != "/"
 
     def literal(self, text: str) -> str:
-        if text.isprintable() and re.fullmatch(r"/(?!\*)(?:\\.|[^/\\\[]|\[[^\]/\\]*\])+/[a-z]*", text):
+        if all(map(self.holds, text.replace("/", ""))) and re.fullmatch(
+            r"/(?!\*)(?:\\.|[^/\\\[]|\[[^\]/\\]*\])+/[a-z]*", text
+        ):
             return text
         return "/" + re.sub(r"[^\w ]", lambda sign: f"\\u{ord(sign[0]):04x}", text) + "/i"
 
