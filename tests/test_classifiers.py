@@ -232,6 +232,18 @@ def get_category(text, path):
         },
         {"args": ["text", "='categories.json'"], "keywords": "categories.json"},
     ),
+    "the keyword first, and the bucket second": (
+        {
+            "bank.py": f"""def categorize(text):
+    for name, words in {TABLE}.items():
+        for word in words:
+            if word in text:
+                return word.title(), name
+    return "Other", "Other"
+"""
+        },
+        {"returns": "1", "catch_all": "Other"},
+    ),
     "branches that assign": (
         {
             "bot.py": """def route(prompt):

@@ -114,6 +114,7 @@ def verdict(item):
 @pytest.mark.parametrize(
     ("result", "returns", "bucket"),
     [
+        ("{'errors': [{'kind': 'disk', 'line': 'x'}], 'verdict': 'bad'}", "errors.kind", "disk"),
         ("None", None, "open"),
         ("''", None, "open"),
         ("[]", None, "open"),

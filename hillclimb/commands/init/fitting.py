@@ -44,6 +44,7 @@ class Fit(Struct, frozen=True):
     obstacle: str | None = None  # why none can
     error: InputError | None = None
     warnings: Sequence[str] = ()
+    has_notes: bool = False
 
     @property
     def share(self) -> float:
@@ -67,12 +68,16 @@ def fit(listing: Listing, candidate: Candidate, given: RankerConfig, recorded: S
         tried = [_run(listing, config, items)]
         if isinstance(error := tried[0].error, UnreadableAnswerError) and error.choices:
             tried = [_run(listing, replace(config, returns=key), items) for key in _usual_first(error.choices)]
+        elif tried[0].has_notes and not config.returns and tried[0].share < GOOD:  # it may be `(keyword, bucket)`
+            tried.append(_run(listing, replace(config, returns="1"), items))
         if not recorded:  # then only its keywords can show that it is called rightly
-            tried = [_with_keywords(listing, it, items) for it in [it for it in tried if not it.error][:1]] or tried
+            tried = [_with_keywords(listing, it, items) for it in [it for it in tried if not it.error][:2]] or tried
         fits += tried
         if any(not it.error and (it.share == 1 if it.compared else it.buckets or recorded) for it in tried):
             break
-    best = max(fits, key=lambda it: (not it.error, it.share, it.buckets))
+    best = max(
+        fits, key=lambda it: (not it.error, it.share, it.buckets > 1, it.config.returns != "1" and bool(it.buckets))
+    )
     return best if best.error or not recorded else _with_keywords(listing, best, items)
 
 
@@ -128,9 +133,11 @@ def _run(listing: Listing, config: RankerConfig, items: Sequence[Item]) -> Fit:
     blank = with_text(items[0], prose_fields(items, config), word(0))
     try:
         ranker = _load(listing, config, items)
-        *answers, unmatched = (verdict.bucket for verdict in ranker.sort([*items, blank]))
+        verdicts = ranker.sort([*items, blank])
     except InputError as error:
         return Fit(config, error=error)
+    *answers, unmatched = (verdict.bucket for verdict in verdicts)
+    has_notes = any(verdict.rule not in (None, config.function, config.run) for verdict in verdicts)
     pairs = [(answer, item.bucket) for answer, item in zip(answers, items, strict=True) if item.bucket]
     spelled = Counter(bucket for answer, bucket in pairs if answer == unmatched)
     if unmatched == _NO_MATCH:  # it is whatever the loop calls those items
@@ -138,7 +145,14 @@ def _run(listing: Listing, config: RankerConfig, items: Sequence[Item]) -> Fit:
     else:
         catch_all = next((bucket for bucket in spelled if fold(bucket) == fold(unmatched)), unmatched)
     agreed = sum(fold(bucket) == fold((catch_all or "") if it == _NO_MATCH else it) for it, bucket in pairs)
-    return Fit(config, catch_all, agreed, len(pairs), warnings=ranker.warnings if pairs else ())
+    return Fit(
+        config,
+        catch_all,
+        agreed,
+        len(pairs),
+        warnings=ranker.warnings if pairs else (),
+        has_notes=has_notes and bool(config.function),
+    )
 
 
 def _with_keywords(listing: Listing, found: Fit, items: Sequence[Item]) -> Fit:

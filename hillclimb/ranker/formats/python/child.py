@@ -155,10 +155,11 @@ def read_result(result: object, returns: str | None) -> tuple[str | None, str | 
     values = _values(result)
     labels = [key for key, value in values.items() if _is_label(value) and key not in NOTE_KEYS]
     key = returns or ("bucket" if "bucket" in values or len(labels) != 1 else labels[0])
+    key, _, rest = (key, "", "") if key in values else key.partition(".")
     if key not in values:
         fix = f"Set `returns` to the one that holds the bucket: {', '.join(map(str, values))}."
         raise UnreadableError(fix if values else "Return a bucket's name, or None for no match.", labels)
-    bucket, _, more = read_result(values[key], None)
+    bucket, _, more = read_result(values[key], rest or None)
     why = next((values[name] for name in NOTE_KEYS if name in values and name != key), None)
     return bucket, None if why is None else _encodable(str(why)), more
 
