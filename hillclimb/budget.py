@@ -1,9 +1,9 @@
-"""What one attempt may spend, and what it has spent."""
+"""What one attempt may spend, what it has spent, and what it has to show for that."""
 
 import threading
 
 from hillclimb.errors import AbortError
-from hillclimb.types import Spend
+from hillclimb.types import Kept, Spend
 
 
 class Budget:
@@ -11,6 +11,7 @@ class Budget:
         """In a dry run nothing may be spent, and `allowed` is what could have been."""
         self.allowed, self.dry_run = allowed, dry_run
         self.spent = Spend()
+        self.kept: list[Kept] = []  # goes into the ledger, however the attempt ends
         self._calls_in_trials = 0  # in `spent`, but bounded by the eval's runs
         self._held = 0  # tokens set aside for calls that are under way
         self._changed = threading.Condition()

@@ -54,6 +54,14 @@ class Stop(Struct, frozen=True, tag="stop"):
     may_be_mended: bool = False  # by something outside git, so the same evidence is worth another try
 
 
+class Learned(Struct, frozen=True):
+    """What came of paying to look at the cases."""
+
+    summary: str
+    has_more: bool = False  # another pass would get further
+    stop: Stop | None = None  # why it broke off
+
+
 class Proof(Struct, frozen=True, tag="proof"):
     """A change and what was measured on it. It holds no grade."""
 
@@ -140,6 +148,12 @@ class Loop(Protocol):
         """What a person should know about the files that were, and were not, read."""
 
     def readiness(self, history: History) -> Readiness: ...
+
+    def recall(self, history: History, goals: tuple[str, ...]) -> None:
+        """Take what was paid for earlier from this history, and not from this clone's ledger."""
+
+    def learn(self, request: ProposeRequest) -> Learned | None:
+        """Pay to look at cases that nothing has looked at, which may change the survey. None if there is no need."""
 
     def survey(self) -> Survey:
         """What is going wrong. Spends nothing."""

@@ -87,6 +87,14 @@ class Keyword(Struct, frozen=True, omit_defaults=True):
         return tuple(dict.fromkeys([*searched, *(condition.field for condition in self.where)]))
 
 
+class Kept(Struct, frozen=True):
+    """Something that was paid for and is still needed. A later one with the same `what` and `key` replaces it."""
+
+    what: str
+    key: str
+    value: Any
+
+
 class Finding(Struct, frozen=True):
     """One weakness of a harness, in a sentence, with the cases that show it."""
 

@@ -79,8 +79,8 @@ class ModelServer:
             raise self.errors[0]
 
     def config(self, **settings):
-        """The `model:` section that points here."""
-        return f"model: {json.dumps({'name': 'scripted', 'base_url': self.url, **settings})}\n"
+        """The `model:` section that points here. It reads no run unless `max_reads` says so."""
+        return f"model: {json.dumps({'name': 'scripted', 'base_url': self.url, 'max_reads': 0, **settings})}\n"
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -22,6 +22,8 @@ from hillclimb.agent.lessons.audit import LessonAudit
 from hillclimb.agent.lessons.consolidate import ConsolidateLessons
 from hillclimb.agent.lessons.retire import RetireLesson
 from hillclimb.agent.propose import proposer
+from hillclimb.agent.reader import learning
+from hillclimb.agent.reader.readings import Readings
 from hillclimb.agent.results import CandidateEdit, Results, edit_type
 from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
@@ -30,7 +32,7 @@ from hillclimb.change import Change
 from hillclimb.config import AgentConfig
 from hillclimb.errors import InputError
 from hillclimb.ledger.history import History
-from hillclimb.loop import Proof, ProposalKind, ProposeRequest, Stop, Survey, typed, unknown_kind
+from hillclimb.loop import Learned, Proof, ProposalKind, ProposeRequest, Stop, Survey, typed, unknown_kind
 from hillclimb.proof.receipt import Inputs, Receipt
 from hillclimb.readiness import Answer, Readiness, enough_runs, traces_committed, unread
 from hillclimb.services.git import pins
@@ -48,6 +50,7 @@ class AgentLoop:
         self.audit = LessonAudit(base, self.space)
         self._judge = Judge(base, config, config.eval) if config.eval else None
         self._harness_files = base.harness_files(config)  # now, so that one which is off limits stops every command
+        self._reading_warnings: list[str] = []
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -69,7 +72,14 @@ class AgentLoop:
     def warnings(self) -> list[str]:
         space = self.space
         of_runs = space.warnings() if "runs" in vars(space) else ()  # only if they were read anyway
-        return [*unread(self._uncommitted), *self._missing_harness(), *space.harness_warnings(), *of_runs]
+        if self.config.asked_checks and not (self.base.config.model and self.base.config.model.max_reads):
+            place = self.config.place("checks")
+            of_runs = [
+                *of_runs,
+                f"{place}: a check with `ask` needs a `model:` that reads runs. Until then it is skipped.",
+            ]
+        of_harness = (*self._missing_harness(), *space.harness_warnings())
+        return [*unread(self._uncommitted), *of_harness, *of_runs, *self._reading_warnings]
 
     def readiness(self, history: History) -> Readiness:
         config, space, comparison = self.config, self.space, self.comparison(history)
@@ -78,6 +88,16 @@ class AgentLoop:
             self._committed(),
         )
         return Readiness((*answers, *([can_decide(comparison)] if comparison else [])))
+
+    def recall(self, history: History, goals: tuple[str, ...]) -> None:
+        if self.base.config.model:
+            self.space.readings, self.space.other_goals = Readings(history.kept(self.config.name)), goals
+
+    def learn(self, request: ProposeRequest) -> Learned | None:
+        learned, self._reading_warnings = learning.in_pass(self, request)
+        if learned:
+            self.space.forget_findings()
+        return learned
 
     def survey(self) -> Survey:
         found, refuted = self.space.findings, self.audit.with_verdict("harms")

@@ -11,7 +11,7 @@ from hillclimb.agent.harness.markdown import is_markdown
 from hillclimb.agent.later import LaterRuns
 from hillclimb.agent.runs import Run, feedback, identity, refs
 from hillclimb.base import Base, hash_of, read_config
-from hillclimb.config import AgentConfig
+from hillclimb.config import AgentConfig, Config
 from hillclimb.errors import InputError
 from hillclimb.harness_files import HarnessFiles
 from hillclimb.services.cache import remembered
@@ -25,12 +25,14 @@ if TYPE_CHECKING:
     from hillclimb.agent.findings.finding import RunFinding
     from hillclimb.agent.fixes.search import Search
     from hillclimb.agent.guards.guard import Guard
+    from hillclimb.agent.reader.readings import Question, Readings
 
 
 class AgentWorkspace:
     def __init__(self, config: AgentConfig, files: Files, base: Base | None = None) -> None:
         """`base` pins the loop's `refs`. Without one, they are read as this clone has them."""
         self.config, self.files, self._base = config, files, base
+        self.other_goals: tuple[str, ...] = ()  # from issues
 
     @cached_property
     def pins(self) -> dict[str, str]:
@@ -72,7 +74,7 @@ class AgentWorkspace:
     def covered(self) -> HarnessFiles:
         if self._base and self.files is self._base.tree:
             return self._base.harness(self.config)
-        return HarnessFiles(self.files, self.config, self._base.config if self._base else read_config(self.files))
+        return HarnessFiles(self.files, self.config, self._settings)
 
     @cached_property
     def harness_blobs(self) -> dict[str, str]:
@@ -165,6 +167,33 @@ class AgentWorkspace:
         return [finding for finding in self.find(self.runs) if finding.needs_fix]
 
     @cached_property
+    def readings(self) -> "Readings":
+        """What a model has said of the runs, by this clone's ledger. Nothing, where there is no model."""
+        from hillclimb.agent.reader.readings import Readings
+        from hillclimb.ledger.store import Ledger
+
+        return Readings(Ledger(self.files.repo).history.kept(self.config.name) if self._settings.model else ())
+
+    @property
+    def questions(self) -> "list[Question]":
+        """What a model is asked about each run."""
+        from hillclimb.agent.reader.readings import Question
+
+        checks = (Question("check", text) for text in self.config.asked_checks.values())
+        return list(dict.fromkeys([*checks, *(Question("goal", goal) for goal in self.goals)]))
+
+    @property
+    def goals(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self._settings.goals, *self.config.goals, *self.other_goals)))
+
+    @cached_property
+    def _settings(self) -> Config:
+        return self._base.config if self._base else read_config(self.files)
+
+    def forget_findings(self) -> None:
+        vars(self).pop("findings", None)
+
+    @cached_property
     def muted(self) -> dict[str, str]:
         """A person's reason, which may be "", for each muted finding's key."""
         from hillclimb.agent.findings.mutes import muted
@@ -180,13 +209,16 @@ class AgentWorkspace:
         from hillclimb.agent.findings.addressed import addressed
         from hillclimb.agent.findings.finding import RunFinding
         from hillclimb.agent.fixes.search import Search
+        from hillclimb.agent.reader.findings import answered, observed
 
-        texts, hashed, checks = harness or self.instructions, hash_of(self.harness_blobs), self.config.checks
+        texts, hashed, checks = harness or self.instructions, hash_of(self.harness_blobs), self.config.jq_checks
         done = addressed(self.files, self.config.name) if are_recorded else {}
 
         def search() -> list[RunFinding]:
             is_own = runs is self.runs and not harness if are_recorded else False
             fixes = self.search if is_own else Search(runs, texts, self, are_recorded=are_recorded)
+            explained = [*fixes.findings, *(it.finding for it in fixes.drafted(self.readings.rules))]
+            asked = answered(self.readings, runs, self.config.asked_checks, self.goals)
             return find(
                 runs,
                 harness=texts,
@@ -194,7 +226,8 @@ class AgentWorkspace:
                 checks=checks,
                 checks_place=self.config.place("checks"),
                 addressed=done,
-                explained=fixes.findings,
+                explained=explained,
+                read=[*observed(self.readings, runs, explained), *asked],
                 muted=self.muted,
             )
 
@@ -203,7 +236,8 @@ class AgentWorkspace:
         # A team's sessions are many, and mostly the same as last time.
         tree = self.commit, sorted(map(ascii, self.covered.regular)), self.config
         scope = runs, dict(texts), hashed, tree, {key: sorted(ids) for key, ids in done.items()}, self.muted
-        return remembered(self.files.repo, f"findings-of-{self.config.name}", scope, list[RunFinding], search)
+        read = self.readings.kept, self.goals
+        return remembered(self.files.repo, f"findings-of-{self.config.name}", (scope, read), list[RunFinding], search)
 
     def warnings(self) -> list[str]:
         of_refs = [refs.stale(self.files.repo, self.pins, ref) for ref in self.config.refs]

@@ -85,7 +85,7 @@ def runs(
         raise click.UsageError("--step needs --run.")
     if around is not None and step is None:
         raise click.UsageError("--around needs --step.")
-    advice = ""
+    advice, space = "", None
     if mine or not (paths or loop_name or context.is_configured()):
         found, where = [*context.read_runs(paths), *context.own_runs(context.repo())], "your sessions"
     elif paths:
@@ -96,7 +96,11 @@ def runs(
         warn(space.warnings())
         advice = f" {space.how_to_add}"
     if run_id is not None:
-        _print_steps(named(found, run_id, where), step, _AROUND if around is None else around, as_json)
+        _print_steps(run := named(found, run_id, where), step, _AROUND if around is None else around, as_json)
+        if space and step is None and not as_json and (reading := space.readings.of_runs.get(run.id)):
+            note(f"Model-labelled: {one_line(reading.spent_on)}")
+            for it in space.readings.observations(run):
+                note(f"  step {it.step} ({it.whose}): {one_line(it.what)}")
         return
     if as_json:
         emit(*map(facts, found))

@@ -118,7 +118,11 @@ def ready(loop_name: str | None, as_json: bool) -> None:
 
 @click.command(short_help="Check the set-up, and say what to change.")
 @options.loops
-@click.option("--judge", is_flag=True, help="Test the eval on changes whose effect is known. Spends up to `max_runs`.")
+@click.option(
+    "--judge",
+    is_flag=True,
+    help="Test the eval on changes whose effect is known, and the checks that a model answers. This spends.",
+)
 @click.option("--dry-run", is_flag=True, help="With --judge, print the most that it would cost.")
 @options.json
 def doctor(loop_name: str | None, judge: bool, dry_run: bool, as_json: bool) -> None:

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from hillclimb.cli import options
 from hillclimb.cli.output import emit, headline, note, say, warn
 from hillclimb.text import count
+
+if TYPE_CHECKING:
+    from hillclimb.agent.runs import Run
+    from hillclimb.commands.read import Read
 
 HEADING = "See how it is going"
 
@@ -55,7 +60,7 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
     say(f"{count(state.events, 'event')} on the branch {BRANCH}.")
 
 
-@click.command(short_help="List what goes wrong most often, with examples. Uses no model.")
+@click.command(short_help="List what goes wrong most often, with examples.")
 @options.paths
 @options.loops
 @click.option(
@@ -68,6 +73,7 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
 )
 @options.mine
 @click.option("--all", "everything", is_flag=True, help="Show minor and muted findings too, and more examples.")
+@click.option("--read", is_flag=True, help="First have the model read the runs that it has not read. Spends tokens.")
 @click.option("--mute", metavar="KEY", callback=options.nonblank, help="Hide a finding, and propose nothing for it.")
 @click.option("--because", metavar="TEXT", help="Why you mute it.")
 @click.option("--unmute", metavar="KEY", callback=options.nonblank, help="Take a mute back.")
@@ -78,6 +84,7 @@ def findings(
     harness_files: tuple[Path, ...],
     mine: bool,
     everything: bool,
+    read: bool,
     mute: str | None,
     because: str | None,
     unmute: str | None,
@@ -86,6 +93,7 @@ def findings(
     """List the items that a ranker sorts wrongly, or what goes wrong in an agent's runs, worst first.
 
     Given files or folders of runs, it needs no configuration. With neither, it reads your own sessions.
+    It calls a model only with --read.
 
     \b
       hillclimb findings
@@ -100,8 +108,8 @@ def findings(
     if because is not None and not mute:
         raise click.UsageError("--because goes with --mute.")
     if key := mute or unmute:
-        if (mute and unmute) or paths or harness_files or mine or everything:
-            raise click.UsageError("Give one of --mute and --unmute, and no FILE, --harness, --mine or --all.")
+        if (mute and unmute) or paths or harness_files or mine or everything or read:
+            raise click.UsageError("Give one of --mute and --unmute, and no FILE, --harness, --mine, --read or --all.")
         _mute(loop_name, key.strip(), (because or "").strip(), is_muted=bool(mute), as_json=as_json)
         return
     harness = {name: decode(name, data) for name, data in map(context.read_argument, harness_files)}
@@ -111,16 +119,42 @@ def findings(
 
         runs = [*(runs or ()), *context.own_runs(repo := context.repo())]
         harness = harness or ({} if loop_name else instructions_in(repo))
-        note(f"Read {count(len(runs), 'session')} of your own. Nothing was written or sent.")
+        note(f"Read {count(len(runs), 'session')} of your own." + " Nothing was written or sent." * (not read))
+    done = _read(loop_name, runs, harness) if read else {}
+    readings = done[loop_name].readings if read and runs is not None else None
     if runs is not None and loop_name is None:
-        found = [of_runs(runs, harness, everything=everything)]
+        found = [of_runs(runs, harness, readings, everything=everything)]
     else:
-        found = of_loops(WorkTree(context.repo().root), loop_name, runs, harness, everything=everything)
+        found = of_loops(WorkTree(context.repo().root), loop_name, runs, harness, readings, everything=everything)
     warn(warning for loop in found for warning in loop.warnings)
     if as_json:
-        emit({"loops": [loop.data for loop in found]})
+        counts = {
+            name: {"read": it.progress.read, "unread": it.progress.left, "spent": it.spent} for name, it in done.items()
+        }
+        emit({"loops": [loop.data | counts.get(loop.data["loop"], {}) for loop in found]})
     else:
         say("\n\n".join("\n".join(loop.lines) for loop in found))
+    for it in done.values():
+        if it.progress.error:
+            raise it.progress.error
+
+
+def _read(loop_name: str | None, runs: list[Run] | None, harness: dict[str, str]) -> dict[str | None, Read]:
+    from hillclimb.cli import context
+    from hillclimb.commands import read
+
+    session = context.session()
+    done: dict[str | None, Read] = {}
+    if runs is None:
+        done.update(read.of_loops(session, loop_name).items())
+    else:
+        done[loop_name] = read.of_runs(session, loop_name, runs, harness)
+    for it in done.values():
+        warn(it.warnings)
+        again = " Run this again to go on." if it.spent.model_calls else " Raise the limits in `model`."
+        left = again * bool(it.progress.left and not it.progress.error)
+        note(f"{it.progress.summary} That took {count(it.spent.tokens, 'token')}.{left}")
+    return done
 
 
 def _mute(loop_name: str | None, key: str, because: str, *, is_muted: bool, as_json: bool) -> None:

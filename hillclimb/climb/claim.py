@@ -7,7 +7,7 @@ from hillclimb.base import Base
 from hillclimb.climb.gates import holds, limits, lock
 from hillclimb.climb.handoff import LoopPlan, Ticket
 from hillclimb.climb.session import Session
-from hillclimb.ledger.events import Claimed, Known, Resumed
+from hillclimb.ledger.events import Claimed, Known, Paid, Resumed
 from hillclimb.ledger.history import History
 from hillclimb.ledger.store import BRANCH
 from hillclimb.loop import Loop, Stop, Survey
@@ -90,8 +90,9 @@ def _plan(
     waiting = waiting_for(name, statuses)
     barred = [status.id for status in refused(statuses, name)]
     steering = (config.model, config.monthly, config.goals, session.goals) if loop.max_spend != Spend() else None
+    learned = [event.id for event in history.of(Paid, name) if not event.by_pass]  # such as by `findings --read`
     evidence = digest(
-        __version__, loop.inputs, loop.config, session.proposer, steering, waiting and waiting.tip, barred
+        __version__, loop.inputs, loop.config, session.proposer, steering, waiting and waiting.tip, barred, *learned
     )
     same = [event for event in history.passes(name) if event.evidence == evidence and event.residual is not None]
     survey = Survey(same[-1].residual or 0, same[-1].findings, same[-1].regressions) if same else None

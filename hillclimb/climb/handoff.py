@@ -8,7 +8,19 @@ from hillclimb.ledger.events import Known
 from hillclimb.loop import Proof, Stop, Survey
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.status import ProposalStatus
-from hillclimb.types import Claim, Finding, Grade, Outcome, Proposer, Question, SensorReading, Spend, Standing, digest
+from hillclimb.types import (
+    Claim,
+    Finding,
+    Grade,
+    Kept,
+    Outcome,
+    Proposer,
+    Question,
+    SensorReading,
+    Spend,
+    Standing,
+    digest,
+)
 
 
 class LoopPlan(Struct, frozen=True):
@@ -53,6 +65,7 @@ class Attempt(Struct, frozen=True):
     spent: Spend = Spend()
     evidence: str | None = None
     is_final: bool = False  # another try on the same evidence would end the same way
+    kept: tuple[Kept, ...] = ()
 
 
 class Bundle(Struct, frozen=True, kw_only=True):

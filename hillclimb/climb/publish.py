@@ -10,7 +10,7 @@ from hillclimb.climb.gates import holds
 from hillclimb.climb.handoff import Attempt, Bundle, Proposed, Result, Ticket
 from hillclimb.climb.session import Session
 from hillclimb.errors import AbortError
-from hillclimb.ledger.events import Claimed, Declined, Ended, Looked, Offered, Released, Withdrawn
+from hillclimb.ledger.events import Claimed, Declined, Ended, Looked, Offered, Paid, Released, Withdrawn
 from hillclimb.loop import Judgement, Loop, Proof, Stop
 from hillclimb.proof.receipt import Receipt, sha256
 from hillclimb.proposals import dashboard
@@ -46,7 +46,10 @@ def publish(session: Session, loops: Sequence[Loop], ticket: Ticket, bundle: Bun
     if claim and not session.dry_run:
         _housekeeping(session, ticket, events)
     spent = sum((result.spent for result in results), Spend())
-    session.ledger.append(*events, *([Released(claim=ticket.claim, spent=spent)] if ticket.claim else []))
+    # Even where the lock has run out, this much was bought.
+    names = (loop.config.name for loop in loops if bundle.claim == ticket.claim)
+    paid = [Paid(loop=name, kept=attempts[name].kept) for name in names if name in attempts and attempts[name].kept]
+    session.ledger.append(*paid, *events, *([Released(claim=ticket.claim, spent=spent)] if ticket.claim else []))
     if claim and all(result.outcome != "aborted" for result in results):
         _ping(session)
     return results

@@ -11,7 +11,7 @@ from hillclimb.budget import Budget
 from hillclimb.climb.gates import limits, safety
 from hillclimb.config import AgentConfig, Config
 from hillclimb.errors import InputError
-from hillclimb.ledger.events import Claimed, Released
+from hillclimb.ledger.events import Claimed, Paid, Released
 from hillclimb.ledger.history import History
 from hillclimb.ledger.store import Ledger
 from hillclimb.proposals.pull_requests import PullRequests
@@ -138,4 +138,5 @@ def spending(session: Session, loop: str, wanted: Spend) -> Iterator[Budget]:
     try:
         yield budget
     finally:
-        session.ledger.append(Released(claim=claims[-1].id, spent=budget.spent))
+        paid = [Paid(loop=loop, kept=tuple(budget.kept), by_pass=False)] if budget.kept else []
+        session.ledger.append(*paid, Released(claim=claims[-1].id, spent=budget.spent))

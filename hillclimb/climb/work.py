@@ -26,6 +26,8 @@ def budgets_for(ticket: Ticket, *, dry_run: bool = False) -> dict[str, Budget]:
 
 def work(loops: Sequence[Loop], ticket: Ticket, budgets: dict[str, Budget]) -> Bundle:
     by_name = {loop.config.name: loop for loop in loops}
+    for loop in loops:
+        loop.recall(History(ticket.events), ticket.goals)
     plans = [replace(plan, survey=by_name[plan.loop].survey()) if wants_survey(plan) else plan for plan in ticket.plans]
     attempts: dict[str, Attempt] = {}
     slots = ticket.slots
@@ -38,11 +40,15 @@ def work(loops: Sequence[Loop], ticket: Ticket, budgets: dict[str, Budget]) -> B
         standings = found.standings if found else ()
         if ticket.proposer == "audit":
             standings = tuple(by_name[plan.loop].standings(History(ticket.events)))
-        attempts[plan.loop] = replace(
-            attempt, standings=standings, survey=plan.survey, evidence=plan.evidence, spent=budgets[plan.loop].spent
-        )
+        survey = attempt.survey or plan.survey
+        attempt = replace(attempt, standings=standings, survey=survey, evidence=plan.evidence)
+        attempts[plan.loop] = _charged(attempt, budgets[plan.loop])
         slots -= taken
     return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts[plan.loop] for plan in plans))
+
+
+def _charged(attempt: Attempt, budget: Budget) -> Attempt:
+    return replace(attempt, spent=budget.spent, kept=tuple(budget.kept))
 
 
 def _urgency(plan: LoopPlan) -> tuple[bool, int]:
@@ -63,10 +69,8 @@ def as_planned(ticket: Ticket) -> Bundle:
 
 def failed(ticket: Ticket, reason: str, budgets: dict[str, Budget] | None = None) -> Bundle:
     """The bundle of work that broke off. Where its spending is unknown, it is charged all that it was allowed."""
-    attempts = (
-        Attempt(plan.loop, Stop("aborted", reason), spent=budgets[plan.loop].spent if budgets else plan.reserved)
-        for plan in ticket.plans
-    )
+    aborted = (Attempt(plan.loop, Stop("aborted", reason), spent=plan.reserved) for plan in ticket.plans)
+    attempts = (_charged(it, budgets[it.loop]) if budgets else it for it in aborted)
     return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts))
 
 
@@ -89,18 +93,25 @@ def _attempt(loop: Loop, plan: LoopPlan, ticket: Ticket, slots: int, budget: Bud
             if judgement.decision.grade:
                 return Attempt(name, None, proofs, outdated=outdated), 0
             history = history.plus([judgement.look] if judgement.look else [])
+    request = ProposeRequest(history, budget, tuple(it.fingerprint for it in barred), ticket.goals, ticket.proposer)
+    has_slot = slots > 0 or bool(outdated)
+    learned = loop.learn(request) if ticket.proposer == "any" and has_slot else None
+    plan = replace(plan, survey=loop.survey()) if learned else plan
+    attempt = Attempt(name, None, proofs, plan.survey, outdated=outdated)
+    found: Proof | Stop
     if ticket.proposer == "any" and _urgency(plan) == (False, 0):
-        return Attempt(name, Stop("nothing-found", _ALL_CLEAR), proofs, outdated=outdated, is_final=True), 0
-    if slots <= 0 and not outdated:
+        found = (learned and learned.stop) or Stop("nothing-found", _ALL_CLEAR)
+    elif not has_slot:
         return Attempt(name, holds.no_slot(loop.base.config)), 0
-    found = loop.propose(
-        ProposeRequest(history, budget, tuple(status.fingerprint for status in barred), ticket.goals, ticket.proposer)
-    )
+    else:
+        found = loop.propose(request)
+    has_more = bool(learned and (learned.has_more or learned.stop))
     if isinstance(found, Stop):
-        is_final = found.outcome != "held" and not found.may_be_mended
-        return Attempt(name, found, proofs, outdated=outdated, is_final=is_final), 0
+        is_final = found.outcome != "held" and not found.may_be_mended and not has_more
+        reason = f"{found.reason} {learned.summary if learned else ''}".strip()
+        return replace(attempt, stop=replace(found, reason=reason), is_final=is_final), 0
     passed = assess(loop, found, history, barred).decision.grade is not None
-    return Attempt(name, None, (*proofs, found), outdated=outdated, is_final=not passed), int(passed and not outdated)
+    return replace(attempt, proofs=(*proofs, found), is_final=not (passed or has_more)), int(passed and not outdated)
 
 
 def _refresh_waiting(

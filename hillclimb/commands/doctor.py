@@ -7,6 +7,7 @@ from hillclimb import config
 from hillclimb.agent.eval.wording import runs_and_cost
 from hillclimb.agent.guards import hook
 from hillclimb.agent.loop import AgentLoop
+from hillclimb.agent.reader import agreement
 from hillclimb.agent.runs import sharing
 from hillclimb.agent.runs.branch import REF, TracesBranch
 from hillclimb.base import Base
@@ -23,7 +24,7 @@ from hillclimb.services.git.remote import TRACES
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
-from hillclimb.types import Check, Health
+from hillclimb.types import Check, Health, Spend
 
 _SOURCE = "HILLCLIMB_SOURCE"
 _RULE = (
@@ -49,14 +50,31 @@ def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
 
 
 def examine_judge(session: Session, loop_name: str | None) -> Iterator[Check]:
-    """The controls, which run the eval."""
+    """The controls, which run the eval, and the agreement of the checks that a model answers."""
     loop = AgentLoop(session.base, session.base.config.agent_loop(loop_name))
+    if loop.config.asked_checks:
+        yield from _asked_checks(session, loop)
+        if not loop.config.eval:
+            return
     with spending(session, loop.config.name, loop.max_proof_spend) as budget:
         if budget.dry_run and loop.config.eval:
             most = runs_and_cost(budget.allowed.eval_runs, loop.config.eval.cost_per_run)
             yield Check("judge", "unknown", f"Dry run: the controls would take at most {most}.")
             return
         yield from loop.check_judge(session.ledger.history, budget)
+
+
+def _asked_checks(session: Session, loop: AgentLoop) -> Iterator[Check]:
+    if (model := session.base.config.model) is None:
+        yield Check("checks", "fail", "A check with `ask` needs a model.", "Add a `model:` section, and commit it.")
+        return
+    with spending(session, loop.config.name, Spend(0, model.max_calls, model.max_tokens)) as budget:
+        if budget.dry_run:
+            yield Check(
+                "checks", "unknown", f"Dry run: asking twice would take at most {count(model.max_calls, 'model call')}."
+            )
+        else:
+            yield from agreement.checks(loop, session.ledger.history, budget)
 
 
 def _loop(loop: Loop) -> Iterator[Check]:

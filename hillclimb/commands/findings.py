@@ -10,6 +10,7 @@ from hillclimb.config import AgentConfig, RankerConfig
 from hillclimb.services.git.files import Files
 
 if TYPE_CHECKING:
+    from hillclimb.agent.reader.readings import Readings
     from hillclimb.agent.runs import Run
 
 
@@ -19,30 +20,40 @@ class LoopFindings(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def of_runs(runs: list[Run], harness: Mapping[str, str], *, everything: bool) -> LoopFindings:
+def of_runs(
+    runs: list[Run], harness: Mapping[str, str], readings: Readings | None = None, *, everything: bool
+) -> LoopFindings:
     """For runs that belong to no loop."""
     from hillclimb.agent.findings import find
     from hillclimb.agent.findings.display import display
     from hillclimb.agent.fixes.search import Search
+    from hillclimb.agent.reader.findings import observed
 
     explained = Search(runs, harness).findings
-    found = find(runs, harness=harness, harness_hash=None, checks={}, checks_place="", explained=explained)
+    read = list(observed(readings, runs, explained)) if readings else []
+    found = find(runs, harness=harness, harness_hash=None, checks={}, checks_place="", explained=explained, read=read)
     lines = display(runs, found, everything=everything)
     return LoopFindings({"loop": None, "runs": len(runs), "findings": found}, lines)
 
 
 def of_loops(
-    files: Files, loop_name: str | None, runs: list[Run] | None, harness: Mapping[str, str], *, everything: bool
+    files: Files,
+    loop_name: str | None,
+    runs: list[Run] | None,
+    harness: Mapping[str, str],
+    readings: Readings | None = None,
+    *,
+    everything: bool,
 ) -> list[LoopFindings]:
-    """`runs` and a `harness` stand in for an agent loop's own."""
+    """`runs`, a `harness` and `readings` stand in for an agent loop's own."""
     config = read_config(files)
     several = len(config.loops) > 1
     if runs is not None or harness:
-        return [_of_agent(config.agent_loop(loop_name), files, runs, harness, everything, several)]
+        return [_of_agent(config.agent_loop(loop_name), files, runs, harness, readings, everything, several)]
     return [
         _of_ranker(loop, files, everything)
         if isinstance(loop, RankerConfig)
-        else _of_agent(loop, files, None, {}, everything, several)
+        else _of_agent(loop, files, None, {}, None, everything, several)
         for loop in ([config.loop(loop_name)] if loop_name else config.loops.values())
     ]
 
@@ -52,6 +63,7 @@ def _of_agent(
     files: Files,
     given: list[Run] | None,
     harness: Mapping[str, str],
+    readings: Readings | None,
     everything: bool,
     name_loop: bool,
 ) -> LoopFindings:
@@ -59,6 +71,8 @@ def _of_agent(
     from hillclimb.agent.workspace import AgentWorkspace
 
     space, warnings = AgentWorkspace(config, files), []
+    if readings:
+        space.readings = readings
     runs = space.runs if given is None else given
     if given is None:
         warnings = space.harness_warnings() + space.warnings()

@@ -171,8 +171,10 @@ def _switch(node: yaml.Node) -> bool | None:
 
 def _value(file: YamlFile, node: yaml.Node, kind: types.Type, key: str) -> Any:
     match kind:
-        case types.UnionType():  # only ever `X | None`, and nulls do not get here
-            return _value(file, node, kind.types[0], key)
+        case types.UnionType():  # `X | None`, whose nulls do not get here, or a text or a section
+            sections = (it for it in kind.types if isinstance(it, types.StructType))
+            is_section = isinstance(node, yaml.MappingNode)
+            return _value(file, node, next(sections, kind.types[0]) if is_section else kind.types[0], key)
         case types.StructType():
             assert issubclass(kind.cls, Settings)
             return section(file, node, kind.cls, f"`{key}`")

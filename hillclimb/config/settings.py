@@ -133,6 +133,10 @@ class Eval(Settings, frozen=True, kw_only=True):
         return (globs.literal(self.tasks), *self.frozen)
 
 
+class Ask(Settings, frozen=True, kw_only=True):
+    ask: str
+
+
 class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
     name: str = ""
     traces: tuple[Path, ...] = ()
@@ -140,7 +144,7 @@ class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
     patterns: Paths = field(name="harness")
     lessons: Path | None = None
     guards: Path | None = None
-    checks: dict[str, str] = {}
+    checks: dict[str, str | Ask] = {}
     goals: tuple[Sentence, ...] = ()
     max_growth: Positive = 600
     candidates: Annotated[int, Meta(ge=1, le=16)] = 3
@@ -153,6 +157,15 @@ class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
     @property
     def require(self) -> Grade:
         return self.lowest_grade or ("replayed" if self.eval else "unproven")
+
+    @property
+    def jq_checks(self) -> dict[str, str]:
+        return {name: check for name, check in self.checks.items() if isinstance(check, str)}
+
+    @property
+    def asked_checks(self) -> dict[str, str]:
+        """The questions that a model answers for each run, by name."""
+        return {name: " ".join(check.ask.split()) for name, check in self.checks.items() if isinstance(check, Ask)}
 
     @property
     def sources(self) -> str:
@@ -178,6 +191,7 @@ class ModelConfig(Settings, frozen=True, kw_only=True):
     base_url: str | None = None
     env: tuple[str, ...] = ()  # passed on to the command
     max_calls: Count = 20
+    max_reads: Count = 20
     max_tokens: Count = 1_000_000
     reply_tokens: Annotated[int, Meta(ge=16, le=20_000)] = 8000
     context_tokens: Annotated[int, Meta(ge=1000)] = 60_000

@@ -5,7 +5,18 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from hillclimb.types import ChangeFingerprint, Finding, Keyword, Outcome, Question, Spend, Standing, now, timestamp
+from hillclimb.types import (
+    ChangeFingerprint,
+    Finding,
+    Kept,
+    Keyword,
+    Outcome,
+    Question,
+    Spend,
+    Standing,
+    now,
+    timestamp,
+)
 
 
 class Event(Struct, frozen=True, kw_only=True, tag_field="kind"):
@@ -79,6 +90,13 @@ class Looked(LoopEvent, frozen=True, kw_only=True, tag="look"):
     results: dict[str, Any] | None = None
 
 
+class Paid(LoopEvent, frozen=True, kw_only=True, tag="paid"):
+    """Results that a fresh runner would otherwise pay for again. Whoever uses one checks it first."""
+
+    kept: tuple[Kept, ...]
+    by_pass: bool = True
+
+
 class ProposalEvent(LoopEvent, frozen=True, kw_only=True):
     proposal: str
     url: str | None = None  # its pull request, once that is known to be in the state that this event tells of
@@ -107,4 +125,4 @@ class Resumed(LoopEvent, frozen=True, kw_only=True, tag="resume"):
     lost: tuple[str, ...] = ()  # events whose loss a person has accepted
 
 
-Known = Claimed | Released | Ended | Looked | Offered | Merged | Declined | Withdrawn | Resumed
+Known = Claimed | Released | Ended | Looked | Paid | Offered | Merged | Declined | Withdrawn | Resumed

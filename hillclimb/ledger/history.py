@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from hillclimb.ledger.events import Claimed, Ended, Event, Explored, Known, Looked, LoopEvent, Released
-from hillclimb.types import Question, now, timestamp
+from hillclimb.ledger.events import Claimed, Ended, Event, Explored, Known, Looked, LoopEvent, Paid, Released
+from hillclimb.types import Kept, Question, now, timestamp
 
 E = TypeVar("E", bound=Event)
 
@@ -41,6 +41,9 @@ class History:
                 if event.command == "pass":
                     break
         return list(found.values())
+
+    def kept(self, loop: str) -> list[Kept]:
+        return [it for event in self.of(Paid, loop) for it in event.kept]
 
     def looks_before(self, loop: str, decision: str) -> list[Looked]:
         """The looks up to that decision's own, so that taking it again gives the same answer."""

@@ -59,6 +59,12 @@ class RankerLoop:
     def readiness(self, history: History) -> Readiness:
         return readiness(self.base, self.space, self._uncommitted)
 
+    def recall(self, history: History, goals: tuple[str, ...]) -> None:
+        """A ranker loop pays for nothing."""
+
+    def learn(self, request: ProposeRequest) -> None:
+        return None
+
     def survey(self) -> Survey:
         survey = findings.survey(self.space)
         regressions = self.audit.regressions() if self.config.audit else ()

@@ -20,11 +20,13 @@ def find(
     addressed: Mapping[str, Collection[str]] = {},
     explained: Sequence[RawFinding] = (),
     muted: Mapping[str, str] = {},
+    read: Sequence[RawFinding] = (),
 ) -> list[RunFinding]:
     """The findings, most important first, and minor ones last.
 
     `harness` maps paths to their text. `addressed` maps a finding's key to the runs that no longer count for it, and
     `muted` to a person's reason. A step that one of the `explained` findings cites is not counted again as friction.
+    `read` are those that a model has found.
     """
     rules = Rulebook(harness)
     causes = [*expected.detect(runs, rules), *contrast.detect(runs, rules)]
@@ -33,7 +35,8 @@ def find(
     raw_findings = [
         *explained,
         *causes,
-        *failed.detect(runs, causes),
+        *read,
+        *failed.detect(runs, [*causes, *(it for it in read if it.kind == "read")]),
         *failed_checks(runs, checks, checks_place),
         *corrections.detect(runs),
         *declines.detect(runs),

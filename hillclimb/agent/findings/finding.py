@@ -22,6 +22,8 @@ Kind = Literal[
     "stale",
     "detour",
     "rule",
+    "read",
+    "goal",
 ]
 EXPLAINED = ("stale", "detour", "rule")  # the kinds that name what to change in the harness
 FRICTION = ("block", "error", "waste", "file")  # the kinds that say what went badly, and not why
@@ -58,6 +60,8 @@ class RunFinding(Struct, frozen=True, kw_only=True):
     advice: str = ""
     minor: bool = False  # no change to the harness is likely to be worth it
     muted: str | None = None  # a person's reason for muting it, which may be ""
+    model_labelled: bool = False  # a model read it from the runs
+    whose: str | None = None  # doing it was, in that model's view
 
     @property
     def needs_fix(self) -> bool:
@@ -89,6 +93,8 @@ class RawFinding(Struct, frozen=True, kw_only=True):
     rule: HarnessLine | None = None
     advice: str = ""
     minor: bool = False
+    model_labelled: bool = False
+    whose: str | None = None
 
     @property
     def key(self) -> str:

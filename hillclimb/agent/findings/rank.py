@@ -79,6 +79,8 @@ def _finding(
         passing=tuple(islice(to_compare, _PASSING)),
         rule=raw.rule,
         advice=raw.advice,
+        model_labelled=raw.model_labelled,
+        whose=raw.whose,
     )
 
 
@@ -102,6 +104,7 @@ def _summary(
         where += f" of {count(tasks, 'task')}"
     if older := sum(_is_older(run, harness_hash) for run in runs):
         where += f" ({older:,} under an older harness)"
+    where += " (model-labelled)" * raw.model_labelled
     times = sum(map(len, by_run.values()))
     quote = by_run[runs[0].id][0].text if raw.quote is None else raw.quote
     what = one_line(redact(raw.what)) + (f" ({times:,} times)" if times > len(runs) else "")

@@ -11,7 +11,8 @@ from hillclimb.agent.fixes.outline import blocks, plain
 from hillclimb.agent.fixes.project import Project
 from hillclimb.agent.fixes.recorded import Count, Recorded
 from hillclimb.agent.fixes.rules import Rule, Vocabulary
-from hillclimb.agent.fixes.trouble import Evidence, Fix, Trouble
+from hillclimb.agent.fixes.rules.drafted import rule_of
+from hillclimb.agent.fixes.trouble import Draft, Evidence, Fix, Trouble
 from hillclimb.agent.guards.file import name_for
 from hillclimb.agent.guards.guard import Guard
 from hillclimb.text import count as counted
@@ -27,13 +28,27 @@ _COVERED = 0.8  # of a trouble's calls
 
 def stated(recorded: Recorded, project: Project) -> dict[Rule, tuple[str, ...]]:
     """Each rule in a file that some recorded agent always has, with the formats of that agent's runs."""
+    readers = _readers(recorded, project)
+    known = _vocabulary(recorded, project)
+    found = ((path, rules.read(blocks(path, project.texts[path]), known)) for path in sorted(readers))
+    return {rule: tuple(readers[path]) for path, of_file in found for rule in of_file}
+
+
+def drafted(draft: Draft, recorded: Recorded, project: Project, guards: Sequence[Guard]) -> Iterator[Candidate]:
+    """A model's draft is counted and graded like any other rule."""
+    formats = _readers(recorded, project).get(draft.file)
+    if formats and (rule := rule_of(draft, project.texts[draft.file], _vocabulary(recorded, project))):
+        for it in find({rule: tuple(formats)}, recorded, project, guards):
+            raw = replace(it.finding, advice=f"A model drafted this check from the line. {it.finding.advice}".strip())
+            yield Candidate(raw, it.fix and replace(it.fix, draft=draft))
+
+
+def _readers(recorded: Recorded, project: Project) -> dict[str, list[str]]:
     readers: dict[str, list[str]] = {}
     for run_format in sorted({run.format for run in recorded.runs}):
         for path in project.texts.keys() & project.always_read_by(run_format):
             readers.setdefault(path, []).append(run_format)
-    known = _vocabulary(recorded, project)
-    found = ((path, rules.read(blocks(path, project.texts[path]), known)) for path in sorted(readers))
-    return {rule: tuple(readers[path]) for path, of_file in found for rule in of_file}
+    return readers
 
 
 def _vocabulary(recorded: Recorded, project: Project) -> Vocabulary:
@@ -96,7 +111,8 @@ def _candidate(
         rest = plain(rule.line.text).partition(rule.says)[2]
         is_whole = rest.endswith((".", "!")) and len(rest) <= _LONGEST
         say = f"{path} says: {one_line(rule.says, _LONGEST)}{rest if is_whole else '.'}"
-        what = f"the agent {'ran' if rule.match.run else 'edited'} {rule.name}, which the harness forbids"
+        did = "ran" if rule.match.run else "edited" if rule.match.path else "called"
+        what = f"the agent {did} {rule.name}, which the harness forbids"
     fix = Fix(
         kind="guard",
         about=("rule", digest(rule.match, sorted(rule.first))[:16]),

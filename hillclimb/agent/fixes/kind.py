@@ -29,7 +29,8 @@ _PERSON = "person"
 
 def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | None:
     search = loop.space.search
-    for candidate in search.next_steps if request.proposer == "audit" else search.candidates:
+    drafted = [] if request.proposer == "audit" else search.drafted(loop.space.readings.rules)
+    for candidate in search.next_steps if request.proposer == "audit" else (*search.candidates, *drafted):
         fix = candidate.fix
         if fix is None or candidate.finding.key in loop.space.muted:
             continue
@@ -109,7 +110,9 @@ class NoteOrGuard:
     def _found_again(self, change: Change | None) -> Proof | None:
         if self.fix.about[:1] == (_PERSON,):
             return replay(self.loop, change) if change and self.loop.changes_only_guards(change) else None
-        same = (it for it in self.loop.space.search.candidates if it.fix and it.fix.key == self.fix.key)
+        search = self.loop.space.search
+        candidates = search.drafted([self.fix.draft]) if self.fix.draft else search.candidates
+        same = (it for it in candidates if it.fix and it.fix.key == self.fix.key)
         return next((_proof(self.loop, it) for it in same), None)
 
     def _decision(self) -> Decision:

@@ -69,7 +69,10 @@ def _scope(fix: Fix) -> str:
     assert fix.trouble
     since = f" Only sessions since {fix.trouble.since[:10]} are counted, since earlier ones did not have it."
     ignored = f" Edits to {', '.join(map(code, fix.trouble.ignore))} alone do not count."
-    said = since * bool(fix.trouble.since) + ignored * bool(fix.trouble.ignore)
+    drafted = (
+        " A model drafted the guard from this line, so check that they say the same. The counts owe nothing to it."
+    )
+    said = drafted * bool(fix.draft) + since * bool(fix.trouble.since) + ignored * bool(fix.trouble.ignore)
     return f"\n\n{said.strip()}" if said else ""
 
 

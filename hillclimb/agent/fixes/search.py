@@ -12,7 +12,7 @@ from hillclimb.agent.fixes.audit import Merged, Outcome
 from hillclimb.agent.fixes.candidate import Candidate, finding, grade
 from hillclimb.agent.fixes.project import Project
 from hillclimb.agent.fixes.recorded import Recorded
-from hillclimb.agent.fixes.trouble import KINDS, Fix
+from hillclimb.agent.fixes.trouble import KINDS, Draft, Fix
 from hillclimb.agent.guards.guard import Guard
 from hillclimb.agent.runs.run import Run
 from hillclimb.loop import typed
@@ -56,6 +56,12 @@ class Search:
             return grade(it.fix) != "replayed", -(it.fix.evidence.total.sessions if it.fix.evidence else 0), it.fix.key
 
         return [*(it for it in self.next_steps if it.fix), *sorted((it for it in self._new if it.fix), key=urgency)]
+
+    def drafted(self, drafts: Sequence[Draft]) -> list[Candidate]:
+        """Those that add to the free rules. They never change what is found without them."""
+        found = [it for draft in drafts for it in broken.drafted(draft, self.recorded, self.project, self.guards)]
+        free = {it.finding.key for it in self._new} if found else ()
+        return [it for it in _distinct(found, _places(self._new) if found else set()) if it.finding.key not in free]
 
     @cached_property
     def next_steps(self) -> list[Candidate]:

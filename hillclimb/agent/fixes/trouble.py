@@ -76,6 +76,17 @@ class Replay(Struct, frozen=True):
     evidence: Evidence
 
 
+class Draft(Struct, frozen=True):
+    """A rule as a model put it into the form of a guard. It is checked against the harness whenever it is used."""
+
+    file: str
+    quote: str
+    run: tuple[str, ...] = ()
+    tool: tuple[str, ...] = ()
+    path: tuple[str, ...] = ()
+    first: tuple[str, ...] = ()
+
+
 class Fix(Struct, frozen=True, kw_only=True, omit_defaults=True):
     kind: Kind
     about: tuple[str, ...]  # its finding's kind, and what tells that finding from others
@@ -92,6 +103,7 @@ class Fix(Struct, frozen=True, kw_only=True, omit_defaults=True):
     follows: str = ""  # the merged proposal that it takes further or back
     replays: tuple[Replay, ...] = ()  # of guards that a person wrote
     removed: tuple[str, ...] = ()  # and the names of those that they took out
+    draft: Draft | None = None  # where a model read the rule
 
     @property
     def phrase(self) -> str:

@@ -135,7 +135,7 @@ class LessonAudit:
     @cached_property
     def _checks(self) -> dict[str, dict[str, float]]:
         runs = self.space.runs
-        results = check_results(runs, self.config.checks, self.config.place("checks"))
+        results = check_results(runs, self.config.jq_checks, self.config.place("checks"))
         return {name: {run.id: float(ok) for run, ok in zip(runs, oks, strict=True)} for name, oks in results.items()}
 
     def _observed(self, lesson: Lesson) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from hillclimb.agent.findings.checks import check_results
 from hillclimb.agent.loop import AgentLoop
+from hillclimb.agent.reader.readings import Question
 from hillclimb.agent.runs import Run
 from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
@@ -70,8 +71,12 @@ def of_agent(space: AgentWorkspace, arrived: Mapping[str, datetime], merges: Map
     moments = [_when(run, arrived) for run in runs]
     outcomes = [(moment, run.outcome == "pass") for moment, run in zip(moments, runs, strict=True) if run.outcome]
     charts = [chart("Runs that passed", {"Passed": outcomes}, merges)]
-    for name, results in check_results(runs, config.checks, config.place("checks")).items():
+    for name, results in check_results(runs, config.jq_checks, config.place("checks")).items():
         charts.append(chart(f"Check: {name}", {"Passed": list(zip(moments, results, strict=True))}, merges))
+    for name, text in config.asked_checks.items():
+        answers = zip(moments, (space.readings.answer(run, Question("check", text)) for run in runs), strict=True)
+        judged = [(moment, bool(answer.passed)) for moment, answer in answers if answer]
+        charts.append(chart(f"Check: {name} (model-labelled)", {"Passed": judged}, merges))
     rows = _newest_first(zip(moments, map(_run_row, runs), strict=True))
     return Cases("run", "outcome", "fail", [it for it in charts if it], rows)
 

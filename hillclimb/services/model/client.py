@@ -57,11 +57,14 @@ class Model:
         """Whether the budget covers a new call. A cached answer needs none."""
         return self._covers(_request(system, prompt))
 
-    def ask(self, *, system: str, prompt: str, reply: type[T]) -> T:
+    def most_tokens(self, system: str, prompt: str) -> int:
+        return self._most_tokens(_request(system, prompt))
+
+    def ask(self, *, system: str, prompt: str, reply: type[T], afresh: bool = False) -> T:
         """`system` is the part that stays the same between calls, which the API caches."""
         schema = schema_of(reply)
         request = _request(system, prompt, schema)
-        if self._in_trial:
+        if self._in_trial or afresh:
             return decode(self._complete(request).text, reply, schema)
         if (key := digest(request)) in self._answers.entries:
             return decode(self._answers.entries[key], reply, schema)

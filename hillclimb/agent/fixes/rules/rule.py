@@ -16,7 +16,9 @@ class Rule(NamedTuple):
 
     @property
     def name(self) -> str:
-        patterns = (it for it in self.match.run or self.match.path if "*:" not in it)  # those say the same again
+        patterns = (
+            it for it in self.match.run or self.match.path or self.match.tool if "*:" not in it
+        )  # those say the same again
         return ", ".join(f"`{it.removeprefix('* ').replace(' * ', ' … ')}`" for it in patterns)
 
 

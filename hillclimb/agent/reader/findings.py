@@ -1,0 +1,63 @@
+"""Turn what a model said about runs into findings, which rank beside the free ones."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
+from hillclimb.agent.reader.readings import Cause, Cost, Question, Readings, Whose, observation_id
+from hillclimb.agent.runs.run import Run
+from hillclimb.text.escape import one_line
+
+_SEVERITY: dict[Cost, float] = {"high": 1.5, "medium": 1.1, "low": 0.4}
+_OFTEN = 3  # runs
+_ADVICE: dict[Whose, str] = {
+    "agent": "",
+    "instructions": "The model puts it down to the instructions.",
+    "tool": "The model puts it down to a tool or the environment, and not to the agent.",
+    "person": "The model puts it down to the person, and not to the agent.",
+}
+
+
+def observed(readings: Readings, runs: Sequence[Run], explained: Sequence[RawFinding]) -> Iterator[RawFinding]:
+    """A step that an `explained` finding cites is left to that one, which a replay can prove."""
+    cited = {seen.place for raw in explained if not raw.minor for seen in raw.occurrences}
+    every = ((observation_id(run.id, it), run, it) for run in runs for it in readings.observations(run))
+    by_cause = grouped((readings.causes.get(key) or Cause(key, it.what), (run, it)) for key, run, it in every)
+    for cause, members in by_cause.items():
+        whose = Counter(it.whose for _, it in members).most_common(1)[0][0]
+        members.sort(key=lambda pair: -_SEVERITY[pair[1].cost])
+        is_slight = members[0][1].cost == "low" or whose == "tool"
+        is_known = 2 * sum((run.id, it.step) in cited for run, it in members) > len(members)
+        yield RawFinding(
+            kind="read",
+            about=(cause.id,),
+            what=cause.what,
+            quote=None,
+            severity=sum(_SEVERITY[it.cost] for _, it in members) / len(members),
+            occurrences=[Occurrence(run, it.step, it.quote) for run, it in members],
+            advice="Another finding counts the same steps." if is_known else _ADVICE[whose],
+            minor=is_known or whose == "person" or (is_slight and len({run.id for run, _ in members}) < _OFTEN),
+            model_labelled=True,
+            whose=whose,
+        )
+
+
+def answered(
+    readings: Readings, runs: Sequence[Run], checks: Mapping[str, str], goals: Sequence[str]
+) -> Iterator[RawFinding]:
+    questions = [(name, f"the check `{name}` failed", Question("check", text)) for name, text in checks.items()]
+    questions += [
+        (it, f'the agent fell short of the goal "{one_line(it, 120).rstrip(".")}"', Question("goal", it))
+        for it in goals
+    ]
+    for name, what, question in questions:
+        answers = ((run, readings.answer(run, question)) for run in runs)
+        yield RawFinding(
+            kind=question.kind,
+            about=(name,),
+            what=what,
+            quote=None,
+            severity=1.2 if question.kind == "check" else 1.6,
+            occurrences=[Occurrence(run, it.step, it.quote) for run, it in answers if it and not it.passed],
+            model_labelled=True,
+        )
