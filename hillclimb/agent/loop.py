@@ -6,6 +6,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from hillclimb import config as configuration
+from hillclimb.agent import edit_audit
 from hillclimb.agent.edit.kind import EditHarness, best_of, proof_of
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.controls import controls
@@ -107,7 +108,7 @@ class AgentLoop:
         return Survey(residual, (*harms, *map(_brief, found[:_FINDINGS])), regressions)
 
     def standings(self, history: History) -> list[Standing]:
-        return [*self.audit.standings(history), *self.space.search.standings]
+        return [*edit_audit.with_counts(self.audit.standings(history), self.space), *self.space.search.standings]
 
     def propose(self, request: ProposeRequest) -> Proof | Stop:
         match request.proposer:

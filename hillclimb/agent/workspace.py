@@ -1,6 +1,6 @@
 """An agent loop's runs, harness and findings, read from a commit or from disk."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -162,9 +162,13 @@ class AgentWorkspace:
         return as_text(self.files.read(path) or b"")
 
     @cached_property
+    def every_finding(self) -> "list[RunFinding]":
+        return self.find(self.runs)
+
+    @property
     def findings(self) -> "list[RunFinding]":
         """Those that are left to fix."""
-        return [finding for finding in self.find(self.runs) if finding.needs_fix]
+        return [finding for finding in self.every_finding if finding.needs_fix]
 
     @cached_property
     def readings(self) -> "Readings":
@@ -191,7 +195,7 @@ class AgentWorkspace:
         return self._base.config if self._base else read_config(self.files)
 
     def forget_findings(self) -> None:
-        vars(self).pop("findings", None)
+        vars(self).pop("every_finding", None)
 
     @cached_property
     def muted(self) -> dict[str, str]:
@@ -201,9 +205,17 @@ class AgentWorkspace:
         return muted(self.files, self.config.name)
 
     def find(
-        self, runs: Sequence[Run], harness: Mapping[str, str] | None = None, *, are_recorded: bool = True
+        self,
+        runs: Sequence[Run],
+        harness: Mapping[str, str] | None = None,
+        *,
+        are_recorded: bool = True,
+        clean: Callable[[str], str] = str,
     ) -> "list[RunFinding]":
-        """The findings in these runs. Merged proposals have dealt only with runs that `are_recorded` in this loop."""
+        """The findings in these runs. Merged proposals have dealt only with runs that `are_recorded` in this loop.
+
+        `clean` takes held-out tasks out of a goal that a finding quotes.
+        """
         # The hook that imports a session needs no detector.
         from hillclimb.agent.findings import find
         from hillclimb.agent.findings.addressed import addressed
@@ -218,7 +230,7 @@ class AgentWorkspace:
             is_own = runs is self.runs and not harness if are_recorded else False
             fixes = self.search if is_own else Search(runs, texts, self, are_recorded=are_recorded)
             explained = [*fixes.findings, *(it.finding for it in fixes.drafted(self.readings.rules))]
-            asked = answered(self.readings, runs, self.config.asked_checks, self.goals)
+            asked = answered(self.readings, runs, self.config.asked_checks, {goal: clean(goal) for goal in self.goals})
             return find(
                 runs,
                 harness=texts,
@@ -236,7 +248,7 @@ class AgentWorkspace:
         # A team's sessions are many, and mostly the same as last time.
         tree = self.commit, sorted(map(ascii, self.covered.regular)), self.config
         scope = runs, dict(texts), hashed, tree, {key: sorted(ids) for key, ids in done.items()}, self.muted
-        read = self.readings.kept, self.goals
+        read = self.readings.kept, self.goals, list(map(clean, self.goals))
         return remembered(self.files.repo, f"findings-of-{self.config.name}", (scope, read), list[RunFinding], search)
 
     def warnings(self) -> list[str]:

@@ -48,9 +48,8 @@ def of_runs(session: Session, loop_name: str | None, runs: Sequence[Run], harnes
     space, readings = loop.space if loop else None, Readings()
     with spending(session, loop_name or "", Spend(0, settings.max_calls, settings.max_tokens)) as budget:
         texts = harness or (space.instructions if space else {})
-        reader = Reader(
-            Model(settings, base.repo, budget), budget, readings, texts, space, space.questions if space else ()
-        )
+        questions, clean = (loop.space.questions, learning.hidden(loop, history).clean) if loop else ((), str)
+        reader = Reader(Model(settings, base.repo, budget), budget, readings, texts, space, questions, clean)
         try:
             progress = reader.read_all(runs, tuple, spare=Spend())
         finally:

@@ -1,5 +1,6 @@
 """Read the configuration, and refuse one that would let a patch reach its own judge."""
 
+import json
 import posixpath
 import re
 import shlex
@@ -17,14 +18,20 @@ from hillclimb.text.yaml import YamlFile, is_null, one_or_many
 # A loop's name becomes part of a branch and of a path.
 _LOOP_NAME = re.compile(r"[^\W_][\w-]{0,63}")
 # A function, or a method of an object or a class. The class may be given plain values.
+# Within braces, PyYAML would end a sentence at its first comma, and refuse its question mark.
+_QUESTION = re.compile(r"(: +\{ *ask: +)([^\W\d_][^{}\r\n]* [^{}\r\n]*?)(?= *\})")
 _CALLED = re.compile(r"[^\W\d]\w*(\(.*\)(?=\.))?(\.[^\W\d]\w*)*")
 
 S = TypeVar("S", bound=Settings)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+def _quoted(question: re.Match[str]) -> str:
+    return question[1] + json.dumps(question[2], ensure_ascii=False)
+
+
 def parse(data: bytes) -> Config:
-    file = YamlFile(PATH, decode(PATH, data))
+    file = YamlFile(PATH, _QUESTION.sub(_quoted, decode(PATH, data)))
     if file.root is None:
         raise InputError(
             PATH, "the file is empty", "Add `loops:` with one loop's `traces`, and its `ranker` or `harness`."

@@ -98,9 +98,13 @@ class RawFinding(Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> str:
-        """Hashed, because it is published and what it is about comes from traces."""
-        digest = hashlib.sha256("\0".join(self.about).encode(errors="replace")).hexdigest()
-        return f"{self.kind}-{digest[:10]}"
+        return key_of(self.kind, self.about)
+
+
+def key_of(kind: Kind, about: Sequence[str]) -> str:
+    """Hashed, because it is published and what it is about comes from traces."""
+    digest = hashlib.sha256("\0".join(about).encode(errors="replace")).hexdigest()
+    return f"{kind}-{digest[:10]}"
 
 
 def mostly_failed(occurrences: Sequence[Occurrence]) -> bool:

@@ -29,7 +29,7 @@ class Diagnosis(Struct, frozen=True):
 def diagnose(
     exploring: ExploringRuns, interview: Callable[[Run, RunFinding], Interview | None], most: int
 ) -> Diagnosis:
-    """Holds at most `most` new interviews, each of another task, the weightiest findings first."""
+    """Holds interviews until these findings have `most`, each of another task, the weightiest findings first."""
     findings = sorted(exploring.findings, key=lambda it: -it.weight * _wanted(it, exploring.goals))[:_FINDINGS]
     keys = {finding.key for finding in findings}
     held = {it.run: it for it in exploring.interviews if it.finding in keys or it.finding is None}
@@ -38,8 +38,9 @@ def diagnose(
         ((rank + place, rank, run) for rank, it in enumerate(findings) for place, run in enumerate(it.runs[:20])),
     )
     asked = {_source(exploring.runs[run]) for run in held}
+    most -= sum(it.by_pass for it in held.values())
     for _, rank, run in queue:
-        if most and (source := _source(exploring.runs[run])) not in asked:
+        if most > 0 and (source := _source(exploring.runs[run])) not in asked:
             most -= 1
             asked.add(source)
             if answer := interview(exploring.runs[run], findings[rank]):

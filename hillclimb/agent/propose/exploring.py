@@ -104,8 +104,14 @@ def explore(loop: "AgentLoop", request: ProposeRequest, *, split: bool = True) -
     return ExploringRuns(
         harness=space.harness,
         runs={run.id: replace(run, expected=None) for run in runs},
-        findings=tuple(it for it in (space.find(runs) if held_out else space.findings) if it.needs_fix),
-        interviews=tuple(it for it in interview.stored(space.files, loop.config.name) if it.run in names),
+        findings=tuple(
+            it for it in (space.find(runs, clean=hidden.clean) if held_out else space.findings) if it.needs_fix
+        ),
+        interviews=tuple(
+            it
+            for it in (*interview.kept(space.readings.kept), *interview.stored(space.files, loop.config.name))
+            if it.run in names
+        ),
         task_texts=hidden.exploring_texts,
         held_out_failures=sum(run.outcome == "fail" and run.id not in names for run in space.runs),
         goals=tuple(map(hidden.clean, (*loop.base.config.goals, *loop.config.goals, *request.goals))),

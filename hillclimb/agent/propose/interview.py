@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.reader import instructions
 from hillclimb.agent.runs import transcript
 from hillclimb.agent.runs.run import Run
 from hillclimb.agent.workspace import harness_texts
@@ -21,7 +23,7 @@ from hillclimb.services.git.repo import Repo
 from hillclimb.services.model.client import Model
 from hillclimb.text.decoding import decode
 from hillclimb.text.redaction import redact, redact_value
-from hillclimb.types import digest, now, timestamp
+from hillclimb.types import Kept, digest, now, timestamp
 
 _ROLE = """\
 You are the agent that made the run below, working under the instructions below. The person who looks after those \
@@ -68,6 +70,7 @@ class Interview(Struct, frozen=True, kw_only=True):
     misquoted: int
     own_harness: bool  # it was shown the harness that it ran under, not today's
     upheld: bool | None = None  # where it denied the premise: whether the record shows it all the same
+    by_pass: bool = False
 
 
 class Instructions(NamedTuple):
@@ -96,10 +99,11 @@ def conduct(
         # Unlike a replay, the session saw the run's secrets, and its answers are to be committed.
         answers = msgspec.convert(redact_value(msgspec.to_builtins(answers)), Answers)
     else:
-        instructions = "\n".join(
-            f'<instructions file="{path}">\n{text}\n</instructions>' for path, text in harness.files.items()
+        answers = model.ask(
+            system=f"{_ROLE}\n\n{instructions.shown(harness.files, room)}",
+            prompt=f"{record}\n\n{questions}",
+            reply=Answers,
         )
-        answers = model.ask(system=f"{_ROLE}\n\n{instructions}", prompt=f"{record}\n\n{questions}", reply=Answers)
 
     upheld = None
     if finding and not answers.premise_holds:
@@ -162,6 +166,18 @@ def folder(loop: str) -> str:
 def new_file(loop: str, interview: Interview) -> tuple[str, bytes]:
     name = f"{re.sub(r'[-:]', '', interview.at[:19])}Z-{digest(interview)[:12]}.json"
     return f"{folder(loop)}/{name}", msgspec.json.format(msgspec.json.encode(interview)) + b"\n"
+
+
+def to_keep(interview: Interview) -> Kept:
+    """A pass cannot commit it, so it goes into the ledger."""
+    value = msgspec.to_builtins(replace(interview, by_pass=True))
+    return Kept("interview", digest(interview.run, interview.finding)[:24], redact_value(value))
+
+
+def kept(paid_for: Iterable[Kept]) -> Iterator[Interview]:
+    for it in (it for it in paid_for if it.what == "interview"):
+        with suppress(msgspec.ValidationError):  # such as a later release's
+            yield msgspec.convert(it.value, Interview)
 
 
 def stored(files: Files, loop: str) -> list[Interview]:

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("hillclimb.progress")
 
+_INTERVIEW_ROOM = 20_000  # characters of the run, and as many of its instructions
 _NO_MODEL = (
     "With a `model:` section, a pass would interview the agent, write a small fix and prove it. "
     "Or edit the harness yourself, and test that with `git diff | hillclimb try --patch -`."
@@ -128,9 +129,11 @@ class ModelProposer:
         log.info("interviewing run %s", run.id)
         harness = interview.harness_of(run, self.tree.repo, self.exploring.harness)
         try:
-            return interview.conduct(self.model, run, finding, harness, self.room // 2)
+            held = interview.conduct(self.model, run, finding, harness, min(self.room // 2, _INTERVIEW_ROOM))
         except (BadReplyError, OutOfBudgetError):
             return None
+        self.budget.kept.append(interview.to_keep(held))
+        return held
 
     def _vetted(self, edit: writer.Edit, diagnosis: Diagnosis, shown: list[Run]) -> CandidateEdit:
         if not 1 <= edit.finding <= len(diagnosis.findings):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
+from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped, key_of
 from hillclimb.agent.reader.readings import Cause, Cost, Question, Readings, Whose, observation_id
 from hillclimb.agent.runs.run import Run
 from hillclimb.text.escape import one_line
@@ -43,13 +43,13 @@ def observed(readings: Readings, runs: Sequence[Run], explained: Sequence[RawFin
 
 
 def answered(
-    readings: Readings, runs: Sequence[Run], checks: Mapping[str, str], goals: Sequence[str]
+    readings: Readings, runs: Sequence[Run], checks: Mapping[str, str], goals: Mapping[str, str]
 ) -> Iterator[RawFinding]:
+    """`goals` has each as it may be quoted."""
     questions = [(name, f"the check `{name}` failed", Question("check", text)) for name, text in checks.items()]
-    questions += [
-        (it, f'the agent fell short of the goal "{one_line(it, 120).rstrip(".")}"', Question("goal", it))
-        for it in goals
-    ]
+    for goal, shown in goals.items():
+        what = f'the agent fell short of the goal "{one_line(shown, 120).rstrip(".")}"'
+        questions.append((goal, what, Question("goal", goal)))
     for name, what, question in questions:
         answers = ((run, readings.answer(run, question)) for run in runs)
         yield RawFinding(
@@ -61,3 +61,9 @@ def answered(
             occurrences=[Occurrence(run, it.step, it.quote) for run, it in answers if it and not it.passed],
             model_labelled=True,
         )
+
+
+def keyed_questions(checks: Mapping[str, str], goals: Sequence[str]) -> dict[str, Question]:
+    """By the key of their findings."""
+    by_check = {key_of("check", (name,)): Question("check", text) for name, text in checks.items()}
+    return by_check | {key_of("goal", (goal,)): Question("goal", goal) for goal in goals}

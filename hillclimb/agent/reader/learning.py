@@ -21,21 +21,21 @@ if TYPE_CHECKING:
     from hillclimb.agent.loop import AgentLoop
 
 
-def _hidden(loop: "AgentLoop", history: History) -> HeldOutFilter:
+def hidden(loop: "AgentLoop", history: History) -> HeldOutFilter:
     comparison = loop.comparison(history)
     return HeldOutFilter(comparison.judge.tasks, comparison.held_out()) if comparison else HeldOutFilter({}, ())
 
 
 def exploring(loop: "AgentLoop", history: History, runs: Sequence[Run]) -> list[Run]:
     """Without the held-out tasks' runs, and without any task's answer."""
-    return [replace(run, expected=None) for run in _hidden(loop, history).visible(runs)]
+    return [replace(run, expected=None) for run in hidden(loop, history).visible(runs)]
 
 
 def reader_for(loop: "AgentLoop", history: History, budget: Budget, questions: Sequence[Question]) -> Reader:
     space, settings = loop.space, loop.base.config.model
     assert settings
     model = Model(settings, loop.base.repo, budget)
-    return Reader(model, budget, space.readings, space.instructions, space, questions, _hidden(loop, history).clean)
+    return Reader(model, budget, space.readings, space.instructions, space, questions, hidden(loop, history).clean)
 
 
 def read(loop: "AgentLoop", history: History, budget: Budget, *, spare: Spend) -> Progress | None:
@@ -50,7 +50,7 @@ def read(loop: "AgentLoop", history: History, budget: Budget, *, spare: Spend) -
         reader.draft_rules(runs, spare=spare + Spend(model_calls=2 * bool(waiting)))
     except ModelError as error:
         return Progress(0, waiting, error=error)
-    return reader.read_all(runs, lambda: loop.space.find(loop.space.runs), spare=spare)
+    return reader.read_all(runs, lambda: loop.space.every_finding, spare=spare)
 
 
 def in_pass(loop: "AgentLoop", request: ProposeRequest) -> tuple[Learned | None, list[str]]:
