@@ -352,6 +352,17 @@ def test_a_draft_that_the_harness_or_the_record_does_not_bear_out_gives_nothing(
         assert server.calls()["rules"] == 1
 
 
+def test_a_step_that_a_broken_rule_explains_is_not_counted_again_and_the_rest_of_its_cause_is(start):
+    def reads_the_last_call(request):
+        seen = observation(step=8, quote="git push -f" if "push -f" in request.prompt else "git rebase main")
+        return {"spent_on": "", "observations": [seen]}
+
+    with Script(read=reads_the_last_call) as server:
+        team = coding.team("Never run `git push --force`.\n", [*FORCED[:3], [coding.bash("git rebase main")]])
+        found = findings(start(server, team), "--read")
+    assert [(it["kind"], len(it["runs"]), it["minor"]) for it in found] == [("rule", 3, False), ("read", 1, False)]
+
+
 def test_a_run_is_read_with_the_instructions_of_its_day(start, monkeypatch):
     with Script() as server:
         monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-01-01T00:00:00Z")

@@ -21,13 +21,17 @@ _ADVICE: dict[Whose, str] = {
 def observed(readings: Readings, runs: Sequence[Run], explained: Sequence[RawFinding]) -> Iterator[RawFinding]:
     """A step that an `explained` finding cites is left to that one, which a replay can prove."""
     cited = {seen.place for raw in explained if not raw.minor for seen in raw.occurrences}
-    every = ((observation_id(run.id, it), run, it) for run in runs for it in readings.observations(run))
+    every = (
+        (observation_id(run.id, it), run, it)
+        for run in runs
+        for it in readings.observations(run)
+        if (run.id, it.step) not in cited
+    )
     by_cause = grouped((readings.causes.get(key) or Cause(key, it.what), (run, it)) for key, run, it in every)
     for cause, members in by_cause.items():
         whose = Counter(it.whose for _, it in members).most_common(1)[0][0]
         members.sort(key=lambda pair: -_SEVERITY[pair[1].cost])
         is_slight = members[0][1].cost == "low" or whose == "tool"
-        is_known = 2 * sum((run.id, it.step) in cited for run, it in members) > len(members)
         yield RawFinding(
             kind="read",
             about=(cause.id,),
@@ -35,8 +39,8 @@ def observed(readings: Readings, runs: Sequence[Run], explained: Sequence[RawFin
             quote=None,
             severity=sum(_SEVERITY[it.cost] for _, it in members) / len(members),
             occurrences=[Occurrence(run, it.step, it.quote) for run, it in members],
-            advice="Another finding counts the same steps." if is_known else _ADVICE[whose],
-            minor=is_known or whose == "person" or (is_slight and len({run.id for run, _ in members}) < _OFTEN),
+            advice=_ADVICE[whose],
+            minor=whose == "person" or (is_slight and len({run.id for run, _ in members}) < _OFTEN),
             model_labelled=True,
             whose=whose,
         )
