@@ -4,8 +4,8 @@ import pytest
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import InputError
-from hillclimb.ranker.importing import sheet
 from hillclimb.ranker.importing.rows import Rows
+from hillclimb.traces import sheet
 from tests.support import CONFIG
 
 LOOP = "loops:\n  triage:\n    traces: traces/*.json\n    ranker: rules.yaml\n"

@@ -15,6 +15,7 @@ import click
 from hillclimb.agent.runs import Run, branch, importing, read, sharing, sources
 from hillclimb.agent.runs.formats import native
 from hillclimb.agent.runs.importing import Copy
+from hillclimb.agent.runs.outcomes import table
 from hillclimb.agent.runs.run import Outcome
 from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.cli import context
@@ -74,7 +75,17 @@ def _given(asked: Request) -> list[Run]:
         return read(sources.named_by_hook(sys.stdin.buffer.read()))
     if asked.mine:
         return context.own_runs(context.repo())
-    return context.read_runs(asked.paths, with_subagents=True) if asked.paths else []
+    try:
+        return context.read_runs(asked.paths, with_subagents=True) if asked.paths else []
+    except InputError as error:
+        if (
+            len(asked.paths) == 1
+            and asked.paths[0].is_file()
+            and table.is_table(*context.read_argument(asked.paths[0]))
+        ):
+            fix = f"{error.fix} If it holds the outcomes of runs, add --outcomes."
+            raise InputError(error.place, error.problem, fix) from None
+        raise
 
 
 def _plan(asked: Request, space: AgentWorkspace, store: importing.Store, runs: Sequence[Run]) -> list[Copy]:

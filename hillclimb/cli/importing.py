@@ -1,5 +1,6 @@
-"""`import`: issues and spreadsheets for a ranker loop, and runs for an agent loop."""
+"""`import`: issues and spreadsheets for a ranker loop, and runs and their outcomes for an agent loop."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,6 +20,7 @@ _OPTIONS_FOR = {
     "issues": ("since",),
     "a spreadsheet": ("columns", "date_order", "decimal", "encoding"),
     "runs": ("task_id", "outcome", "hook", "mine", "push", "full", "days"),
+    "outcomes": ("outcomes", "columns", "encoding", "judged_by", "pass_at", "skip_unmatched"),
 }
 
 
@@ -55,7 +57,13 @@ def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> s
     return name
 
 
-@click.command("import", cls=_HookCommand, short_help="Bring in issues, a spreadsheet or an agent's runs as traces.")
+def _finite(ctx: click.Context, param: click.Parameter, number: float | None) -> float | None:
+    if number is not None and not math.isfinite(number):
+        raise click.BadParameter("give a number, such as 0.8.")
+    return number
+
+
+@click.command("import", cls=_HookCommand, short_help="Bring in issues, a spreadsheet, an agent's runs or outcomes.")
 @options.paths
 @options.loop
 @click.option("--since", metavar="DATE", help="Read the issues updated from this date on.")
@@ -65,7 +73,7 @@ def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> s
     metavar="FIELD=NAME",
     multiple=True,
     help="The spreadsheet's column for id, title, text, human, bucket, because, at or one of the loop's `fields`. "
-    "Repeatable.",
+    "With --outcomes, for run, task, trial, outcome, score, because or judged_by. Repeatable.",
 )
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How the spreadsheet writes 01/02/03.")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="The spreadsheet's decimal mark, for 1,234.")
@@ -76,6 +84,12 @@ def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> s
     "--task", "task_id", metavar="ID", callback=options.nonblank, help="The eval task that these are runs of."
 )
 @options.outcome
+@click.option("--outcomes", is_flag=True, help="The files are CSV or JSON Lines that say how the loop's runs ended.")
+@click.option(
+    "--judged-by", metavar="NAME", callback=options.nonblank, help="Who gave all the outcomes, such as tests or person."
+)
+@click.option("--pass-at", metavar="SCORE", type=float, callback=_finite, help="The lowest score that is a pass.")
+@click.option("--skip-unmatched", is_flag=True, help="Leave out the outcomes of runs that the loop does not have.")
 @click.option("--hook", is_flag=True, help="Import the session named on stdin by a Claude Code hook.")
 @click.option("--mine", is_flag=True, help="Import your own Claude Code and Codex sessions for this repository.")
 @click.option("--push", is_flag=True, help="Store the runs on the branch hillclimb-traces, and push it.")
@@ -99,6 +113,10 @@ def import_traces(
     encoding: str | None,
     task_id: str | None,
     outcome: Literal["pass", "fail"] | None,
+    outcomes: bool,
+    judged_by: str | None,
+    pass_at: float | None,
+    skip_unmatched: bool,
     hook: bool,
     mine: bool,
     push: bool,
@@ -110,14 +128,17 @@ def import_traces(
     """Store a redacted copy of what is new, as traces. It is safe to repeat.
 
     A ranker loop takes `github`, for the repository's issues, or a spreadsheet's export.
-    An agent loop takes runs, from files or folders (- is stdin).
+    An agent loop takes runs, from files or folders (- is stdin), and then a table of their outcomes.
 
     \b
       hillclimb import github
       hillclimb import tickets.csv --column human=Team
       hillclimb import session.jsonl --outcome fail --dry-run
       hillclimb import --mine --push
+      hillclimb import --outcomes results.csv --judged-by tests
     """
+    if outcomes and not paths:
+        raise click.UsageError("--outcomes needs a CSV or JSON Lines file, or - for stdin.")
     if hook and set(paths) - {Path("-")}:
         raise click.UsageError("--hook reads stdin, and takes no file.")
     if mine and (hook or paths):
@@ -126,8 +147,17 @@ def import_traces(
         raise click.UsageError("--full and --drop-older-than go with --push.")
     if not (hook or paths or mine or push):
         raise click.UsageError("Name `github`, a file or a folder, or - for stdin; or give --mine.")
-    source = _source(paths, loop_name, has_columns=bool(columns)) if paths and not hook else "runs"
+    source = "outcomes" if outcomes else "runs"
+    if paths and not (hook or outcomes):
+        source = _source(paths, loop_name, has_columns=bool(columns))
     _refuse_other_options(source)
+    if source == "outcomes":
+        from hillclimb.agent.runs.outcomes.table import Reading
+        from hillclimb.cli.import_outcomes import import_outcomes
+
+        how = Reading(columns, encoding, judged_by, pass_at, skip_unmatched)
+        import_outcomes(paths, loop_name, how, dry_run=dry_run, as_json=as_json)
+        return
     if source == "runs":
         from hillclimb.cli.import_runs import Request, import_runs
 
@@ -149,10 +179,10 @@ def _source(paths: tuple[Path, ...], loop_name: str | None, *, has_columns: bool
 
     if paths == (Path("github"),):
         return "issues"
-    if has_columns or any(path.suffix.lower() in _SHEETS for path in paths):
-        return "a spreadsheet"
     config = context.config_on_disk()
     loops = [config.loop(loop_name)] if loop_name else config.loops.values()
+    if has_columns or any(path.suffix.lower() in _SHEETS for path in paths):
+        return "a spreadsheet" if any(isinstance(loop, RankerConfig) for loop in loops) else "outcomes"
     if not all(isinstance(loop, RankerConfig) for loop in loops):
         return "runs"
     for path in paths:
@@ -164,7 +194,10 @@ def _source(paths: tuple[Path, ...], loop_name: str | None, *, has_columns: bool
 
 def _refuse_other_options(source: str) -> None:
     ctx = click.get_current_context()
-    meant_for = {name: other for other, names in _OPTIONS_FOR.items() if other != source for name in names}
+    meant_for = {name: other for other, names in reversed(_OPTIONS_FOR.items()) for name in names}
     for option in ctx.command.params:
-        if option.name in meant_for and ctx.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
-            raise click.UsageError(f"{option.opts[0]} is for importing {meant_for[option.name]}, not {source}.")
+        name = option.name or ""
+        is_foreign = name in meant_for and name not in _OPTIONS_FOR[source]
+        if is_foreign and ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            fix = " Add --outcomes." * (meant_for[name] == "outcomes" and source != "issues")
+            raise click.UsageError(f"{option.opts[0]} is for importing {meant_for[name]}, not {source}.{fix}")

@@ -10,12 +10,12 @@ from hillclimb.errors import InputError
 from hillclimb.ranker.importing import numbers
 from hillclimb.ranker.importing.labels import Labels, fold, no_mapping
 from hillclimb.ranker.importing.numbers import DecimalMark
-from hillclimb.ranker.importing.sheet import USUAL, Sheet, SheetRow, plain
 from hillclimb.ranker.importing.store import ImportedItem
 from hillclimb.ranker.items.redaction import safe_id
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
 from hillclimb.traces.dates import DateError, Dates
+from hillclimb.traces.sheet import USUAL, Sheet, SheetRow, plain
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 _DAY = re.compile(r"(\d{1,2})[./ -]+(\d{1,2}|[A-Za-z]{3,9})[./ -]+(\d{4}|\d\d)\b")

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hillclimb.config import RankerConfig
 from hillclimb.errors import AbortError, InputError, suggest
-from hillclimb.ranker.importing import row_ids, sheet
+from hillclimb.ranker.importing import row_ids
 from hillclimb.ranker.importing.github import IssueImport
 from hillclimb.ranker.importing.numbers import DecimalMark
 from hillclimb.ranker.importing.rows import DateOrder, Rows
@@ -21,6 +21,7 @@ from hillclimb.services.git.repo import Repo
 from hillclimb.services.github import Address, GitHub
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
+from hillclimb.traces import sheet
 from hillclimb.traces.dates import DateError, Dates
 
 _progress = logging.getLogger("hillclimb.progress")

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import shlex
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -11,11 +12,10 @@ from itertools import islice
 from msgspec import Struct
 
 from hillclimb.errors import InputError
-from hillclimb.ranker.importing.labels import fold
 from hillclimb.text.decoding import decode
 from hillclimb.traces import fields
 
-# For each field, the columns that usually hold it, best first.
+# For each field of an item, the columns that usually hold it, best first.
 USUAL = {
     "id": ("id", "issue key", "key", "number", "issue number", "issue id", "ticket id", "ticket number", "#"),
     "title": ("title", "summary", "subject", "headline"),
@@ -25,11 +25,21 @@ USUAL = {
     "because": ("because", "reason"),
     "at": ("at", "created at", "created", "created on", "created date", "date created", "opened", "date", "timestamp"),
 }
-_ANSWERS = ("human", "bucket", "because")
 _DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's own hint
 _HEADER_WITHIN = 30
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class Layout(Struct, frozen=True):
+    """What a kind of sheet holds."""
+
+    usual: Mapping[str, Sequence[str]]  # each field's headings, best first
+    needs: Sequence[tuple[str, ...]]  # a column for one field of each group; an error suggests the last
+    answers: Sequence[str] = ()  # never guessed to be a column that is named for a further field
+
+
+ITEMS = Layout(USUAL, needs=[("title", "text")], answers=("human", "bucket", "because"))
 
 
 class SheetRow(Struct, frozen=True):
@@ -45,7 +55,9 @@ class Sheet(Struct, frozen=True):
     rows: list[SheetRow]
 
 
-def read(path: str, data: bytes, named: Mapping[str, str], encoding: str | None = None) -> Sheet:
+def read(
+    path: str, data: bytes, named: Mapping[str, str], encoding: str | None = None, layout: Layout = ITEMS
+) -> Sheet:
     """`named` gives a field's column in place of the usual ones, or "" for none. It may name further fields."""
     if data.startswith(_WORKBOOKS):
         raise InputError(path, "this is a workbook, not text", "Export it as CSV UTF-8.")
@@ -53,8 +65,8 @@ def read(path: str, data: bytes, named: Mapping[str, str], encoding: str | None 
     text = decode(path, data, encoding, fix=fix)
     text = re.sub(r"\r+\n|\r", "\n", text).replace("\0", "")  # fixed-width exports pad with NUL
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    delimiter, header_line, header = _header(path, text, named)
-    columns, rows, short = _columns(header, named), [], []
+    delimiter, header_line, header = _header(path, text, named, layout)
+    columns, rows, short = _columns(header, named, layout), [], []
     for line, cells in _lines(path, text, delimiter):
         if line <= header_line or cells == header:  # joined exports repeat it
             continue
@@ -67,13 +79,13 @@ def read(path: str, data: bytes, named: Mapping[str, str], encoding: str | None 
         rows.append(
             SheetRow(line, {field: [cells[n] for n in places if cells[n]] for field, places in columns.items()})
         )
-    if rows and short == [rows[-1].line] and not text.endswith("\n") and (rows[-1]["title"] or rows[-1]["text"]):
+    if rows and short == [rows[-1].line] and not text.endswith("\n") and any(rows[-1][it] for it in layout.needs[0]):
         fix = "Export the file again or, if the row is whole, end it with a line break."
         raise InputError(f"{path}:{short[0]}", "the last row looks half-written: it has too few cells", fix)
     return Sheet({field: header[places[0]] for field, places in columns.items()}, rows)
 
 
-def _header(path: str, text: str, named: Mapping[str, str]) -> tuple[str, int, list[str]]:
+def _header(path: str, text: str, named: Mapping[str, str], layout: Layout) -> tuple[str, int, list[str]]:
     """The early line that names the most fields, under whichever delimiter makes it do so."""
     candidates: list[tuple[str, int, list[str]]] = []
     for delimiter in declared[1] if (declared := _DECLARED.match(text)) else _DELIMITERS:
@@ -83,28 +95,35 @@ def _header(path: str, text: str, named: Mapping[str, str]) -> tuple[str, int, l
     if not candidates:
         next(_lines(path, text, ","), None)
         raise InputError(path, "the file is empty", "Export it again.")
-    best = max(candidates, key=lambda it: (len(_columns(it[2], named)), -it[1], len(it[2])))
-    columns = _columns(best[2], named)
-    headings = best[2] if columns else max(candidates, key=lambda it: (sum(map(bool, it[2])), -it[1]))[2]
+    best = max(candidates, key=lambda it: (len(_columns(it[2], named, layout)), -it[1], len(it[2])))
+    fullest = max(candidates, key=lambda it: (sum(map(bool, it[2])), -it[1]))
+    find_columns(path, best[2] if _columns(best[2], named, layout) else fullest[2], named, layout)
+    return best
+
+
+def find_columns(path: str, headings: Sequence[str], named: Mapping[str, str], layout: Layout) -> dict[str, list[int]]:
+    """The places of each field's columns. It is an error if one that is named or needed is missing."""
+    columns = _columns(headings, named, layout)
     found = f"the columns are {fields.listed(filter(None, headings))}"
     if missing := next((field for field, name in named.items() if name and field not in columns), None):
-        if named[missing] != missing or missing in USUAL:
+        if named[missing] != missing or missing in layout.usual:
             raise InputError(path, f"there is no column `{named[missing]}`; {found}", "Correct --column.")
         option = f"--column {shlex.quote(missing)}="
         fix = f"Name its column with {option}NAME, or leave it out with {option} and no name."
         raise InputError(path, f"the loop uses the field `{missing}`, and no column has that name; {found}", fix)
-    if not columns.keys() & {"title", "text"}:
-        fix = "Name it, as in --column text=NAME. The file needs a header row."
-        raise InputError(path, f"no column is plainly the title or the text; {found}", fix)
-    return best
+    for group in layout.needs:
+        if columns.keys().isdisjoint(group):
+            fix = f"Name it, as in --column {group[-1]}=NAME. The file needs a header row."
+            raise InputError(path, f"no column is plainly the {' or the '.join(group)}; {found}", fix)
+    return columns
 
 
-def _columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, list[int]]:
-    headings, columns = [plain(cell) for cell in header], {}
-    for field in dict.fromkeys([*USUAL, *named]):
+def _columns(header: Sequence[str], named: Mapping[str, str], layout: Layout) -> dict[str, list[int]]:
+    headings, columns, usual = [plain(cell) for cell in header], {}, layout.usual
+    for field in dict.fromkeys([*usual, *named]):
         # A further field may be the text too, but what rules test is not guessed to be the answer, such as a `type`.
-        taken = {plain(name) for other, name in named.items() if other in USUAL or field in _ANSWERS}
-        names = [plain(named[field])] if field in named else [name for name in USUAL[field] if name not in taken]
+        taken = {plain(name) for other, name in named.items() if other in usual or field in layout.answers}
+        names = [plain(named[field])] if field in named else [name for name in usual[field] if name not in taken]
         if name := next((name for name in names if name and name in headings), None):
             columns[field] = [place for place, heading in enumerate(headings) if heading == name]
     return columns
@@ -112,7 +131,8 @@ def _columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, list[
 
 def plain(heading: str) -> str:
     """`createdAt`, `Created_At` and `Created at (UTC)` are one name."""
-    words = fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID)", " ", heading)).removesuffix("(utc)")
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID)", " ", heading)
+    words = unicodedata.normalize("NFKC", spaced).casefold().strip().removesuffix("(utc)")
     return " ".join(re.sub(r"[_.:*\ufeff-]", " ", words).split())
 
 

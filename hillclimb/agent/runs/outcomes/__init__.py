@@ -1,0 +1,1 @@
+"""Import the outcomes of many runs from a table, as feedback."""
