@@ -1,4 +1,4 @@
-"""People's corrections: feedback on a run, interruptions, and telling the agent that it was wrong."""
+"""People's corrections: feedback on a run, interruptions, and telling the agent that it or its work was wrong."""
 
 import re
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from hillclimb.agent.findings import breakage
 from hillclimb.agent.findings.declines import topics
 from hillclimb.agent.findings.finding import Occurrence, RawFinding, grouped
 from hillclimb.agent.findings.shapes import shape
@@ -49,7 +50,12 @@ def detect(runs: Sequence[Run]) -> Iterator[RawFinding]:
     complaints = ((shape(text), Occurrence(run, None, text)) for run in runs for text in run.complaints)
     yield from _by_wording(complaints, "a person complained", 2.0)
     turns = [seen for run in runs for seen in _replies(run)]
-    rebukes = ((phrase, seen) for seen in turns if (phrase := _rebuke(seen)))
+    phrases = {seen.place: phrase for seen in turns if (phrase := _rebuke(seen))}
+    # A report with a cause on record is counted under that. Without one, a rebuke's wording says more.
+    reports = [it for it in map(breakage.reported, turns) if it and (it.job or it.seen.place not in phrases)]
+    yield from breakage.findings(reports, needed=_SAME_RUNS if len(turns) >= _MANY_REPLIES else None)
+    taken = {it.seen.place for it in reports}
+    rebukes = ((phrases[seen.place], seen) for seen in turns if seen.place in phrases and seen.place not in taken)
     usual = Counter(word for seen in turns for word in _words(seen))
     for raw in _by_wording(rebukes, "a person corrected the agent", 1.3):
         yield replace(raw, minor=len(turns) >= _MANY_REPLIES and not _share_a_subject(raw, usual, len(turns)))
