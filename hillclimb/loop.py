@@ -4,7 +4,8 @@ A `Loop` measures, which may run the user's code. A `ProposalKind` judges what w
 the step with the write token does for itself.
 """
 
-from typing import Any, ClassVar, Protocol, TypeVar
+from collections.abc import Collection
+from typing import Any, ClassVar, Protocol, TypeVar, runtime_checkable
 
 import msgspec
 from msgspec import Struct
@@ -32,6 +33,21 @@ class Survey(Struct, frozen=True):
     regressions: int = 0  # parts of the harness that later cases have refuted
 
 
+class Redo(Struct, frozen=True):
+    """A reviewer wants another try at a model's edit."""
+
+    guidance: str
+    receipt: Receipt
+    change: Change | None  # None if its patch no longer applies
+
+
+class Part(Struct, frozen=True):
+    """Something in a proposal that a reviewer can have left out."""
+
+    label: str  # as the record shows it
+    barred: ChangeFingerprint = ChangeFingerprint()  # what keeps it from coming back
+
+
 class ProposeRequest(Struct, frozen=True):
     """What a pass gives a loop to propose with."""
 
@@ -40,6 +56,7 @@ class ProposeRequest(Struct, frozen=True):
     barred: tuple[ChangeFingerprint, ...] = ()  # declined, reverted or merged, and not to be offered again
     goals: tuple[str, ...] = ()
     proposer: Proposer = "any"
+    redo: Redo | None = None
 
 
 class Stop(Struct, frozen=True, tag="stop"):
@@ -122,6 +139,19 @@ class ProposalKind(Protocol):
 
         `change` is None when its patch no longer applies.
         """
+
+
+@runtime_checkable
+class HasParts(Protocol):
+    """A ProposalKind whose parts a reviewer can drop. Any other is one part."""
+
+    def parts(self, change: Change) -> list[Part]:
+        """Runs none of the user's code."""
+
+    def without(
+        self, labels: Collection[str], receipt: Receipt, change: Change, history: History, budget: Budget
+    ) -> Proof | Stop | None:
+        """The rest, measured again. None if nothing would be left."""
 
 
 class Loop(Protocol):

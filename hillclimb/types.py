@@ -13,7 +13,7 @@ Grade = Literal["unproven", "replayed", "proven"]
 Health = Literal["ok", "warn", "fail", "unknown"]
 Amount = Annotated[int, Meta(ge=0)]
 Number = Annotated[str, Meta(pattern=r"^[+-]?[0-9]*\.?[0-9]+\Z")]  # as text, so that no digit is lost
-Proposer = Literal["any", "audit", "ablate", "consolidate"]
+Proposer = Literal["any", "audit", "ablate", "consolidate", "answer"]
 GRADES: tuple[Grade, ...] = ("unproven", "replayed", "proven")
 TEXTS = ("title", "text")  # what a rule may search, whatever `fields` names
 

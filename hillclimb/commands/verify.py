@@ -96,7 +96,7 @@ def _consistency(loop: Loop, proposal_id: str, proposal: Proposal, change: Chang
 
 
 def _is_id_of(receipt: Receipt, change: Change, tree: Tree) -> bool:
-    if receipt.id == change.id(receipt.loop, tree):
+    if (receipt.revision.edit if receipt.revision else receipt.id) == change.id(receipt.loop, tree):
         return True
     # 0.2.0 hashed bytes that are no text in another way. The patch's own hash still ties the receipt to the edit.
     return receipt.hillclimb == "0.2.0" and any("\\x" in line for _, line in change.edits(tree))

@@ -97,6 +97,14 @@ class Paid(LoopEvent, frozen=True, kw_only=True, tag="paid"):
     by_pass: bool = True
 
 
+class Answered(LoopEvent, frozen=True, kw_only=True, tag="answer"):
+    """A reviewer's requests were dealt with."""
+
+    proposal: str
+    requests: tuple[str, ...] = ()
+    barred: tuple[ChangeFingerprint, ...] = ()  # the parts that they had dropped
+
+
 class ProposalEvent(LoopEvent, frozen=True, kw_only=True):
     proposal: str
     url: str | None = None  # its pull request, once that is known to be in the state that this event tells of
@@ -125,4 +133,4 @@ class Resumed(LoopEvent, frozen=True, kw_only=True, tag="resume"):
     lost: tuple[str, ...] = ()  # events whose loss a person has accepted
 
 
-Known = Claimed | Released | Ended | Looked | Paid | Offered | Merged | Declined | Withdrawn | Resumed
+Known = Claimed | Released | Ended | Looked | Paid | Answered | Offered | Merged | Declined | Withdrawn | Resumed

@@ -4,7 +4,7 @@ import hashlib
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, UnsetType, Meta, Struct, field
 from msgspec.structs import force_setattr
 
 from hillclimb.change import ID
@@ -24,6 +24,14 @@ class Inputs(Struct, frozen=True, omit_defaults=True):
     cases: str
     refs: dict[str, str] = {}  # the commit of each ref that runs were read from
     reached: str = ""  # the files that the harness links to or imports, where its patterns do not match them
+
+
+class Revision(Struct, frozen=True):
+    """A proposal that a reviewer had changed keeps its id, and so its branch and pull request."""
+
+    edit: str  # the id that its edit would have by itself
+    dropped: tuple[str, ...] = ()
+    redone: int = 0  # times
 
 
 class Receipt(Struct, frozen=True, kw_only=True):
@@ -46,6 +54,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
     fingerprint: ChangeFingerprint = field(name="gist", default=ChangeFingerprint())
     criteria: dict[str, Any] = field(name="standard")  # what the results had to meet
     results: dict[str, Any]
+    revision: Revision | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         force_setattr(self, "kind", self.kind or kind_before_it_was_stored(self.results))

@@ -10,6 +10,7 @@ from hillclimb.ledger.events import Declined, Known, Merged, Offered, ProposalEv
 from hillclimb.ledger.history import History
 from hillclimb.proof import receipt as receipts
 from hillclimb.proposals import proposal as proposals
+from hillclimb.proposals.conversation import Conversation
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.review import RefusedError, check_may_overwrite
 from hillclimb.proposals.status import ProposalStatus, new_merges, proposal_statuses
@@ -119,17 +120,8 @@ class PullRequests:
         elif pull.title.endswith(WITHDRAWN) and pull.url not in self._settled:
             yield Withdrawn(loop=loop, proposal=proposal, url=pull.url, reason="it was outdated")
         else:
-            reason = self._reviewers_words(pull)
+            reason = Conversation(self.forge, pull.number).reasons()
             yield Declined(loop=loop, proposal=proposal, url=pull.url, fingerprint=status.fingerprint, reason=reason)
-
-    def _reviewers_words(self, pull: PullRequest) -> str:
-        """What collaborators last wrote on it. Anyone else's comments are dropped here, unread."""
-        words = [
-            one_line(comment.body, 500)
-            for comment in self.forge.comments(pull.number)
-            if comment.is_collaborator and comment.author and not comment.author.is_bot
-        ]
-        return "\n".join(words[-3:])
 
     def _with_pull(self, status: ProposalStatus, open_pulls: dict[str, PullRequest]) -> ProposalStatus:
         """The offer with its address, and with whether a push, an opening or a closing is still to be done."""

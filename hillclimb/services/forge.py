@@ -40,9 +40,12 @@ class PullRequest(Struct, frozen=True):
 
 
 class Comment(Struct, frozen=True):
+    """On a pull request: in its conversation, as a review, or on a line."""
+
+    id: str
     body: str
     author: Account | None
-    is_collaborator: bool
+    at: datetime
 
 
 class Issue(Struct, frozen=True):
@@ -124,6 +127,12 @@ class Forge(Protocol):
 
     def comments(self, number: int) -> list[Comment]:
         """Oldest first."""
+
+    def review_comments(self, number: int) -> list[Comment]:
+        """The texts of its submitted reviews, and the comments on its lines."""
+
+    def may_write(self, login: str) -> bool:
+        """Whether that account can push to the repository."""
 
     def add_comment(self, number: int, body: str) -> None: ...
 

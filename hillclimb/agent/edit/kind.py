@@ -1,13 +1,13 @@
 """EditHarness: judge and check such a proposal."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 from msgspec.structs import replace
 
-from hillclimb.agent.edit import record
+from hillclimb.agent.edit import pieces, record
 from hillclimb.agent.edit.flags import flags, lost
 from hillclimb.agent.eval import families, grade, sensitivity, wording
 from hillclimb.agent.eval.compare import EvalComparison
@@ -20,7 +20,7 @@ from hillclimb.change import Change
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.events import Explored, Looked
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Judgement, Proof, Stop, typed
+from hillclimb.loop import Decision, Judgement, Part, Proof, Stop, typed
 from hillclimb.proof.paired import LOOKS
 from hillclimb.proof.paired.scores import Conclusion, EvalPlan, is_identical
 from hillclimb.proof.receipt import Receipt
@@ -58,6 +58,19 @@ class EditHarness:
         found = proof_of(CandidateEdit("", change, then.kind, receipt.proposer), measured, budget, then, kind=self.name)
         writing = replace(receipt.spent, eval_runs=0)  # what the edit cost when it was written
         return replace(found, spent=found.spent + writing) if isinstance(found, Proof) else found
+
+    def parts(self, change: Change) -> list[Part]:
+        labels = pieces.labels(change, self.tree)
+        return [Part(it, pieces.only(change, self.tree, it).fingerprint(self.tree)) for it in labels]
+
+    def without(
+        self, labels: Collection[str], receipt: Receipt, change: Change, history: History, budget: Budget
+    ) -> Proof | Stop | None:
+        rest = pieces.without(change, self.tree, labels)
+        if objection := self.loop.objection(rest, receipt.proposer):
+            return Stop("held", f"The rest would be refused. {objection}")
+        results = replace(self.results, kind=edit_type(rest, self.tree))
+        return type(self)(self.loop, results).prove_again(receipt, rest, history, budget) if rest.files else None
 
     def judge(self, change: Change, history: History) -> Judgement:
         self._check(change)

@@ -1,19 +1,21 @@
 """The kinds of proposal that notes and guards make. Whoever judges one finds it again in the committed runs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
 from hillclimb.agent.fixes import record
 from hillclimb.agent.fixes.candidate import Candidate, grade
 from hillclimb.agent.fixes.evidence import gather
+from hillclimb.agent.fixes.reduced import reduced
 from hillclimb.agent.fixes.trouble import Fix, Replay, Trouble
 from hillclimb.agent.guards import edit, file, hook
 from hillclimb.budget import Budget
 from hillclimb.change import NO_ID, Change, stamp
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, typed
+from hillclimb.loop import Decision, Judgement, Part, Proof, ProposeRequest, Stop, typed
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
 from hillclimb.text.decoding import decode, encode_like
@@ -101,6 +103,27 @@ class NoteOrGuard:
     def prove_again(self, receipt: Receipt, change: Change | None, history: History, budget: Budget) -> Proof | None:
         return self._found_again(change)
 
+    def parts(self, change: Change) -> list[Part]:
+        """None needs a bar of its own: once the rest is merged, the same trouble gets no second fix."""
+        fix = self.fix
+        first = fix.guard.first if fix.guard and fix.kind == "guard" else ()
+        labels = [it.guard.name for it in fix.replays] or first or ([fix.guard.name] if fix.guard else change.files)
+        return list(map(Part, labels))
+
+    def without(
+        self, labels: Collection[str], receipt: Receipt, change: Change, history: History, budget: Budget
+    ) -> Proof | Stop | None:
+        if not self.fix.replays:
+            left_out = (*self.fix.left_out, *labels)
+            return NoteOrGuard(self.loop, replace(self.fix, left_out=left_out))._found_again(change)
+        if not change.files or any(it.name in labels for it in self.loop.space.guards):
+            return Stop("held", "That guard was there before. Edit the branch yourself to keep it as it was.")
+        ((path, data),) = change.files.items()
+        text = decode(path, data or b"")
+        for position in reversed([n for n, it in enumerate(file.read(path, data or b"")) if it.name in labels]):
+            text = edit.without_guard(path, text, position)
+        return replay(self.loop, Change({path: encode_like(data or b"", text)}))
+
     def _counts(self) -> Iterator[tuple[Trouble, tuple[int, int]]]:
         fix = self.fix
         stored = [(Trouble.of(it.guard), it.evidence) for it in fix.replays]
@@ -113,7 +136,8 @@ class NoteOrGuard:
         search = self.loop.space.search
         candidates = search.drafted([self.fix.draft]) if self.fix.draft else search.candidates
         same = (it for it in candidates if it.fix and it.fix.key == self.fix.key)
-        return next((_proof(self.loop, it) for it in same), None)
+        rest = (reduced(it, self.fix.left_out, search.recorded) for it in same)
+        return next((_proof(self.loop, it) for it in rest if it), None)
 
     def _decision(self) -> Decision:
         fix, claim = self.fix, _claim(self.fix)

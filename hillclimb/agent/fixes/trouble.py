@@ -104,6 +104,7 @@ class Fix(Struct, frozen=True, kw_only=True, omit_defaults=True):
     replays: tuple[Replay, ...] = ()  # of guards that a person wrote
     removed: tuple[str, ...] = ()  # and the names of those that they took out
     draft: Draft | None = None  # where a model read the rule
+    left_out: tuple[str, ...] = ()  # files, or commands of its guard's `first`, that a reviewer dropped
 
     @property
     def phrase(self) -> str:

@@ -1,7 +1,7 @@
 """ConsolidateLessons: the kind of proposal that shortens a file, and accounts for every entry of the old one."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -14,20 +14,23 @@ from hillclimb.agent.propose.exploring import explore
 from hillclimb.agent.propose.proposer import before_asking_model
 from hillclimb.agent.results import CandidateEdit, Fate, Results, Test, edit_type
 from hillclimb.agent.runs.transcript import CHARACTERS_PER_TOKEN
+from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.ledger.history import History
-from hillclimb.loop import Judgement, Proof, ProposeRequest, Stop
+from hillclimb.loop import Judgement, Part, Proof, ProposeRequest, Stop
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
 from hillclimb.services.model.call import OutOfBudgetError
 from hillclimb.services.model.client import Model
 from hillclimb.text.decoding import decode, encode_like
 from hillclimb.text.escape import code, folded, prose, table
+from hillclimb.types import ChangeFingerprint
 
 if TYPE_CHECKING:
     from hillclimb.agent.loop import AgentLoop
 
 _PROPOSER = "consolidation"
+_KEEP = "keep "  # begins the fingerprint of an entry that a reviewer wants as it is
 _MOST_UNFOLDED = 10  # rows
 
 
@@ -42,8 +45,10 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     if isinstance(groups, Stop):
         return groups
 
+    keep = {word.removeprefix(_KEEP) for it in request.barred for word in it.words if word.startswith(_KEEP)}
+
     def shortened(by: Sequence[shorten.Group]) -> tuple[shorten.Shorter, Change]:
-        shorter = shorten.shorten(path, harness[path], by, states, across_sections=path == lessons)
+        shorter = shorten.shorten(path, harness[path], by, states, across_sections=path == lessons, keep=keep)
         return shorter, Change({path: encode_like(loop.base.tree.read(path) or b"", shorter.text)})
 
     sound: list[shorten.Group] = []
@@ -106,6 +111,30 @@ class ConsolidateLessons(EditHarness):
     def record(self, receipt: Receipt) -> Record:
         written = super().record(receipt)
         return replace(written, sections={"Every entry": _account(self.results.fates)} | written.sections)
+
+    def parts(self, change: Change) -> list[Part]:
+        changed = dict.fromkeys(it.entry for it in self.results.fates if it.fate != "kept")
+        return [Part(entry, ChangeFingerprint(words=(_KEEP + entry,))) for entry in changed]
+
+    def without(
+        self, labels: Collection[str], receipt: Receipt, change: Change, history: History, budget: Budget
+    ) -> Proof | Stop | None:
+        path, fates = receipt.files[0], self.results.fates
+        text = self.space.harness.get(path, "")
+        if [it.text for it in entries(path, text)] != [it.entry for it in fates]:
+            return Stop("held", f"{path} has changed since. The next pass looks at this proposal again.")
+        groups: dict[object, shorten.Group] = {}
+        for number, it in enumerate(fates, 1):
+            if it.fate in ("merged", "settled", "dropped"):
+                groups.setdefault(it.into or number, shorten.Group([], it.fate, it.into, it.why)).entries.append(number)
+        keep = {*labels, *(receipt.revision.dropped if receipt.revision else ())}
+        is_lessons = path == self.space.covered.lessons
+        shorter = shorten.shorten(path, text, list(groups.values()), {}, across_sections=is_lessons, keep=keep)
+        if shorter.text == text:
+            return None
+        rest = Change({path: encode_like(self.tree.read(path) or b"", shorter.text)})
+        results = replace(self.results, kind=edit_type(rest, self.tree), fates=shorter.fates)
+        return ConsolidateLessons(self.loop, results).prove_again(receipt, rest, history, budget)
 
     def _misfit(self, change: Change) -> str | None:
         return (

@@ -1,7 +1,7 @@
 """Write a shorter lessons file, noting what became of every entry of the old one."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -63,9 +63,12 @@ def ask(model: Model, present: Sequence[Entry], states: Mapping[str, str], explo
 
 
 def shorten(
-    path: str, text: str, groups: Sequence[Group], states: Mapping[str, str], *, across_sections: bool
+    path: str, text: str, groups: Sequence[Group], states: Mapping[str, str], *, across_sections: bool, keep: Collection[str] = ()
 ) -> Shorter:
-    """Carry out the sound groups, then drop exact duplicates. A group's text takes its first entry's place."""
+    """Carry out the sound groups, then drop exact duplicates. A group's text takes its first entry's place.
+
+    The entries in `keep` stay as they are.
+    """
     present, lines = entries(path, text), lines_of(text)
     fates: dict[int, Fate] = {}
     removed: list[Entry] = []
@@ -74,7 +77,7 @@ def shorten(
         if not numbers or any(n in fates or not 0 <= n < len(present) for n in numbers):
             continue
         members, new = [present[n] for n in numbers], "" if group.action == "dropped" else one_line(group.text)
-        if _is_sound(group, new, members, states):
+        if _is_sound(group, new, members, states) and not any(it.text in keep for it in members):
             fates |= {n: Fate(present[n].text, group.action, new, one_line(redact(group.why), 200)) for n in numbers}
             removed += members[1:] if new else members
             if new:
@@ -84,7 +87,7 @@ def shorten(
     seen: dict[tuple[str, ...], Entry] = {}
     for number, entry in enumerate(present):
         key = ("" if across_sections else entry.section, entry.text.casefold().rstrip(".!"))
-        if number not in fates and seen.setdefault(key, entry) is not entry:
+        if number not in fates and seen.setdefault(key, entry) is not entry and entry.text not in keep:
             fates[number] = Fate(entry.text, "duplicate", seen[key].text)
             removed.append(entry)
     accounted = tuple(fates.get(n, Fate(entry.text, "kept")) for n, entry in enumerate(present))

@@ -69,7 +69,8 @@ def stakes_budget(replay: Replay, criteria: ReplayCriteria) -> bool:
     """Whether this look could end in `proven`. That depends on how many cases moved, not on how many were right."""
     shortlist = replay.idea.shortlist
     moves = max(replay.tested.moved, shortlist.moves if shortlist else 0)
-    return replay.test == "held-out" and criteria.may_prove and moves >= moves_to_prove(criteria.floor)
+    is_blind = replay.test == "held-out" and not replay.idea.is_revised
+    return is_blind and criteria.may_prove and moves >= moves_to_prove(criteria.floor)
 
 
 def _objection(replay: Replay, criteria: ReplayCriteria) -> Objection | None:

@@ -89,7 +89,8 @@ def _safe_in_front(split: SplitItems, picks: Sequence[Pick]) -> list[Pick]:
     return list(filter(is_safe, picks))
 
 
-def to_change(space: RankerWorkspace, tree: Tree, idea: Idea) -> Change:
+def to_change(space: RankerWorkspace, tree: Tree, idea: Idea, named: str | None = None) -> Change:
+    """`named` is the id of the proposal that it revises."""
     keywords = [pick.keyword for pick in idea.picks]
     if idea.narrows:
         present = [placed.keyword for placed in space.editor.keywords()]
@@ -102,7 +103,7 @@ def to_change(space: RankerWorkspace, tree: Tree, idea: Idea) -> Change:
         return Change({space.config.path: space.editor.add(keywords, stamp(proposal, reason), first=idea.first)})
 
     # The id leaves out the comment that names it, so a draft has the same one.
-    return written_as(written_as(NO_ID).id(space.config.name, tree))
+    return written_as(named or written_as(NO_ID).id(space.config.name, tree))
 
 
 def from_keywords(space: RankerWorkspace, keywords: Sequence[Keyword], *, first: bool) -> Idea:

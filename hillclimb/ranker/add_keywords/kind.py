@@ -1,6 +1,6 @@
 """AddKeywords: make, judge and check such a proposal."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
@@ -11,7 +11,7 @@ from hillclimb.change import Change
 from hillclimb.errors import AbortError, InputError, suggest
 from hillclimb.ledger.events import Declined, Explored, Looked
 from hillclimb.ledger.history import History
-from hillclimb.loop import Decision, Judgement, Proof, ProposeRequest, Stop, typed
+from hillclimb.loop import Decision, Judgement, Part, Proof, ProposeRequest, Stop, typed
 from hillclimb.proof import receipt as receipts
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proof.stats import ALPHA
@@ -95,10 +95,31 @@ class AddKeywords:
         if idea.is_patch:
             return prove_patch(self.loop, change, history) if change else None
         try:
-            change = ideas.to_change(self.space, self.base.tree, idea)
+            change = ideas.to_change(self.space, self.base.tree, idea, receipt.id if receipt.revision else None)
         except NotUnderstoodError:
             return None
         return _prove(self.loop, change, idea, history)
+
+    def parts(self, change: Change) -> list[Part]:
+        idea = self.results.idea
+        keywords = self.results.added if idea.is_patch else [pick.keyword for pick in idea.picks]
+        return [Part(it.label, ChangeFingerprint(keywords=(it,))) for it in keywords]
+
+    def without(
+        self, labels: Collection[str], receipt: Receipt, change: Change, history: History, budget: Budget
+    ) -> Proof | Stop | None:
+        idea = self.results.idea
+        try:
+            if idea.is_patch:
+                editor, dropped = self.space.changed(change.files).editor, {it for it in self.results.added if it.label in labels}
+                source = editor.remove([n for n, it in enumerate(editor.keywords()) if it.keyword in dropped])
+                return prove_patch(self.loop, Change(change.files | {self.config.path: source}), history) if change.files else None
+            picks = tuple(pick for pick in idea.picks if pick.keyword.label not in labels)
+            shortlist = idea.shortlist and replace(idea.shortlist, is_whole=False)
+            idea = replace(idea, picks=picks, shortlist=shortlist, is_revised=True)
+            return _prove(self.loop, ideas.to_change(self.space, self.base.tree, idea, receipt.id), idea, history)
+        except NotUnderstoodError as error:
+            return Stop("held", f"hillclimb cannot edit {self.config.path}: {error}.")
 
     def judge(self, change: Change, history: History) -> Judgement:
         name, results = self.config.name, self.results

@@ -68,6 +68,7 @@ class Idea(Struct, frozen=True):
     from_leads: bool = False  # found where most items have no verdict
     sample_through: str | None = None  # only the cases with a hash up to this are tested
     tried_fitted: Annotated[int, Meta(ge=1)] | UnsetType = UNSET  # as in Mined
+    is_revised: bool | UnsetType = UNSET  # by a reviewer, who could see how it did on the held-out cases
 
     def tried_beside(self, keyword: Keyword | None) -> int:
         return (keyword and keyword.is_fitted and self.tried_fitted) or self.tried

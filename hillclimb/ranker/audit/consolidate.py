@@ -1,12 +1,13 @@
 """ConsolidateKeywords: the kind of proposal that removes keywords which a ranker can do without."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hillclimb.change import Change
-from hillclimb.loop import Decision, Proof, ProposeRequest, Stop
+from hillclimb.loop import Decision, Part, Proof, ProposeRequest, Stop
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
 from hillclimb.ranker.audit.origins import identity
@@ -72,6 +73,14 @@ class ConsolidateKeywords(Removal[Consolidation]):
 
     def fingerprint(self) -> ChangeFingerprint:
         return ChangeFingerprint(words=tuple(sorted(set(map(_dropping, self.results.dropped)))))
+
+    def parts(self, change: Change) -> list[Part]:
+        return [Part(it.keyword.label, ChangeFingerprint(words=(_dropping(it),))) for it in self.results.dropped]
+
+    def without(self, labels: Collection[str], *_: object) -> Proof | None:
+        rest = replace(self.results, dropped=tuple(it for it in self.results.dropped if it.keyword.label not in labels))
+        now = ConsolidateKeywords(self.loop, rest).measure_again()
+        return now and ConsolidateKeywords(self.loop, now).proof()
 
     def record(self, receipt: Receipt) -> Record:
         return _record(self.results)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hillclimb.change import Change
 from hillclimb.errors import AbortError
-from hillclimb.loop import Decision, Proof, ProposeRequest, Stop, typed
+from hillclimb.loop import Decision, Part, Proof, ProposeRequest, Stop, typed
 from hillclimb.proof.receipt import Receipt
 from hillclimb.proposals.record import Record
 from hillclimb.ranker.audit import cusum
@@ -92,6 +92,12 @@ class RetireKeyword(Removal[Retirement]):
     def fingerprint(self) -> ChangeFingerprint:
         keyword, verb = self.results.keyword, "narrow" if self.results.narrowing else "retire"
         return ChangeFingerprint(retired=(keyword,), words=(f"{verb} {identity(keyword)}",))
+
+    def parts(self, change: Change) -> list[Part]:
+        return [Part(self.results.keyword.label, self.fingerprint())]
+
+    def without(self, *_: object) -> None:
+        return None
 
     def record(self, receipt: Receipt) -> Record:
         return _record(self.results, typed(receipt.criteria, AuditCriteria).floor, receipt.grade)

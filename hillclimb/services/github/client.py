@@ -90,6 +90,17 @@ def attempt(action: str) -> Iterator[None]:
         raise ForgeError(action, f"GitHub gave no usable answer ({one_line(str(error), 300)})") from None
 
 
+@contextmanager
+def unless_missing() -> Iterator[None]:
+    from github import GithubException
+
+    try:
+        yield
+    except GithubException as error:
+        if error.status != 404:
+            raise
+
+
 def message_of(error: GithubException) -> str:
     """A 422 keeps what matters in its inner errors."""
     data = error.data if isinstance(error.data, dict) else {}

@@ -21,7 +21,7 @@ from hillclimb.services.forge import (
 )
 from hillclimb.services.github import ci, history, records, rules
 from hillclimb.services.github.address import Address
-from hillclimb.services.github.client import as_sent, attempt, connect, each, message_of
+from hillclimb.services.github.client import as_sent, attempt, connect, each, message_of, unless_missing
 
 if TYPE_CHECKING:
     from github import Github
@@ -87,6 +87,20 @@ class GitHub:
     def comments(self, number: int) -> list[Comment]:
         with attempt(f"read the comments on pull request {number}"):
             return list(map(records.comment, each(self._repo.get_issue(number).get_comments())))
+
+    def review_comments(self, number: int) -> list[Comment]:
+        with attempt(f"read the reviews of pull request {number}"):
+            pull = self._repo.get_pull(number)
+            reviews = [records.review(it) for it in each(pull.get_reviews()) if it.submitted_at]
+            # A line's comment belongs to a review, and Gitea has no such listing.
+            with unless_missing():
+                reviews += (records.comment(it, "line") for it in each(pull.get_review_comments())) if reviews else ()
+            return reviews
+
+    def may_write(self, login: str) -> bool:
+        with attempt(f"read what {login} may do"), unless_missing():
+            return self._repo.get_collaborator_permission(login) in ("admin", "write", "owner")  # the last on Gitea
+        return False
 
     def add_comment(self, number: int, body: str) -> None:
         with attempt(f"comment on pull request {number}"):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from github.NamedUser import NamedUser
     from github.Organization import Organization
     from github.PullRequest import PullRequest as GitHubPull
+    from github.PullRequestComment import PullRequestComment
+    from github.PullRequestReview import PullRequestReview
 
 R = TypeVar("R", bound=msgspec.Struct)
 _COLLABORATORS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -36,8 +38,12 @@ def pull_request(pull: GitHubPull) -> PullRequest:
     return _checked(record)
 
 
-def comment(it: IssueComment) -> Comment:
-    return Comment(it.body or "", _account(it.user), it.author_association in _COLLABORATORS)
+def comment(it: IssueComment | PullRequestComment, kind: str = "comment") -> Comment:
+    return _checked(Comment(f"{kind}-{it.id}", it.body or "", _account(it.user), it.created_at))
+
+
+def review(it: PullRequestReview) -> Comment:
+    return _checked(Comment(f"review-{it.id}", it.body or "", _account(it.user), it.submitted_at))
 
 
 def issue(it: GitHubIssue) -> Issue:
