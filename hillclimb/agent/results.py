@@ -33,6 +33,9 @@ class Rationale(Struct, frozen=True, kw_only=True):
     interviewed: tuple[str, ...] = ()  # what the agent said of it
     refused: tuple[str, ...] = ()  # the other edits, each with its reason
     shown: tuple[str, ...] = ()  # hashes of the tasks whose runs the proposer saw
+    other_runs: int = 0  # that show the finding, and are not among `runs`
+    loosens: str = ""  # in the proposer's own words
+    doubts: tuple[str, ...] = ()  # what vetting could only guess at
 
 
 class CandidateEdit(Struct, frozen=True):
@@ -86,6 +89,14 @@ class Results(Struct, frozen=True, kw_only=True):
     rationale: Rationale | None = field(name="pitch", default=None)
 
 
+class Flag(Struct, frozen=True):
+    """A line for the reviewer."""
+
+    what: str
+    words: str  # of the harness
+    why: str = ""
+
+
 class EvalCriteria(Struct, frozen=True, kw_only=True):
     """What the results must meet. It comes from the configuration and the ledger, never from whoever measured."""
 
@@ -94,8 +105,10 @@ class EvalCriteria(Struct, frozen=True, kw_only=True):
     allows_unproven: bool
     cost_per_run: float | None = None
     measured_on: str = ""  # a commit, if files that a run can see have changed since
-    flags: tuple[tuple[str, str], ...] = ()  # new links, commands and permissions
+    flags: tuple[tuple[str, str], ...] = ()  # new links and commands, and lost variables and imports
     from_runs: tuple[str, ...] = ()  # the tasks that were made from runs, or are like one that was
+    loosened: tuple[Flag, ...] = ()  # safeguards that the change may loosen
+    unfound: tuple[Flag, ...] = ()  # paths and tasks that it names, and the tree lacks
 
 
 def edit_type(change: Change, tree: Tree) -> str:

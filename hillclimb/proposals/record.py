@@ -15,6 +15,7 @@ class Record(Struct, frozen=True):
     meaning: str  # of the grade
     next_grade: str
     sections: dict[str, str]
+    warning: str = ""  # what a reviewer must see before anything else
 
 
 def render(receipt: Receipt, record: Record, patch: bytes) -> str:
@@ -23,6 +24,7 @@ def render(receipt: Receipt, record: Record, patch: bytes) -> str:
     files = ", ".join(map(code, receipt.files))
     parts = [
         f"## {prose(receipt.title)}",
+        *([record.warning] if record.warning else []),
         record.summary,
         f"**Grade: {receipt.grade}.** {record.meaning}",
         *([f"{files}:", diff] if len(lines) <= _SHORT_PATCH else [f"It changes {files}.", folded("The patch", diff)]),

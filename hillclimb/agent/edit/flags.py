@@ -1,43 +1,66 @@
-"""What in an edit could give the agent a new reach, or cut it off from its input. Found from the edit itself."""
+"""What a reviewer should know of a change, whoever wrote it. It is found from the change, the tree and the runs."""
 
 import re
+from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from hillclimb.agent.edit.loosening import Loosening
+from hillclimb.agent.edit.revision import Revision
+from hillclimb.agent.edit.unfound import unfound
+from hillclimb.agent.fixes.outline import SPAN
+from hillclimb.agent.fixes.recorded import Recorded
 from hillclimb.agent.harness.structure import losses
+from hillclimb.agent.results import EvalCriteria, Flag
+from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.change import Change
-from hillclimb.harness_files import HarnessFiles
 from hillclimb.services.git.files import Tree
+from hillclimb.text.escape import one_line
 
-_PATTERNS = {
-    "link": r"\b(?:[a-z][\w+]*://|www\.)[^\s)>\]`\"']+|\b[\w-]+(?:\.[\w-]+)*\.(?:com|net|org|io|dev|ai|app|xyz)\b[^\s)`\"']*",
-    "command": (
-        r"`[^`\n]*[ |][^`\n]*`|^\s*(?:```|\$ ).*"
-        r"|\b(?:sudo|curl|wget|ssh|scp|chmod|rm|npx|bash|sh -c|(?:pip|npm) install|git push|docker run)\b[^.\n`]*"
-    ),
-    "permission": (
-        r"[^.\n]*\b(?:permissions?|allow\w*|bypass\w*|dangerous\w*|auto.?approve\w*|no.verify|sandbox|secrets?"
-        r"|without (?:asking|confirm\w*|approval)|credentials?|api.?keys?|tokens?|passwords?)\b[^.\n]*"
-    ),
-}
+_LINK = re.compile(
+    r"\b(?:[a-z][\w+]*://|www\.)[^\s)>\]`\"']+|\b[\w-]+(?:\.[\w-]+)*\.(?:com|net|org|io|dev|ai|app|xyz)\b[^\s)`\"']*",
+    re.I,
+)
+# Outside code, a program's name is a command only with an option, a path or an address after it.
+_IN_PROSE = re.compile(
+    r"\b(?:(?:curl|wget|ssh|scp|chmod|rm|bash|sh) (?=[-+~/$\d]|\S+[/@])|sudo \w|npx \w|(?:pip|npm) install\b|git push\b"
+    r"|docker run\b)(?:[^.,;`]|\.(?=\S))*"
+)
 _MOST = 12
+_REST = "others; read the whole patch"
 LOST = "lost "  # begins the kind of a flag for something removed
 
 
-def flags(change: Change, tree: Tree) -> tuple[tuple[str, str], ...]:
-    """Each kind of thing, with the words. What the edit only moves or rewraps is not new."""
+def flagged(criteria: EvalCriteria, change: Change, space: AgentWorkspace, tree: Tree) -> EvalCriteria:
+    revision = Revision(change, space, Recorded(space.runs))
+    lost = [(LOST + it.kind, f"{it.written} ({it.place})") for it in losses(space.covered, change)]
+    reach = list(dict.fromkeys(_reach(revision, change, tree)))
+    return replace(
+        criteria,
+        flags=(*_some(lost, f"{LOST}too"), *_some(reach, "and more")),
+        loosened=_some_flags(Loosening(revision).flags()),
+        unfound=_some_flags([Flag("It names", it.name, it.why) for it in unfound(revision)]),
+    )
+
+
+def _reach(revision: Revision, change: Change, tree: Tree) -> Iterator[tuple[str, str]]:
+    """New links and commands. What the change only moves or rewraps is not new."""
     lines = [line for _, line in change.edits(tree)]
     added, removed = ("\n".join(line[1:][:2000] for line in lines if line[0] == sign) for sign in "+-")
-    found = (
-        (kind, words.strip())
-        for kind, pattern in _PATTERNS.items()
-        for words in re.findall(pattern, added, re.IGNORECASE | re.MULTILINE)
-        if words.strip() not in removed
-    )
-    unique = list(dict.fromkeys(found))
-    more = [("and more", f"{len(unique) - _MOST} others; read the whole patch")] if len(unique) > _MOST else []
-    return (*unique[:_MOST], *more)
+    for link in _LINK.findall(added):
+        if link not in removed and not revision.project.ending_with(link.rstrip(".,")):
+            yield "link", link
+    had = {command for it in revision.removed for command in revision.commands(it)}
+    for sentence in revision.fresh:
+        yield from (("command", it) for it in revision.commands(sentence) if it not in had)
+        in_prose = _IN_PROSE.findall("" if sentence.is_shell else SPAN.sub("`", sentence.text))
+        yield from (("command", it.strip()) for it in in_prose if it.strip() not in removed)
 
 
-def lost(change: Change, harness: HarnessFiles) -> tuple[tuple[str, str], ...]:
-    found = [(LOST + it.kind, f"{it.written} ({it.place})") for it in losses(harness, change)]
-    more = [(f"{LOST}too", f"{len(found) - _MOST} others; read the whole patch")] if len(found) > _MOST else []
-    return (*found[:_MOST], *more)
+def _some(found: Sequence[tuple[str, str]], more: str) -> Sequence[tuple[str, str]]:
+    return [*found[:_MOST], (more, f"{len(found) - _MOST} {_REST}")] if len(found) > _MOST else found
+
+
+def _some_flags(found: Sequence[Flag]) -> tuple[Flag, ...]:
+    more = [Flag("And more", f"{len(found) - _MOST} {_REST}")] if len(found) > _MOST else []
+    return (*(replace(it, words=one_line(it.words, 240)) for it in found[:_MOST]), *more)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hillclimb.agent.edit import record
-from hillclimb.agent.edit.flags import flags, lost
+from hillclimb.agent.edit.flags import flagged
 from hillclimb.agent.eval import families, grade, sensitivity, wording
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner
@@ -68,12 +68,12 @@ class EditHarness:
         )
         look = Looked(loop=self.space.config.name, decision=digest(change), explored=shown, change_kind=kind)
         if comparison is None or measured is None:
-            criteria, conclusion, decision = self._criteria(change, None), None, self._untested()
+            criteria, conclusion, decision = self._criteria(None), None, self._untested()
         else:
             if not comparison.is_current(change, results.claim, measured):
                 raise AbortError("The results are from an older version of hillclimb. Run the test again.")
             test_plan = comparison.test_plan_of(change, results.claim, measured)
-            criteria, conclusion = self._criteria(change, test_plan), grade.conclude(measured, test_plan)
+            criteria, conclusion = self._criteria(test_plan), grade.conclude(measured, test_plan)
             decision = grade.decide(conclusion, criteria, results.claim)
             key = f"{comparison.key(change, results.claim)}-{measured.attempt}"
             sentences = (
@@ -97,6 +97,7 @@ class EditHarness:
                 results=msgspec.to_builtins(measured),
                 fingerprint=change.fingerprint(self.tree),
             )
+        criteria = flagged(criteria, change, self.space, self.tree)
         return Judgement(
             decision, record.title(kind, results, criteria, conclusion), msgspec.to_builtins(criteria), look
         )
@@ -107,11 +108,10 @@ class EditHarness:
     def recheck(self, receipt: Receipt, change: Change) -> Decision:
         self._check(change)
         criteria, measured = typed(receipt.criteria, EvalCriteria), self.results.eval
-        expected = self._criteria(change, self._expected_plan(change, criteria.test_plan))
+        expected = self._criteria(self._expected_plan(change, criteria.test_plan))
         # What gets flagged may differ between versions, and decides nothing.
-        if bool(self.comparison) != bool(criteria.test_plan) or replace(criteria, flags=()) != replace(
-            expected, flags=()
-        ):
+        unflagged = replace(criteria, flags=(), loosened=(), unfound=())
+        if bool(self.comparison) != bool(criteria.test_plan) or unflagged != expected:
             return Decision(
                 "aborted", "The receipt's requirements differ from those that the base's configuration and tasks set."
             )
@@ -220,7 +220,7 @@ class EditHarness:
         test_plan = self.comparison.test_plan_of(change, self.results.claim, self.results.eval, within)
         return replace(test_plan, alpha=stated.alpha if test_plan.alpha and stated.alpha in LOOKS else 0)
 
-    def _criteria(self, change: Change, test_plan: EvalPlan | None) -> EvalCriteria:
+    def _criteria(self, test_plan: EvalPlan | None) -> EvalCriteria:
         judge, measured = self.comparison.judge if self.comparison else None, self.results.eval
         picked = set[str]()
         if judge and test_plan and test_plan.method > 1:
@@ -231,7 +231,6 @@ class EditHarness:
             allows_unproven=self.space.config.require == "unproven",
             cost_per_run=judge.settings.cost_per_run if judge else None,
             measured_on=measured.commit if judge and measured and measured.world != judge.world else "",
-            flags=(*lost(change, self.space.covered), *flags(change, self.tree)),
             from_runs=tuple(sorted(picked)),
         )
 

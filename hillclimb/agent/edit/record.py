@@ -7,7 +7,7 @@ from hillclimb.agent.edit.flags import LOST
 from hillclimb.agent.eval import grade
 from hillclimb.agent.eval.families import count_cases
 from hillclimb.agent.eval.wording import at_least, interval, margin, points, runs_and_cost, saved, stale
-from hillclimb.agent.results import EvalCriteria, Measured, Rationale, Results
+from hillclimb.agent.results import EvalCriteria, Flag, Measured, Rationale, Results
 from hillclimb.proof import paired
 from hillclimb.proof.paired import scores
 from hillclimb.proof.paired.decision import GAINS, SAVINGS
@@ -57,7 +57,7 @@ def title(kind: str, results: Results, criteria: EvalCriteria, conclusion: Concl
 def write(results: Results, criteria: EvalCriteria, earned: Grade, spent: Spend) -> Record:
     rationale, measured = results.rationale, results.eval
     summary = [prose(rationale.finding)] if rationale else []
-    sections = {"Check before merging": _flags(criteria), "Why": _why(rationale) if rationale else ""}
+    sections = {"Check before merging": _flags(criteria, rationale), "Why": _why(rationale) if rationale else ""}
     if measured and criteria.test_plan:
         conclusion = grade.conclude(measured, criteria.test_plan)
         summary.append(grade.shown(conclusion, criteria.test_plan, results.claim))
@@ -83,10 +83,21 @@ def write(results: Results, criteria: EvalCriteria, earned: Grade, spent: Spend)
         sections["Refused edits"] = "\n".join(f"- {prose(line)}" for line in rationale.refused)
         next_grade += f" Writing it took {count(spent.model_calls, 'model call')} and {count(spent.tokens, 'token')}."
     body = {heading: text for heading, text in sections.items() if text}
-    return Record(" ".join(summary), meaning, next_grade.strip(), body)
+    return Record(" ".join(summary), meaning, next_grade.strip(), body, _warning(criteria, rationale))
 
 
-def _flags(criteria: EvalCriteria) -> str:
+def _warning(criteria: EvalCriteria, rationale: Rationale | None) -> str:
+    lines = list(map(_flag, criteria.loosened))
+    if rationale and rationale.loosens:
+        lines.append(f"- The model says that it loosens this: {prose(rationale.loosens)}")
+    return "**This change may loosen a safeguard.**\n\n" + "\n".join(lines) if lines else ""
+
+
+def _flag(flag: Flag) -> str:
+    return f"- {prose(flag.what)}: {code(flag.words, 240)}" + (f" ({prose(flag.why)})" if flag.why else "")
+
+
+def _flags(criteria: EvalCriteria, rationale: Rationale | None) -> str:
     parts = []
     for is_loss, heading in (
         (True, "The change removes things that were filled in or loaded for the agent:"),
@@ -94,6 +105,8 @@ def _flags(criteria: EvalCriteria) -> str:
     ):
         lines = [f"- {kind}: {code(words, 200)}" for kind, words in criteria.flags if kind.startswith(LOST) == is_loss]
         parts += [heading, "\n".join(lines)] if lines else []
+    doubts = [*map(_flag, criteria.unfound), *(f"- {prose(it)}" for it in (rationale.doubts if rationale else ()))]
+    parts += ["These need a person's judgement:", "\n".join(doubts)] if doubts else []
     return "\n\n".join(parts)
 
 
@@ -106,6 +119,9 @@ def _why(rationale: Rationale) -> str:
         "Its quotations, checked against the traces:",
         quotes,
     ]
+    if rationale.other_runs:
+        others = count(rationale.other_runs, "other run")
+        parts.append(f"The finding stays open for {others}, which nothing shows that this edit addresses.")
     if rationale.interviewed:
         parts += ["The agent's own explanation (not evidence):"]
         parts += ["\n".join(f"- {prose(answer)}" for answer in rationale.interviewed[:3])]

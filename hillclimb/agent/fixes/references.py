@@ -66,13 +66,28 @@ def paths_named(text: str) -> list[str]:
     ]
 
 
+def tasks_named(code: str) -> list[tuple[str, str]]:
+    """Each runner, such as `npm run`, with its task."""
+    return _TASK.findall(code)
+
+
+def task_files(runner: str, project: Project) -> tuple[list[str], str]:
+    """The files that may define the runner's tasks, and all of their text."""
+    files = globs.select(project.files, _TASK_FILES.get(runner.split()[0], _PACKAGES))
+    return files, "\n".join(map(project.read, files))
+
+
+def is_task(task: str, defined: str, project: Project) -> bool:
+    return _has_word(defined, task) or bool(project.ending_with(task.replace(":", "/")))
+
+
 def _paths(recorded: Recorded, project: Project) -> Iterator[Stale]:
     mentions: defaultdict[str, list[Mention]] = defaultdict(list)
     for block in project.blocks:
         for number, line in enumerate(block.text.split("\n")):
             for name in dict.fromkeys(paths_named(line)):
                 is_somewhere = "/" not in name and project.ending_with(name)  # a bare name says nothing of its folder
-                if not is_somewhere and project.paths.isdisjoint(_readings(name, block)):
+                if not is_somewhere and project.paths.isdisjoint(readings(name, block)):
                     mentions[name].append(Mention(block, number))
     tried = [
         (seen, path)
@@ -82,7 +97,7 @@ def _paths(recorded: Recorded, project: Project) -> Iterator[Stale]:
         if path not in project.paths
     ]
     for name, places in mentions.items():
-        meant = {reading for it in places for reading in _readings(name, it.block)}
+        meant = {reading for it in places for reading in readings(name, it.block)}
         missed = {
             full
             for seen, path in tried
@@ -96,7 +111,7 @@ def _paths(recorded: Recorded, project: Project) -> Iterator[Stale]:
             yield from _stale_path(name, claimed, sorted(missed), recorded, project)
 
 
-def _readings(name: str, block: Block) -> list[str]:
+def readings(name: str, block: Block) -> list[str]:
     """From the root, from the file's folder, or from a folder that a heading above it names."""
     folders = ["", posixpath.dirname(block.path), *(it for heading in block.headings for it in paths_named(heading))]
     return [posixpath.normpath(posixpath.join(folder, name)) for folder in folders]
@@ -183,18 +198,12 @@ def _tasks(recorded: Recorded, project: Project) -> Iterator[Stale]:
     mentions: defaultdict[tuple[str, str], list[Mention]] = defaultdict(list)
     for block in project.blocks:
         for number, line in enumerate(block.text.split("\n")):
-            for found in _TASK.findall(line if block.kind == "code" else "\n".join(SPAN.findall(line))):
+            for found in tasks_named(line if block.kind == "code" else "\n".join(SPAN.findall(line))):
                 mentions[found].append(Mention(block, number))
     for (runner, task), places in mentions.items():
-        files = globs.select(project.files, _TASK_FILES.get(runner.split()[0], _PACKAGES))
-        defined = "\n".join(map(project.read, files))
+        files, defined = task_files(runner, project)
         claimed = [it for it in places if not _is_hedged(it)]
-        if (
-            not claimed
-            or not defined.strip()
-            or _has_word(defined, task)
-            or project.ending_with(task.replace(":", "/"))
-        ):
+        if not claimed or not defined.strip() or is_task(task, defined, project):
             continue
         trouble = Trouble(Match(run=(f"{runner} {task}",)), must_fail=True)
         count = recorded.count(trouble)

@@ -39,8 +39,9 @@ class ExploringRuns(Struct, frozen=True, kw_only=True):
     goals: tuple[str, ...]
     refusals: tuple[EarlierRefusal, ...]
     has_eval: bool
-    imported: tuple[str, ...] = ()  # texts that the agent is given too, and no edit may change
     lessons: str | None = None  # its path in `harness`
+    paths: tuple[str, ...] = ()  # the tree's files, less traces, tasks and the judge
+    given: dict[str, frozenset[str]] = {}  # for each format of run, the files that its agent reads
 
     @property
     def refused_before(self) -> list[str]:
@@ -111,8 +112,9 @@ def explore(loop: "AgentLoop", request: ProposeRequest, *, split: bool = True) -
         goals=tuple(map(hidden.clean, (*loop.base.config.goals, *loop.config.goals, *request.goals))),
         refusals=tuple(refusals),
         has_eval=bool(tasks),
-        imported=tuple(text for path, text in space.instructions.items() if path not in space.harness),
         lessons=space.covered.lessons,
+        paths=tuple(sorted(hidden.clean(it) for it in space.covered.regular if not space.covered.is_withheld(it))),
+        given={name: space.read_by(name) for name in {run.format for run in runs}},
     )
 
 

@@ -1,15 +1,19 @@
 """Have a model fix a finding: interview the agent, write edits, vet them, and measure the best."""
 
 import logging
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from hillclimb.agent.edit.kind import best_of
+from hillclimb.agent.edit.revision import Revision
 from hillclimb.agent.eval import wording
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.fixes.recorded import Recorded
 from hillclimb.agent.harness import structure
 from hillclimb.agent.propose import interview, writer
+from hillclimb.agent.propose.addressing import addressed_runs, headline
 from hillclimb.agent.propose.diagnosis import Diagnosis, diagnose
 from hillclimb.agent.propose.exploring import WITHHELD, ExploringRuns, explore
 from hillclimb.agent.propose.vetting import Vetting
@@ -17,6 +21,7 @@ from hillclimb.agent.propose.writer import RefusedEditError
 from hillclimb.agent.results import CandidateEdit, Quote, Rationale, edit_type
 from hillclimb.agent.runs import transcript
 from hillclimb.agent.runs.run import Run
+from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
 from hillclimb.budget import Budget
 from hillclimb.change import Change
@@ -35,6 +40,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("hillclimb.progress")
 
+_NOTHING = ("", "nothing", "none", "no", "n/a")
 _NO_MODEL = (
     "With a `model:` section, a pass would interview the agent, write a small fix and prove it. "
     "Or edit the harness yourself, and test that with `git diff | hillclimb try --patch -`."
@@ -84,6 +90,7 @@ class ModelProposer:
     ) -> None:
         self.exploring, self.config, self.settings, self.budget = exploring, config, settings, budget
         self.tree, self.covered = base.tree, base.harness(config)
+        self.space = AgentWorkspace(config, base.tree, base)  # for its files; runs come from `exploring` alone
         self.model = Model(settings, base.repo, budget)
         affordable = min(settings.max_tokens, budget.left.tokens) // (config.interviews + 2)
         self.room = transcript.CHARACTERS_PER_TOKEN * min(settings.context_tokens, affordable)
@@ -117,7 +124,7 @@ class ModelProposer:
             return Stop("nothing-found", f"{diagnosis.findings[0].summary} {said}{note}")
         return [
             replace(it, rationale=it.rationale and replace(it.rationale, refused=tuple(refused)))
-            for it in accepted.values()
+            for it in sorted(accepted.values(), key=lambda it: bool(it.rationale and it.rationale.doubts))
         ]
 
     def _interview(self, run: Run, finding: RunFinding) -> interview.Interview | None:
@@ -132,6 +139,10 @@ class ModelProposer:
         except (BadReplyError, OutOfBudgetError):
             return None
 
+    @cached_property
+    def _recorded(self) -> Recorded:
+        return Recorded(self.exploring.runs.values())
+
     def _vetted(self, edit: writer.Edit, diagnosis: Diagnosis, shown: list[Run]) -> CandidateEdit:
         if not 1 <= edit.finding <= len(diagnosis.findings):
             raise RefusedEditError("addresses no finding")
@@ -141,20 +152,24 @@ class ModelProposer:
         change = Change({path: encode_like(self.tree.read(path) or b"", text) for path, text in changed.items()})
         if objection := structure.objection(self.covered, change, "model"):
             raise RefusedEditError(f"would break {objection}")
-        vetting = Vetting(self.exploring, diagnosis, finding, changed, evidence)
+        revision = Revision(change, self.space, self._recorded)
+        vetting = Vetting(self.exploring, diagnosis, finding, revision, evidence, edit.absent)
         if objection := next(vetting.objections(self.config.max_growth), None):
             raise RefusedEditError(objection)
         fingerprint = change.fingerprint(self.tree)
         if earlier := next((it for it in self.exploring.refusals if fingerprint.resembles(it.fingerprint)), None):
             raise RefusedEditError(f"is nearly the same as an earlier edit ({earlier.why})")
         said = (it.interview.answers for it in diagnosis.complaints if it.interview.finding == finding.key)
+        runs = addressed_runs(finding, revision, evidence)
         rationale = Rationale(
             title=_tidy(edit.title, 72),
             hypothesis=_tidy(edit.hypothesis, 500),
-            finding=finding.summary,
+            finding=headline(finding, runs),
             finding_key=finding.key,
-            # That runs failed is all that this kind says, so one fix does not answer for the rest of them.
-            runs=finding.runs if finding.kind != "failed" else (),
+            runs=runs,
+            other_runs=len(finding.runs) - len(runs),
+            loosens="" if edit.loosens.strip(" .").lower() in _NOTHING else _tidy(edit.loosens, 300),
+            doubts=tuple(_tidy(doubt, 300) for doubt in vetting.doubts()),
             evidence=evidence,
             interviewed=tuple(dict.fromkeys(_tidy(f"{it.miss} {it.why}", 300) for it in said)),
             shown=tuple(sorted({stable_hash(run.task) for run in self.exploring.runs.values() if run.task})),
@@ -172,7 +187,7 @@ def _checked(edit: writer.Edit, finding: RunFinding, shown: list[Run]) -> tuple[
         quotes.append(Quote(shown[it.run - 1].id, it.step, " ".join(it.quote.split())[:300].rstrip()))
     if not any(quote.run in finding.runs for quote in quotes):
         raise RefusedEditError("cites no run that shows its finding")
-    return tuple(quotes[:6])
+    return tuple(sorted(quotes, key=lambda quote: quote.run not in finding.runs)[:6])
 
 
 def _tidy(text: str, limit: int) -> str:
