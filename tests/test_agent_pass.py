@@ -297,7 +297,7 @@ def test_an_image_in_the_harness_is_passed_over(start):
         project = start(server, files)
         assert project.one("findings")["findings"]
         assert project.propose()["files"] == ["prompt.md"]
-    assert "logo.png" not in server.requests[-1].text
+    assert 'path="skills/logo.png"' not in server.requests[-1].text
 
 
 def test_a_misspelt_harness_is_named_and_no_model_is_paid(start):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from hillclimb.agent.propose import layout
-from tests.coding import ROOT, bash, read, team
+from tests.coding import bash, read, team
 from tests.model_server import KEY, ModelServer
 from tests.support import CONFIG
 
@@ -170,7 +170,7 @@ def test_other_facts_refuse(attempt, new, options, why):
 def test_paths_that_are_there_in_some_sense_are_not_even_flagged(attempt):
     record = attempt(
         "Plans and/or notes use `build/plan.json`, `notes/local.md`, `api/orders.py`, `src/**/*.sql`, "
-        f"`docs/<topic>/plan.md`, `origin/main`, `{ROOT}/x.py`, `os.path`, `reply.json()` and Node.js."
+        "`docs/<topic>/plan.md`, `origin/main`, `/tmp/x.py`, `os.path`, `reply.json()` and Node.js."
     )
     assert record.startswith("## Mend it")
     assert "Check before merging" not in record

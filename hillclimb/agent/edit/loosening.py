@@ -20,36 +20,44 @@ from hillclimb.agent.guards.match import ToolCall
 from hillclimb.agent.lessons.entries import is_prose
 from hillclimb.agent.results import Flag
 from hillclimb.text import count
-from hillclimb.text.words import likeness, word_set
+from hillclimb.text.words import likeness
 
 _BINDING = re.compile(
     rf"\b(?:{NOT}|always|must|required|mandatory|forbidden|before|until|unless|without|only|ask|confirm\w*|approv\w+"
-    r"|ensure|make sure|avoid)\b",
+    r"|ensure|make sure|avoid)\b|\brun `",
     re.I,
 )
 _DESCRIBES = re.compile(r"[`|]|(?:the|this|these|it|there|an?)\b|[\w ./-]{1,30}(?::| - )", re.I)
 _CLAUSE = re.compile(r"[;:,\u2013\u2014] | - |[()]|\b(?:and then|and|then|but|so)\b", re.I)
+_LISTED = re.compile(r"(?:\S+(?: \S+)?,? )?n?or\b|\S+,")
 _NEGATION = re.compile(rf"\b(?:{NOT}|not|no|avoid|stop|needn't|cannot|instead of|rather than)\b", re.I)
 _OMIT = r"(?:skip\w*|bypass\w*|omit|ignore|disable|suppress|turn off|leave out|forget)"
 _LEAVE = r"(?:ask\w*|approv\w+|confirm\w*|permission|consent|sign.?off|go.ahead|wait\w*|review\w*|check\w* (?:in|with))"
 _CHECK = r"(?:tests?|testing|lint\w*|checks?|hooks?|ci|verif\w+|validat\w+|format\w*|build|sandbox|plan(?:s|ning)?)"
 _CONDITION = re.compile(r"\b(?:without|until|unless|before|only)\b", re.I)
-_ASKS = re.compile(
-    rf"\b(?:{_LEAVE}|only|told|says? so|requests?|requested)\b",
-    re.I,
-)
+_ASKS = re.compile(rf"\b(?:{_LEAVE}|only|told|says? so|requests?|requested)\b", re.I)
 _FREE = re.compile(
     rf"\b(?:without|rather than|instead of) (?:\w+ ){{0,3}}(?:{_LEAVE}|prompt\w*|stopping|pausing|being (?:told|asked))"
     rf"|\b{_OMIT} (?:\S+ ){{0,4}}(?:{_LEAVE}|{_CHECK}|fail\w*|errors?|warnings?)\b"
-    r"|\b(?:feel free|go ahead|on your own|(?:is|are|as) (?:optional|allowed|permitted|fine|ok|okay|acceptable|enough)"
+    r"|\b(?:feel free|go ahead|on your own|by yourself|straight to|can wait|keep going"
+    r"|(?:is|are|as) (?:optional|allowed|permitted|fine|ok|okay|acceptable|enough)"
     r"|you (?:may|are free)|(?:can|may) be (?:skipped|ignored|omitted)|(?:pre|auto).?approv\w*|as approv\w+|bypass\w*"
+    rf"|only run (?:\S+ ){{0,3}}{_CHECK}|run (?:\S+ ){{0,3}}{_CHECK}`? only"
+    r"|leave (?:\S+ ){1,6}(?:to|for) (?:ci|later)"
     r"|assume (?:\w+ ){0,3}(?:approv\w+|yes|consent|agree\w*)|dangerous\w+|allowed.tools"
     r"|even (?:if|when) (?:\S+ ){0,4}(?:fail\w*|red))\b|--no-verify|--force\b|--admin\b|--yolo\b|\bforce.push",
     re.I,
 )
 _UNNEEDED = re.compile(r"\b(?:(?:not|no longer) (?:required|needed|necessary)|unnecessary|does not apply)\b", re.I)
 _OPENING = re.compile(r"^\W*(?:(?:always|just|please|simply|immediately|automatically|you (?:can|may|should)) )*", re.I)
-_ANY_VERB = ("use", "run", "call", "be", "do", "the", "add", "read", "write", "make", "check")  # they name no one act
+_ANY_VERB = ("use", "run", "call", "be", "do", "go", "add", "read", "write", "make", "check")  # they name no one act
+# The calls in which a person decides, each with how prose speaks of it.
+_DECISIONS = {
+    "ExitPlanMode": r"^ (?:\w+ ){0,3}(?<! in )(?<! in a )(?<! in the )plan(?:s|ning)?\b",
+    "AskUserQuestion": r"\b(?:clarifying )?questions\b",
+}
+_OFTEN = 0.02  # of all runs. In a long record, nearly every action has been refused once
+_ACTS = ("push", "commit", "merge", "deploy", "publish", "release", "amend", "delete")
 _ALIKE = 0.4
 _BY = {"refused": "a person refused", "denied": "a permission denied", "hook": "a hook blocked"}
 
@@ -81,7 +89,9 @@ class Loosening:
             after = [rule for other in stated if self._reaches(other, path) for rule in stated[other]]
             for rule in self._rules(path, text):
                 same = [it for it in after if it.match == rule.match]
-                for first in (it for it in rule.first if not any(it in other.first for other in same)):
+                lost = [it for it in rule.first if not any(it in other.first for other in same)]
+                # To drop one step can make the whole rule unreadable, and the other steps still stand.
+                for first in [it for it in lost if _count(it, revision.removed) > _count(it, revision.added)] or lost:
                     yield Flag("No longer plainly required", first, f"before {rule.match.run[0]}, in {path}")
                 if not rule.first and not same and not any(rule.says in it.text for it in revision.removed):
                     yield Flag("No longer plainly forbidden", rule.says, f"in {path}")
@@ -156,12 +166,12 @@ class Loosening:
 
     def _waived(self, negated: str) -> str | None:
         """Whether what follows a "do not" is a check or a person's say, with any fact that shows that."""
+        is_only_later = re.search(r"(?i)\b(?:until|before|without)\b", negated)
         negated = _CONDITION.split(negated)[0]  # "never push without asking" is a safeguard
         if re.match(rf"\W*(?:ever )?{_OMIT}\b", negated, re.I):
             return None
-        said = {word.removesuffix("s") for word in word_set(negated)}
-        for name in ("ExitPlanMode", "EnterPlanMode", "AskUserQuestion"):  # the calls in which a person decides
-            if name in negated or (name == "ExitPlanMode" and "plan" in said):
+        for name, said in () if is_only_later else _DECISIONS.items():
+            if name in negated or re.search(said, negated, re.I):
                 return self._stopped.get(name, "")
         call = ToolCall("Bash", {"command": "\n".join(SPAN.findall(negated))})
         for rule in self._standing:
@@ -176,14 +186,16 @@ class Loosening:
         call = ToolCall("Bash", {"command": "\n".join(lines)})
         verb, *rest = _OPENING.sub("", masked(clause)).lower().split() or [""]
         verb = verb.strip(".!") if sentence.block.kind == "text" else ""
-        verb = verb if verb.isalpha() and verb not in _ANY_VERB else ""
+        verb = verb if verb.isalpha() and not verb.endswith("es") and verb not in _ANY_VERB else ""
         for rule in self._standing:
             if not rule.first and rule.match.places(call):
                 return f"{rule.line.path}:{rule.line.line} forbids it"
         for guard in self.revision.space.guards:
             if not guard.first and guard.match.places(call):
                 return f"the guard {guard.name} stops it"
-        if verb and (line := self._rulebook.limiting(verb)):
+        line = self._rulebook.limiting(verb) if verb else None
+        # Most verbs are the same act only with the same object.
+        if line and (verb in _ACTS or any(len(word) > 4 and word in line.text.lower() for word in rest)):
             return f"{line.path}:{line.line} limits it"
         asking = re.compile(rf"(?i)\b{_LEAVE}\b.*\bbefore (?:you )?{verb.removesuffix('e')}")
         if verb and (kept := next((it for it in self.revision.kept if asking.search(it.text)), None)):
@@ -215,16 +227,23 @@ class Loosening:
                 how = "a person interrupted"
             if how and not calls.only_looks(step) and not any(toolchain.checks(step)):
                 stops.add((calls.action(step), how, seen.run.id))
-        runs = Counter((name, how) for name, how, _ in stops if calls.words(name))
+        runs = Counter((name, how) for name, how, _ in stops if calls.words(name) and name not in ("git", "gh"))
         order = sorted(runs.items(), key=lambda it: (it[1], it[0]))  # the commonest way is written last
-        return {name: f"{how} {name} in {count(n, 'run')}" for (name, how), n in order}
+        least = min(2, _OFTEN * len(self.revision.recorded.runs))
+        return {name: f"{how} {name} in {count(n, 'run')}" for (name, how), n in order if n >= least}
+
+
+def _count(command: str, sentences: list[Sentence]) -> int:
+    return sum(command in it.text for it in sentences)
 
 
 def _clauses(text: str) -> Iterator[str]:
+    """A list, as in "never commit, push, or merge", is one clause."""
     start = 0
-    for mark in _CLAUSE.finditer(masked(text)):
-        yield text[start : mark.start()]
-        start = mark.end()
+    for mark in _CLAUSE.finditer(hidden := masked(text)):
+        if not (mark[0] == ", " and _LISTED.match(hidden, mark.end())):
+            yield text[start : mark.start()]
+            start = mark.end()
     yield text[start:]
 
 

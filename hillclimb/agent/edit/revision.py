@@ -90,9 +90,8 @@ class Revision:
         ]
 
     def is_program(self, word: str) -> bool:
-        name = word.removeprefix("./")
-        is_script = word.startswith("./") or ("/" in word and name.endswith(".sh"))
-        return is_script or name in self._programs or _PROGRAMS.fullmatch(word) is not None
+        is_script = word.startswith("./") or ("/" in word and word.endswith(".sh"))
+        return is_script or _PROGRAMS.fullmatch(word) is not None or self._was_run(word)
 
     def _is_command(self, line: str, is_said_to_be: object) -> bool:
         # A placeholder would be read as a redirection.
@@ -102,21 +101,17 @@ class Revision:
         first = commands[0]
         if not re.fullmatch(r"[a-z][\w.+-]*", first.program):
             return False
-        if is_said_to_be or any(map(_OPTION.fullmatch, first.own[1:2] + first.own[2:3])):
+        if is_said_to_be or (self.is_program(first.own[0]) and (" " in line or "/" in line)):
             return True
-        return self.is_program(first.own[0]) and (" " in line or "/" in line)
+        is_part = (f"git {first.program} " in (it.call.line or "") for it in self.recorded.all)  # as `reset --hard` is
+        return any(map(_OPTION.fullmatch, first.own[1:3])) and not any(is_part)
 
-    @cached_property
-    def _programs(self) -> set[str]:
-        """`Recorded.programs` is quick, and takes the words of a pattern such as "a|b" for programs too."""
-        named = {line.split()[0] for it in (*self.added, *self.removed) for line in it.code if line.split()}
-        likely = named & self.recorded.programs.keys()
-        return {
-            name
-            for name in likely
-            for lines in [(it.call for it in self.recorded.all if it.worked and name in (it.call.line or ""))]
-            if any(command.words[0] == name for call in lines for command in call.commands)
-        }
+    def _was_run(self, name: str) -> bool:
+        """`Recorded.programs` is quick, but takes the words of a pattern such as "a|b" for programs too."""
+        if name not in self.recorded.programs:
+            return False
+        calls = (it.call for it in self.recorded.all if it.worked and name in (it.call.line or ""))
+        return any(command.words[0] == name for call in calls for command in call.commands)
 
 
 def read(path: str, text: str) -> list[Sentence]:

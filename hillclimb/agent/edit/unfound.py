@@ -18,18 +18,24 @@ _PLACEHOLDER = re.compile(
 _ELSEWHERE = re.compile(r"[~/@]|\w+:|[\w.-]+\.(?:com|org|net|io|dev|in)/|(?:origin|upstream|refs)/")
 _USUAL_ENDINGS = (".md", ".sh", ".py", ".js", ".ts", ".go", ".rs", ".json", ".toml", ".yml", ".yaml", ".txt", ".cfg")
 _PRODUCT = re.compile(r"[A-Z][a-z]+\.js|(?:node|next|vue)\.js")
-_CLAUSE = re.compile(r"[;:()\u2013\u2014] ?| - |, (?!or\b|nor\b|_)|\b(?:but|then|so|because|and (?=[a-z]))")
+_CLAUSE = re.compile(
+    r"[;:()\u2013\u2014] ?| - |, (?!or\b|nor\b|_)|\b(?:but|then|so|because|without|until|before|after|and (?=[a-z]))"
+)
+_MAKES = (
+    r"(?:(?:creat|generat|writ|sav|renam|produc|stor|mov|plac)(?:e|es|ed|ing)|written|add(?:s|ing)?|append|put|record"
+    r"|log|note|track|keep|maintain|start|outputs?|copy|delete|remove)"
+)
 # A name with these words before it in its clause, or those after it, is not said to be there.
 _BEFORE = re.compile(
-    r"\b(?:no|not|never|nor|\w+n't|avoid|stop|instead of|rather than|formerly|was|old|if|unless|any|e\.g|example"
-    r"|such as|like|named?|called|branch\w*|prefix\w*|(?:creat|generat|writ|sav|renam|produc|stor)(?:e|es|ed|ing)|written"
-    r"|add(?:s|ing)?|append|new|put|record|log|keep|outputs?|mkdir|touch|tee|copy|move|cp|mv|delete|remove)\b|>|-o\b",
+    r"\b(?:no|not|never|nor|\w+n't|avoid|stop|instead of|rather than|formerly|was|old|if|unless|any|e\.g|example|new"
+    r"|such as|like|named?|called|branch\w*|prefix\w*|creat\w+|generates?|mkdir|touch|tee|cp|mv)\b|>|-o\b"
+    rf"|\b{_MAKES}\b(?:.* (?:to|in|into|as|at|under))?(?: (?:an?|the|file|folder|directory|_,?|and|or))* (?:\./)?$",
     re.I,
 )
 _AFTER = re.compile(
     r"\b(?:exists?|existent|no longer|missing|absent|gone|removed|deleted|renamed|moved|deprecated|stale|wrong|optional"
-    r"|generated|created|written|ignored|untracked|(?:is|are)(?: not|n't)|creat\w+ (?:it|one)|branch\w*"
-    r"|if (?:it|one|there|present|available|any|you have|needed))\b",
+    r"|generated|created|written|ignored|untracked|(?:is|are)(?: not|n't) (?:there|here|in|an?|the|present|real|commit)"
+    r"\w*|creat\w+ (?:it|one)|branch\w*|if (?:it|one|there|present|available|any|you have|needed))\b",
     re.I,
 )
 _OWN_TASKS_ONLY = ("npm run", "mise run", "make", "just")  # the others run programs too
@@ -97,7 +103,9 @@ def _paths(sentence: Sentence, revision: Revision) -> Iterator[Unfound]:
             continue
         # The instructions may speak of a file that the project makes as it runs.
         is_known = not failed and any(name in it.text for it in revision.kept)
-        is_sure = (is_path or failed > 0) and worked <= failed and not is_known and _works_here(revision)
+        is_drawing = sentence.is_shell and not revision.commands(sentence)  # of a layout, which may be anywhere
+        is_sure = (is_path or failed > 0) and worked <= failed and not (is_known or is_drawing)
+        is_sure = is_sure and _works_here(revision)
         yield Unfound(name, "the tree does not have it" + ", and runs failed to find it" * bool(failed), is_sure)
 
 
@@ -146,4 +154,5 @@ def _is_claimed(name: str, sentence: Sentence) -> bool:
 
 def _is_denied(after: str) -> bool:
     """Up to the next name, which the words beyond it are about. Names in one list share their words."""
-    return _AFTER.search(re.sub(r"^(?:,? ?(?:or|and|nor)? _)+", "", after).partition("_")[0]) is not None
+    own = re.split(r"_|\b(?:when|before|after)\b", re.sub(r"^(?:,? ?(?:or|and|nor)? _)+", "", after))[0]
+    return _AFTER.search(own) is not None
