@@ -111,6 +111,8 @@ class AgentLoop:
         return [*edit_audit.with_counts(self.audit.standings(history), self.space), *self.space.search.standings]
 
     def propose(self, request: ProposeRequest) -> Proof | Stop:
+        if request.redo:
+            return proposer.propose(self, request)
         match request.proposer:
             case "audit":
                 retirement = retire.propose(self, request)
