@@ -79,14 +79,18 @@ def _revise(
     stop = stop or Stop("aborted", "The work step gave no result.")
     names = ", ".join(code(label, 80) for label in labels)
     if proposal:
-        did = "The model has tried again" if wanted.guidance else f"Left out {names} for good, and tested the rest again"
+        did = (
+            "The model has tried again" if wanted.guidance else f"Left out {names} for good, and tested the rest again"
+        )
         reply = f"{did}. The change is now graded `{proposal.receipt.grade}`, and the description is up to date."
         return publisher.offer(attempt, stop.reason, proposal, status), reply
     if wanted.guidance or stop.outcome in ("aborted", "held") or stop.gate == "review":
         reason = f"Proposal {status.id} is as it was. {stop.reason}"
         reply = f"Nothing was changed. {prose(one_line(stop.reason, 600))}"
         # The reviewer's idea failed, which is no failure of the loop's.
-        return result_of(attempt, Stop("aborted", reason) if stop.outcome == "aborted" else Stop("held", reason, "review")), reply
+        return result_of(
+            attempt, Stop("aborted", reason) if stop.outcome == "aborted" else Stop("held", reason, "review")
+        ), reply
     rest = "nothing is left" if stop == NOTHING_LEFT else f"the rest does not pass. {stop.reason.rstrip('.')}"
     why = one_line(f"a reviewer dropped {', '.join(labels)} for good, and {rest}", 600)
     if publisher.offering:

@@ -127,7 +127,9 @@ def wanted(loop: Loop, waiting: Proposal | None, requests: Sequence[Request]) ->
         if it.verb == "unknown":
             found.refused[it.id] = f"That is not a command that hillclimb knows. {_HELP}"
         elif waiting is None:
-            found.refused[it.id] = "Nothing was changed: a person has pushed to this branch, so hillclimb leaves it alone."
+            found.refused[it.id] = (
+                "Nothing was changed: a person has pushed to this branch, so hillclimb leaves it alone."
+            )
         elif it.verb == "redo" and waiting.receipt.proposer != "model":
             found.refused[it.id] = (
                 "No model wrote this change, so another try would give the same. "

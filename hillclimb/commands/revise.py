@@ -26,7 +26,9 @@ def revise(session: Session, wanted: str, drop: Sequence[str], redo: str | None)
     request = Request(name, "drop", tuple(drop)) if redo is None else Request(name, "redo", (redo,))
     loop, waiting = open_loop(session.base, status.loop), read(session.base, status)
     if refusal := requests.wanted(loop, waiting, [request]).refused.get(name):
-        problem, _, fix = refusal.removeprefix("Nothing was changed: ").replace("/hillclimb drop", "--drop").partition(". ")
+        problem, _, fix = (
+            refusal.removeprefix("Nothing was changed: ").replace("/hillclimb drop", "--drop").partition(". ")
+        )
         raise InputError(status.id, problem.rstrip("."), fix)
     session.asked = status.id, request
     return run(session, status.loop, if_due=False, step=None, folder=None) or []

@@ -63,7 +63,13 @@ def ask(model: Model, present: Sequence[Entry], states: Mapping[str, str], explo
 
 
 def shorten(
-    path: str, text: str, groups: Sequence[Group], states: Mapping[str, str], *, across_sections: bool, keep: Collection[str] = ()
+    path: str,
+    text: str,
+    groups: Sequence[Group],
+    states: Mapping[str, str],
+    *,
+    across_sections: bool,
+    keep: Collection[str] = (),
 ) -> Shorter:
     """Carry out the sound groups, then drop exact duplicates. A group's text takes its first entry's place.
 

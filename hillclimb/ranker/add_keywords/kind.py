@@ -111,9 +111,16 @@ class AddKeywords:
         idea = self.results.idea
         try:
             if idea.is_patch:
-                editor, dropped = self.space.changed(change.files).editor, {it for it in self.results.added if it.label in labels}
+                editor, dropped = (
+                    self.space.changed(change.files).editor,
+                    {it for it in self.results.added if it.label in labels},
+                )
                 source = editor.remove([n for n, it in enumerate(editor.keywords()) if it.keyword in dropped])
-                return prove_patch(self.loop, Change(change.files | {self.config.path: source}), history) if change.files else None
+                return (
+                    prove_patch(self.loop, Change(change.files | {self.config.path: source}), history)
+                    if change.files
+                    else None
+                )
             picks = tuple(pick for pick in idea.picks if pick.keyword.label not in labels)
             shortlist = idea.shortlist and replace(idea.shortlist, is_whole=False)
             idea = replace(idea, picks=picks, shortlist=shortlist, is_revised=True)
