@@ -7,7 +7,7 @@ import sys
 import click
 
 from hillclimb.cli import options
-from hillclimb.cli.output import emit, headline, markdown, note, say
+from hillclimb.cli.output import emit, headline, markdown, note, say, warn
 from hillclimb.text import count
 
 HEADING = "Review a proposal (to accept one, merge it)"
@@ -86,6 +86,37 @@ def decline(wanted: str, loop_name: str | None, reason: str, pr: bool, as_json: 
         say(f"Declined {status.id}. It will not be offered again, and you may delete {status.branch}.")
 
 
+@click.command(short_help="Have a proposal redone without a part, or with your guidance.")
+@click.argument("wanted", metavar="ID", shell_complete=options.proposal_ids)
+@options.loops
+@click.option(
+    "--drop", metavar="WORDS", multiple=True, help="A keyword, line or file to leave out for good. Repeatable."
+)
+@click.option("--redo", metavar="WORDS", help="Give a model's edit another try, with this guidance.")
+@options.shared
+@options.json
+def revise(
+    wanted: str, loop_name: str | None, drop: tuple[str, ...], redo: str | None, pr: bool, as_json: bool
+) -> None:
+    """Leave parts out of a proposal and test the rest again, or have the model try again. It keeps its id and branch.
+
+    \b
+      hillclimb revise 3fa9 --drop crash --drop "fixed in"
+      hillclimb revise 3fa9 --redo "Put it under Testing, in one line."
+    """
+    from hillclimb.cli import context
+    from hillclimb.cli.output import results
+    from hillclimb.commands.revise import revise
+
+    if bool(drop) == (redo is not None):
+        raise click.UsageError("Give one of --drop and --redo.")
+    session = context.session(pr=pr, proposer="answer")
+    ended = revise(session, wanted, loop_name, drop, redo)
+    warn(session.warnings)
+    results.report(ended, as_json=as_json)
+    sys.exit(int(any(result.outcome == "aborted" for result in ended)))
+
+
 @click.command()
 @options.loops
 @options.shared
@@ -110,4 +141,4 @@ def resume(loop_name: str | None, pr: bool, as_json: bool) -> None:
         )
 
 
-COMMANDS = (show, verify, decline, resume)
+COMMANDS = (show, verify, revise, decline, resume)

@@ -28,11 +28,19 @@ _FILE = click.Path(path_type=Path, allow_dash=True)
 @_PR
 @_DRY_RUN
 @click.option("--if-due", is_flag=True, help="Stop at once if the next pass is not due yet.")
+@click.option("--answer", is_flag=True, help="With --pr, only answer reviewers' commands, and stop if there is none.")
 @click.option("--step", type=click.Choice(["claim", "work", "publish"]), help="Run one step, as a job of its own.")
 @click.option("--dir", "folder", type=click.Path(path_type=Path), help="Where the steps leave files for each other.")
 @options.json
 def pass_(
-    loop_name: str | None, pr: bool, dry_run: bool, if_due: bool, step: str | None, folder: Path | None, as_json: bool
+    loop_name: str | None,
+    pr: bool,
+    dry_run: bool,
+    if_due: bool,
+    answer: bool,
+    step: str | None,
+    folder: Path | None,
+    as_json: bool,
 ) -> None:
     """Find where the harness is weakest, prove a small change, and put it on a branch for review.
 
@@ -42,8 +50,10 @@ def pass_(
 
     if step and dry_run:
         raise click.UsageError("--dry-run writes nothing, so it cannot hand one step's files to the next.")
+    if answer and (if_due or not pr):
+        raise click.UsageError("--answer needs --pr, and does not go with --if-due.")
     # The work step has no token, and reaches nothing outside its clone.
-    session = context.session(pr=pr and step != "work", dry_run=dry_run)
+    session = context.session(pr=pr and step != "work", dry_run=dry_run, proposer="answer" if answer else "any")
     _climb(session, loop_name, as_json, if_due=if_due, step=step, folder=folder)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from hillclimb.base import Base
+from hillclimb.climb import requests
 from hillclimb.climb.gates import holds, limits, lock
 from hillclimb.climb.handoff import LoopPlan, Ticket
 from hillclimb.climb.session import Session
@@ -101,7 +102,11 @@ def _plan(
     def stopped(stop: Stop) -> LoopPlan:
         return LoopPlan(name, evidence, stop, survey)
 
-    if stop := holds.unsafe(config, session.sensors):
+    # No gate holds a person's command. Testing their commit runs its code, which `answer` never does.
+    unsafe, is_answering = holds.unsafe(config, session.sensors), session.proposer == "answer"
+    if asked := requests.plan(session, loop, history, statuses, allowed, commits=not (unsafe or is_answering)):
+        return asked
+    if stop := requests.NONE if is_answering else unsafe:
         return stopped(stop)
     if waiting:
         if not waiting.is_ours or not waiting.tip or (waiting.url and not session.pr):

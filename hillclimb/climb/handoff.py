@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from hillclimb.ledger.events import Known
 from hillclimb.loop import Proof, Stop, Survey
+from hillclimb.proposals.conversation import Request
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.status import ProposalStatus
 from hillclimb.types import (
@@ -32,6 +33,8 @@ class LoopPlan(Struct, frozen=True):
     survey: Survey | None = None  # the last one, if nothing has changed since
     reserved: Spend = field(name="allowance", default=Spend())
     waiting: Proposal | None = None  # to be checked against what has changed
+    requests: tuple[Request, ...] = ()  # a reviewer's, to be answered in place of all else
+    about: str = ""  # the proposal that they are on
 
 
 class Ticket(Struct, frozen=True, kw_only=True):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from hillclimb.climb.assess import assess
@@ -12,7 +13,7 @@ from hillclimb.climb.session import Session
 from hillclimb.errors import AbortError
 from hillclimb.ledger.events import Claimed, Declined, Ended, Looked, Offered, Paid, Released, Withdrawn
 from hillclimb.loop import Judgement, Loop, Proof, Stop
-from hillclimb.proof.receipt import Receipt, sha256
+from hillclimb.proof.receipt import Receipt, Revision, sha256
 from hillclimb.proposals import dashboard
 from hillclimb.proposals import proposal as proposals
 from hillclimb.proposals.proposal import Proposal
@@ -57,7 +58,11 @@ def publish(session: Session, loops: Sequence[Loop], ticket: Ticket, bundle: Bun
 
 def _conclude(session: Session, loop: Loop, attempt: Attempt, claim: Claimed | None, ticket: Ticket) -> Result:
     if claim and attempt.loop in claim.reserved:
-        return Publisher(session, loop, claim=claim.id, offering=not session.dry_run).conclude(attempt)
+        from hillclimb.climb import reply
+
+        publisher = Publisher(session, loop, claim=claim.id, offering=not session.dry_run)
+        plan = next((it for it in ticket.plans if it.loop == attempt.loop and it.requests), None)
+        return reply.conclude(publisher, attempt, plan) if plan else publisher.conclude(attempt)
     if not attempt.proofs and not attempt.outdated:
         return result_of(attempt, attempt.stop)
     if claim is None and ticket.claim:
@@ -120,12 +125,12 @@ class Publisher:
         if not attempt.proofs and not attempt.outdated and not attempt.stands:
             return result_of(attempt, attempt.stop)
         statuses, _ = self.session.reviews.statuses(self.ledger.history)
-        proposal, stop = self._judge(attempt, statuses)
         waiting = None if self.asked else waiting_for(self.name, statuses)
+        proposal, stop = self.judge(attempt, statuses, revises=self._revised_before(attempt, waiting))
         if waiting and not (attempt.outdated and waiting.is_ours):
             return self._leave_waiting(attempt, waiting)
         if waiting and self.offering and not (proposal and proposal.receipt.id == waiting.id):
-            self._withdraw(waiting, why := one_line(str(attempt.outdated), 300))
+            self.withdraw(waiting, why := one_line(str(attempt.outdated), 300))
             stop = stop and replace(stop, reason=f"{stop.reason} Proposal {waiting.id} was withdrawn: {why}.")
         if proposal is None or stop is None:
             return result_of(attempt, stop)
@@ -136,15 +141,26 @@ class Publisher:
             and sum(status.state == "waiting" for status in statuses) >= config.max_open_prs
         ):
             return result_of(attempt, holds.no_slot(config))
-        if not self.offering:
-            return _proposed(attempt, stop.reason, proposal, None, None)
-        if self.asked:
+        if self.asked and self.offering:
             self._warn_of_others(proposal, statuses)
+        previous = next((status for status in statuses if status.id == proposal.receipt.id), None)
+        return self.offer(attempt, stop.reason, proposal, previous)
+
+    def offer(self, attempt: Attempt, reason: str, proposal: Proposal, previous: ProposalStatus | None) -> Result:
+        if not self.offering:
+            return _proposed(attempt, reason, proposal, None, None)
         commit = proposals.commit(self.loop.base, proposal, attempt.proofs[-1].change)
         # Logged before the branch moves: after a crash in between, the commit must still be known as ours.
         self.ledger.append(self._offered(proposal, commit, None))
-        previous = next((status for status in statuses if status.id == proposal.receipt.id), None)
-        return self._offer(attempt, stop.reason, proposal, commit, previous)
+        return self._offer(attempt, reason, proposal, commit, previous)
+
+    def _revised_before(self, attempt: Attempt, waiting: ProposalStatus | None) -> tuple[str, Revision] | None:
+        """A revised proposal that is proved again keeps its id, as any other does."""
+        if not (waiting and waiting.is_ours and waiting.tip and attempt.outdated and attempt.proofs):
+            return None
+        revision = proposals.read(self.session.repo, waiting.tip, waiting.id).receipt.revision
+        is_same = revision and revision.edit == attempt.proofs[-1].change.id(self.name, self.loop.base.tree)
+        return (waiting.id, revision) if revision and is_same else None
 
     def _warn_of_others(self, proposal: Proposal, statuses: list[ProposalStatus]) -> None:
         for status in statuses:
@@ -153,8 +169,10 @@ class Publisher:
             elif status.id != proposal.receipt.id and (status.loop, status.state) == (self.name, "waiting"):
                 self.session.warnings.append(f"Proposal {status.id} awaits review too, and the two may conflict.")
 
-    def _judge(self, attempt: Attempt, statuses: list[ProposalStatus]) -> tuple[Proposal | None, Stop | None]:
-        """Every proof is logged as a look; only the last can become a proposal."""
+    def judge(
+        self, attempt: Attempt, statuses: Sequence[ProposalStatus], revises: tuple[str, Revision] | None = None
+    ) -> tuple[Proposal | None, Stop | None]:
+        """Every proof is logged as a look; only the last can become a proposal, under the id that it `revises`."""
         proposal, stop = None, attempt.stop
         for proof in attempt.proofs:
             judgement = assess(
@@ -165,7 +183,7 @@ class Publisher:
                 stop = Stop(
                     judgement.decision.outcome, judgement.decision.reason, questions=judgement.decision.questions
                 )
-                proposal = self._draft(proof, judgement, look) if judgement.decision.grade else None
+                proposal = self._draft(proof, judgement, look, revises) if judgement.decision.grade else None
         return proposal, stop
 
     def _log_look(self, look: Looked | None) -> str | None:
@@ -177,12 +195,15 @@ class Publisher:
             self.ledger.append(look)
         return (earlier or [look])[0].id
 
-    def _draft(self, proof: Proof, judgement: Judgement, look: str | None) -> Proposal:
+    def _draft(
+        self, proof: Proof, judgement: Judgement, look: str | None, revises: tuple[str, Revision] | None
+    ) -> Proposal:
         base, decision = self.loop.base, judgement.decision
         assert decision.grade
         patch = write.diff(base.tree, proof.change.files)
+        edit = proof.change.id(self.name, base.tree)
         receipt = Receipt(
-            id=proof.change.id(self.name, base.tree),
+            id=revises[0] if revises else edit,
             loop=self.name,
             kind=proof.kind,
             title=judgement.title,
@@ -200,6 +221,7 @@ class Publisher:
             fingerprint=judgement.fingerprint or ChangeFingerprint(),
             criteria=judgement.criteria,
             results=proof.results,
+            revision=replace(revises[1], edit=edit) if revises else UNSET,
         )
         return proposals.draft(receipt, self.loop.kind_of(receipt).record(receipt), patch)
 
@@ -230,7 +252,7 @@ class Publisher:
             url=url,
         )
 
-    def _withdraw(self, status: ProposalStatus, reason: str) -> None:
+    def withdraw(self, status: ProposalStatus, reason: str) -> None:
         # Logged before it is closed, or a crash in between would leave what looks like a person's refusal.
         self.ledger.append(Withdrawn(loop=self.name, proposal=status.id, reason=reason))
         close(self.session, replace(status, state="withdrawn", reason=reason))

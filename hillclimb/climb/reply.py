@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from hillclimb.climb import requests
 from hillclimb.climb.handoff import Attempt, LoopPlan, Result
-from hillclimb.climb.publisher import Publisher, result_of
+from hillclimb.climb.publish import Publisher, result_of
 from hillclimb.climb.requests import Wanted
 from hillclimb.climb.revise import NOTHING_LEFT
 from hillclimb.errors import AbortError

@@ -12,7 +12,7 @@ from hillclimb.climb.session import Session
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.events import Answered
 from hillclimb.ledger.history import History
-from hillclimb.loop import HasParts, Loop, Part
+from hillclimb.loop import HasParts, Loop, Part, Stop
 from hillclimb.proposals import parts
 from hillclimb.proposals import proposal as proposals
 from hillclimb.proposals.conversation import Conversation, Request
@@ -22,6 +22,7 @@ from hillclimb.services.forge import ForgeError
 from hillclimb.text.escape import code
 from hillclimb.types import ChangeFingerprint, Spend
 
+NONE = Stop("held", "No command awaits an answer.", "no-command")
 _HELP = (
     "A comment may have `/hillclimb drop WORDS` on one or more lines, to leave parts out, "
     "or one `/hillclimb redo WORDS`, for another try at a model's edit."
@@ -43,6 +44,11 @@ def commands(session: Session, status: ProposalStatus, history: History) -> tupl
     except ForgeError as error:
         session.warnings.append(f"{error} Commands on it wait for the next pass.")
         return ()
+
+
+def any_command(session: Session) -> bool:
+    statuses, _ = session.reviews.statuses(history := session.ledger.history)
+    return any(commands(session, it, history) for it in statuses if it.state == "waiting")
 
 
 def plan(

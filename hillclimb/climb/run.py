@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
+from hillclimb.climb import requests
 from hillclimb.climb.claim import claim
 from hillclimb.climb.gates.lock import while_alive
 from hillclimb.climb.gates.schedule import next_due
@@ -37,6 +38,10 @@ def run(
     try:
         if if_due and step in (None, "claim") and (results := _not_due(session, loop_name)):
             return results
+        # Anyone can start this with a comment, so with nothing to answer it takes no lock and logs nothing.
+        if session.proposer == "answer" and step in (None, "claim") and not requests.any_command(session):
+            none = requests.NONE
+            return [Result(name, none.outcome, none.reason, gate=none.gate) for name in _names(session, loop_name)]
         match step:
             case "claim":
                 return _claim_step(session, loop_name, folder)

@@ -14,6 +14,7 @@ from hillclimb.errors import InputError
 from hillclimb.ledger.events import Claimed, Paid, Released
 from hillclimb.ledger.history import History
 from hillclimb.ledger.store import Ledger
+from hillclimb.proposals.conversation import Request
 from hillclimb.proposals.pull_requests import PullRequests
 from hillclimb.proposals.review import LocalBranches, ReviewQueue
 from hillclimb.services.forge import Forge, ForgeError, Issue
@@ -38,6 +39,7 @@ class Session:
         repo.is_read_only = dry_run
         self.warnings: list[str] = []
         self.has_claimed = False
+        self.asked: tuple[str, Request] | None = None  # from the terminal, of the proposal with that id
         self.forge: Forge | None = None
         self.remote: Remote | None = None
         if pr:

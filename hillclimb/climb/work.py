@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from hillclimb import change as changes
 from hillclimb.budget import Budget
+from hillclimb.climb import requests, revise
 from hillclimb.climb.assess import assess
 from hillclimb.climb.gates import holds
 from hillclimb.climb.handoff import Attempt, Bundle, LoopPlan, Ticket
-from hillclimb.errors import AbortError, InputError
+from hillclimb.errors import AbortError
 from hillclimb.ledger.history import History
 from hillclimb.loop import Loop, Proof, ProposeRequest, Stop
 from hillclimb.proposals.proposal import Proposal
@@ -80,6 +80,9 @@ def _attempt(loop: Loop, plan: LoopPlan, ticket: Ticket, slots: int, budget: Bud
     barred, waiting = refused(list(ticket.statuses), name), waiting_for(name, ticket.statuses)
     if plan.stop:
         return Attempt(name, plan.stop), 0
+    ruled_out = (*(it.fingerprint for it in barred), *requests.barred(history, name))
+    if plan.requests:
+        return revise.attempt(loop, plan, ProposeRequest(history, budget, ruled_out, ticket.goals)), 0
     proofs: tuple[Proof, ...] = ()
     outdated = None
     if plan.waiting and waiting:
@@ -93,7 +96,7 @@ def _attempt(loop: Loop, plan: LoopPlan, ticket: Ticket, slots: int, budget: Bud
             if judgement.decision.grade:
                 return Attempt(name, None, proofs, outdated=outdated), 0
             history = history.plus([judgement.look] if judgement.look else [])
-    request = ProposeRequest(history, budget, tuple(it.fingerprint for it in barred), ticket.goals, ticket.proposer)
+    request = ProposeRequest(history, budget, ruled_out, ticket.goals, ticket.proposer)
     has_slot = slots > 0 or bool(outdated)
     learned = loop.learn(request) if ticket.proposer == "any" and has_slot else None
     plan = replace(plan, survey=loop.survey()) if learned else plan
@@ -121,10 +124,7 @@ def _refresh_waiting(
     then = waiting.receipt.inputs
     if then == loop.inputs:
         return None, None
-    try:
-        change = changes.from_patch(loop.base, loop.config, waiting.patch, "change.patch")
-    except (InputError, AbortError):
-        change = None
+    change = requests.change_of(loop, waiting.patch)
     kind = loop.kind_of(waiting.receipt)
     is_same_harness = (then.harness, then.reached) == (loop.inputs.harness, loop.inputs.reached)
     if change and is_same_harness and then.judge == loop.inputs.judge:

@@ -13,8 +13,9 @@ from hillclimb.proposals.conversation import Request
 from hillclimb.proposals.status import find, read
 
 
-def revise(session: Session, wanted: str, drop: Sequence[str], redo: str | None) -> list[Result]:
-    status = find(session.reviews.statuses(session.ledger.history)[0], wanted)
+def revise(session: Session, wanted: str, loop_name: str | None, drop: Sequence[str], redo: str | None) -> list[Result]:
+    only = session.base.config.loop(loop_name).name if loop_name else None
+    status = find([it for it in session.reviews.statuses(session.ledger.history)[0] if only in (None, it.loop)], wanted)
     if status.state != "waiting":
         raise InputError(status.id, f"this proposal is {status.state}", "Only one that awaits review can be revised.")
     if status.url and not session.pr:

@@ -26,14 +26,25 @@ def render(receipt: Receipt, record: Record, patch: bytes) -> str:
         f"## {prose(receipt.title)}",
         *([record.warning] if record.warning else []),
         record.summary,
+        *_revised(receipt),
         f"**Grade: {receipt.grade}.** {record.meaning}",
         *([f"{files}:", diff] if len(lines) <= _SHORT_PATCH else [f"It changes {files}.", folded("The patch", diff)]),
         *(f"### {heading}\n\n{body}" for heading, body in record.sections.items()),
         "---",
         f"{record.next_grade} Check these results with `hillclimb verify {receipt.id} --rerun`. Merge to accept the "
         f"change. To refuse it for good, close the pull request or run `hillclimb decline {receipt.id}`.".lstrip(),
+        f"To leave a part out, comment `/hillclimb drop WORDS`, or run `hillclimb revise {receipt.id} --drop WORDS`."
+        + " For another try, comment `/hillclimb redo` and say what you want." * (receipt.proposer == "model"),
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _revised(receipt: Receipt) -> list[str]:
+    if not (revision := receipt.revision):
+        return []
+    dropped = f"A reviewer dropped {', '.join(code(it, 80) for it in revision.dropped)}." * bool(revision.dropped)
+    redone = f"This is try {revision.redone + 1:,}, with a reviewer's guidance." * bool(revision.redone)
+    return [f"{dropped} {redone}".strip()]
 
 
 def without_footer(record: str) -> str:

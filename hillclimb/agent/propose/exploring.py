@@ -12,7 +12,7 @@ from hillclimb.agent.propose import interview
 from hillclimb.agent.propose.interview import Interview
 from hillclimb.agent.runs.run import Run
 from hillclimb.ledger.events import Declined, Looked
-from hillclimb.loop import ProposeRequest
+from hillclimb.loop import ProposeRequest, Redo
 from hillclimb.text.redaction import redact
 from hillclimb.types import ChangeFingerprint
 
@@ -99,6 +99,7 @@ def explore(loop: "AgentLoop", request: ProposeRequest, *, split: bool = True) -
     hidden = HeldOutFilter(tasks, held_out)
     runs = hidden.visible(space.runs)
     names = {run.id for run in runs}
+    only = request.redo.receipt.results.get("pitch", {}).get("finding_key") if request.redo else None
     refusals = (
         EarlierRefusal(replace(change, lines=tuple(map(hidden.clean, change.lines))), hidden.clean(why))
         for change, why in _refusals(loop.config.name, request)
@@ -107,7 +108,9 @@ def explore(loop: "AgentLoop", request: ProposeRequest, *, split: bool = True) -
         harness=space.harness,
         runs={run.id: replace(run, expected=None) for run in runs},
         findings=tuple(
-            it for it in (space.find(runs, clean=hidden.clean) if held_out else space.findings) if it.needs_fix
+            it
+            for it in (space.find(runs, clean=hidden.clean) if held_out else space.findings)
+            if it.needs_fix and only in (None, it.key)
         ),
         interviews=tuple(
             it
@@ -124,6 +127,10 @@ def explore(loop: "AgentLoop", request: ProposeRequest, *, split: bool = True) -
         paths=tuple(sorted(hidden.clean(it) for it in space.covered.regular if not space.covered.is_withheld(it))),
         given={name: space.read_by(name) for name in {run.format for run in runs}},
     )
+
+
+def _redo(redo: Redo) -> str:
+    return f"The edit: {' / '.join(redo.receipt.fingerprint.lines)} Their words: {redo.guidance or 'none'}"
 
 
 def _refusals(loop: str, request: ProposeRequest) -> Iterator[tuple[ChangeFingerprint, str]]:

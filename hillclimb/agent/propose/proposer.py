@@ -60,6 +60,8 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     exploring = explore(loop, request)
     if not exploring.findings and comparison and not comparison.are_many(comparison.held_out()):
         exploring = explore(loop, request, split=False)  # they were too few to test on
+    if not exploring.findings and request.redo:
+        return Stop("nothing-found", "The runs no longer show the problem that this edit was for.")
     if not exploring.findings:
         return Stop(
             "nothing-found",
@@ -71,6 +73,8 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     candidates = ModelProposer(exploring, loop.config, settings, loop.base, request.budget).candidates()
     if isinstance(candidates, Stop):
         return candidates
+    if request.redo and not (candidates := [it for it in candidates if it.change != request.redo.change]):
+        return Stop("nothing-found", "The model wrote the same edit again.")
     found = best_of(candidates, comparison, request.budget)
     if isinstance(found, Stop) and found.outcome == "rejected" and not found.tried:  # all failed the screening
         return replace(found, tried=tuple(candidate.change.fingerprint(loop.base.tree) for candidate in candidates))

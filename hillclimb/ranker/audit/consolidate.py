@@ -80,7 +80,7 @@ class ConsolidateKeywords(Removal[Consolidation]):
     def without(self, labels: Collection[str], *_: object) -> Proof | None:
         rest = replace(self.results, dropped=tuple(it for it in self.results.dropped if it.keyword.label not in labels))
         now = ConsolidateKeywords(self.loop, rest).measure_again()
-        return now and ConsolidateKeywords(self.loop, now).proof()
+        return ConsolidateKeywords(self.loop, now).proof() if now else None
 
     def record(self, receipt: Receipt) -> Record:
         return _record(self.results)

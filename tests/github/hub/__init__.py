@@ -150,6 +150,10 @@ class Hub:
     def comment(self, issue, body, association="COLLABORATOR", author=PERSON):
         issue.comments.append(Comment(body, author, association))
 
+    def review(self, pull, body, *, on_lines=(), association="COLLABORATOR", author=PERSON):
+        pull.reviews.append(Comment(body, author, association))
+        pull.line_comments += [Comment(it, author, association) for it in on_lines]
+
     def edit(self, issue, body=None):
         """Save a body in the browser, which turns its line ends into CRLF."""
         issue.body = (body or issue.body).replace("\r\n", "\n").replace("\n", "\r\n")

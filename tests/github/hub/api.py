@@ -112,6 +112,21 @@ class Api:
         issue = self._numbered(number)
         return [self.views.comment(issue, index) for index in self._page(range(len(issue.comments)))]
 
+    @route(r"GET pulls/(\d+)/reviews", "pulls/list-reviews")
+    def list_reviews(self, number):
+        return [self.views.review(*it) for it in self._page(list(enumerate(self._numbered(number, Pull).reviews, 1)))]
+
+    @route(r"GET pulls/(\d+)/comments", "pulls/list-review-comments")
+    def list_line_comments(self, number):
+        comments = list(enumerate(self._numbered(number, Pull).line_comments, 1))
+        return [self.views.line_comment(*it) for it in self._page(comments)]
+
+    @route("GET collaborators/([^/]+)/permission", "repos/get-collaborator-permission-level")
+    def permission(self, login):
+        if (level := self.settings.permissions.get(login, "read")) is None:
+            raise RefusedError(404, f"{login} is not a user")
+        return {"permission": level, "role_name": level, "user": None}
+
     @route(r"POST issues/(\d+)/comments", "issues/create-comment", 201)
     def create_comment(self, number):
         issue = self._numbered(number)

@@ -70,6 +70,8 @@ class Pull(Issue):
     draft: bool = False
     merged_at: str | None = None
     merge_commit: str | None = None
+    reviews: list[Comment] = field(default_factory=list)
+    line_comments: list[Comment] = field(default_factory=list)
 
 
 @dataclass
@@ -80,6 +82,7 @@ class Settings:
     is_private: bool = True
     actions_may_open_pulls: bool = True
     drafts: bool = True  # not every plan offers them
+    permissions: dict[str, str] = field(default_factory=lambda: {"maintainer": "write"})  # anyone else may read
     page_size: int = 100  # the most that a listing gives at once
     check_runs: list[dict] = field(default_factory=list)  # one without `head_sha` is on every commit
     workflow_runs: list[dict] = field(default_factory=list)  # likewise

@@ -82,6 +82,14 @@ class Views:
             "updated_at": comment.at,
         }
 
+    def review(self, number, review):
+        said = {"id": number, "body": review.body, "user": self.user(review.author)}
+        return said | {"state": "COMMENTED", "submitted_at": review.at, "author_association": review.association}
+
+    def line_comment(self, number, comment):
+        said = {"id": number, "body": comment.body, "user": self.user(comment.author)}
+        return said | {"created_at": comment.at, "updated_at": comment.at, "author_association": comment.association}
+
     def _shared(self, issue):
         return {
             "id": 1000 + issue.number,
