@@ -491,3 +491,13 @@ def test_a_label_needs_any_or_all_of_its_patterns_and_several_labels_are_named(m
 )
 def test_settings_that_cannot_work_are_refused(make, settings, words):
     assert re.search(words, make(loop(CORRECTED, {"sort.py": SORT}, settings)).run("pass", status=2).stderr)
+
+
+def test_titles_that_recur_are_not_taken_for_the_lines_of_a_form(make):
+    titles = {"food": "noodles to go, extra hot", "travel": "ferry to the isle, return", "open": "stamps for a letter"}
+    items = tickets(150, {})
+    for item, (bucket, title) in zip(items, [*titles.items()] * 50, strict=True):
+        item |= {"title": title, "human": bucket}
+    project = make(loop(items, {"sort.py": SORT}, "ranker: sort.py:classify\n    args: [title+text]"))
+    project.merge(project.propose())
+    assert [bucket_of(project, title) for title in titles.values()] == list(titles)

@@ -49,7 +49,9 @@ class TableEditor(ProbingEditor):
         return table.matching(self._usual)
 
     def searched(self, items: Sequence[Item]) -> list[tuple[str, str]]:
-        return [("", table.searched(self._usual, item)) for item in items]
+        # Kept apart, since a title or payee that recurs within a text would look like a line of a form.
+        found = (table.parts(self._usual, item) for item in items)
+        return [("\n".join(parts[:-1]), "".join(parts[-1:])) for parts in found]
 
     def add(self, keywords: Sequence[Keyword], comment: str, *, first: bool = False) -> bytes:
         if not keywords:

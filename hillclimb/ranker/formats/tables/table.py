@@ -23,12 +23,17 @@ def matching(does: Behaviour) -> Matching:
     return SUBSTRINGS if is_plain else Literals(does.reach, has_phrases=does.has_phrases)
 
 
-def searched(does: Behaviour, item: Item) -> str:
+def parts(does: Behaviour, item: Item) -> list[str]:
+    """The fields that it searches, as it sees them."""
     values = item.fields | {"title": item.title, "text": item.text}
     texts = dict.fromkeys(value for key in does.fields if isinstance(value := values.get(key), str) and value)
     # With each field on one line, the start of a line is the start of a field.
-    text = "\n".join(" ".join(it.split()) if does.reach in ("whole", "start") else it for it in texts)
-    return text if does.case == "exact" else text.lower()
+    lines = [" ".join(it.split()) if does.reach in ("whole", "start") else it for it in texts]
+    return lines if does.case == "exact" else [it.lower() for it in lines]
+
+
+def searched(does: Behaviour, item: Item) -> str:
+    return "\n".join(parts(does, item))
 
 
 class Table:
