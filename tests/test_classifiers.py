@@ -501,3 +501,28 @@ def test_titles_that_recur_are_not_taken_for_the_lines_of_a_form(make):
     project = make(loop(items, {"sort.py": SORT}, "ranker: sort.py:classify\n    args: [title+text]"))
     project.merge(project.propose())
     assert [bucket_of(project, title) for title in titles.values()] == list(titles)
+
+
+BY_AMOUNT = f"""from words import TABLE
+def categorize(text, amount):
+    if amount > 0:
+        return "income"
+    text = text.lower()
+    return {FIRST_MATCH("TABLE.items()")} or "misc"
+"""
+BOOKS = {"books.py": BY_AMOUNT, "words.py": f"TABLE = {TABLE}\n"}
+PAYMENTS = [said("salary", "income", "income", amount=900), *(it | {"amount": -5} for it in CORRECTED)]
+
+
+def test_keywords_are_found_though_an_amount_decides_the_first_imported_item(make):
+    items = [it | {"bucket": "misc"} for it in PAYMENTS]
+    settings = "ranker: books.py:categorize\n    args: [text, amount]\n    keywords: words.py\n    catch_all: misc"
+    project = make(loop(items, BOOKS, settings))
+    project.merge(project.propose())
+    assert "'food': ['pizza', 'noodles']" in project.read("words.py")
+
+
+def test_init_finds_the_catch_all_though_an_amount_decides_the_first_item(make):
+    items = [it | {"bucket": it["bucket"].replace("open", "misc")} for it in PAYMENTS]
+    settings = settings_of(make({**BOOKS, "log/a.json": items}).json("init"))
+    assert settings.items() >= {"catch_all": "misc", "keywords": "words.py:TABLE"}.items()

@@ -23,7 +23,7 @@ from hillclimb.ranker.formats.own import UnreadableAnswerError
 from hillclimb.ranker.formats.python.child import WATCHED
 from hillclimb.ranker.formats.python.scan import parse_quietly
 from hillclimb.ranker.formats.tables.editor import TableEditor
-from hillclimb.ranker.formats.tables.probe import prose_fields, with_text, word
+from hillclimb.ranker.formats.tables.probe import prose_fields, unmatched, varied, with_text, word
 from hillclimb.ranker.formats.tables.slots import fold
 from hillclimb.text.decoding import as_text
 from hillclimb.types import Item
@@ -130,20 +130,22 @@ def _load(listing: Listing, config: RankerConfig, items: Sequence[Item]) -> Rank
 
 
 def _run(listing: Listing, config: RankerConfig, items: Sequence[Item]) -> Fit:
-    blank = with_text(items[0], prose_fields(items, config), word(0))
+    fields = prose_fields(items, config)
+    blanks = [with_text(item, fields, word(0)) for item in varied(items)]
     try:
         ranker = _load(listing, config, items)
-        verdicts = ranker.sort([*items, blank])
+        verdicts = ranker.sort([*items, *blanks])
     except InputError as error:
         return Fit(config, error=error)
-    *answers, unmatched = (verdict.bucket for verdict in verdicts)
+    buckets = [verdict.bucket for verdict in verdicts]
+    answers, fallback = buckets[: len(items)], unmatched(buckets[len(items) :], _NO_MATCH)
     has_notes = any(verdict.rule not in (None, config.function, config.run) for verdict in verdicts)
     pairs = [(answer, item.bucket) for answer, item in zip(answers, items, strict=True) if item.bucket]
-    spelled = Counter(bucket for answer, bucket in pairs if answer == unmatched)
-    if unmatched == _NO_MATCH:  # it is whatever the loop calls those items
+    spelled = Counter(bucket for answer, bucket in pairs if answer == fallback)
+    if fallback == _NO_MATCH:  # it is whatever the loop calls those items
         catch_all = next(iter(spelled.most_common(1)), (None,))[0]
     else:
-        catch_all = next((bucket for bucket in spelled if fold(bucket) == fold(unmatched)), unmatched)
+        catch_all = next((bucket for bucket in spelled if fold(bucket) == fold(fallback)), fallback)
     agreed = sum(fold(bucket) == fold((catch_all or "") if it == _NO_MATCH else it) for it, bucket in pairs)
     return Fit(
         config,

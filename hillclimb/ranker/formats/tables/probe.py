@@ -70,18 +70,28 @@ def with_text(item: Item, fields: Sequence[str], text: str, only: str | None = N
     )
 
 
+def varied(items: Sequence[Item]) -> list[Item]:
+    """One of each kind, since a classifier may decide some by another field, such as an amount above zero."""
+    by_bucket = {item.bucket: item for item in reversed(items)}
+    by_verdict = {item.human: item for item in reversed(items)}  # imported items may all have one bucket
+    return list({item.id: item for item in (*by_bucket.values(), *by_verdict.values())}.values())[: 5 * _SAMPLES]
+
+
+def unmatched(answers: Sequence[str], catch_all: str) -> str:
+    """Where a text with no keyword goes, given the answers for several such items."""
+    return catch_all if catch_all in answers else Counter(answers).most_common(1)[0][0]
+
+
 class Probe:
     def __init__(self, file: Document, run: Run, items: Sequence[Item], config: RankerConfig) -> None:
         self._file, self._run, self._runs = file, run, 0
         self.fields = prose_fields(items[:: len(items) // 200 + 1], config)
-        # A classifier may also ask for an amount above zero, say, so the made-up words go into items of several kinds.
-        kinds = {item.bucket: item for item in reversed(items)}
-        samples = list(kinds.values())[: 5 * _SAMPLES] or [Item("0", "", "", {"id": "0"})]
+        samples = varied(items) or [Item("0", "", "", {"id": "0"})]
         self._controls = list(items[:: len(items) // _CONTROLS + 1])
         blanks = [with_text(item, self.fields, _FILLER) for item in samples]
         answers = run(file.encode(file.text), [*blanks, *self._controls])
         self._expected = answers[len(blanks) :]
-        self.unmatched = Counter(answers[: len(blanks)]).most_common(1)[0][0]  # where a text with no keyword goes
+        self.unmatched = unmatched(answers[: len(blanks)], config.catch_all)
         self.samples = [it for it, bucket in zip(blanks, answers, strict=False) if bucket == self.unmatched][:_SAMPLES]
 
     def behaviours(self, slots: Sequence[Slot]) -> dict[Slot, Behaviour]:
