@@ -526,3 +526,19 @@ def test_init_finds_the_catch_all_though_an_amount_decides_the_first_item(make):
     items = [it | {"bucket": it["bucket"].replace("open", "misc")} for it in PAYMENTS]
     settings = settings_of(make({**BOOKS, "log/a.json": items}).json("init"))
     assert settings.items() >= {"catch_all": "misc", "keywords": "words.py:TABLE"}.items()
+
+
+@pytest.mark.parametrize(
+    ("parameters", "test", "args"),
+    [
+        ("text, amount", "amount > 0", ["text", "amount"]),
+        pytest.param("total, text", "float(total) < 0", ["total", "text"], marks=slow),
+        pytest.param("text, cents: int, card", "card.strip() or not cents + 1", ["text", "cents", "card"], marks=slow),
+        pytest.param("row", "(text := row['text']) and 0 < row['total']", None, marks=slow),
+    ],
+)
+def test_init_with_no_traces_makes_up_a_number_where_one_is_wanted(make, parameters, test, args):
+    source = BY_AMOUNT.replace("text, amount", parameters).replace("amount > 0", test)
+    report = make(BOOKS | {"books.py": source}).json("init")
+    settings = settings_of(report)
+    assert (settings.get("args"), settings["keywords"], settings["catch_all"]) == (args, "words.py:TABLE", "misc")

@@ -38,6 +38,7 @@ class Candidate(Struct, frozen=True):
     takes_item: bool = False  # its first parameter is plainly no string
     only_searches: bool = False  # it looks for several words in a text, and calls nothing that could do harm
     not_texts: tuple[str, ...] = ()  # parameters that are plainly no string
+    numbers: tuple[str, ...] = ()  # parameters and keys that are plainly numbers
     opens: tuple[str, ...] = ()  # parameters that name a file
     sets: tuple[str, ...] = ()  # what it writes into the item, if it returns nothing
     tables: dict[str, tuple[str, ...]] = {}  # for a parameter that it loops over, what in the module may be passed
@@ -162,7 +163,8 @@ def _functions(path: str, source: bytes) -> Iterator[Candidate]:
                 last = _last_bucket(module, function) if buckets else None
                 is_plain = bool(_TELLING_NAME.search(f"{path}:{name}") and len(buckets) > 1 and last)
                 keys = _keys(function, parameters[0])
-                takes_item = bool(keys) or parameters[0] in signs.not_texts(function)
+                numbers = tuple(it for it in signs.numbers(function) if it in (*parameters, *keys))
+                takes_item = bool(keys) or parameters[0] in {*signs.not_texts(function)} - {*numbers}
                 yield Candidate(
                     f"{path}:{name}",
                     buckets,
@@ -172,6 +174,7 @@ def _functions(path: str, source: bytes) -> Iterator[Candidate]:
                     is_plain,
                     takes_item=takes_item,
                     not_texts=signs.not_texts(function),
+                    numbers=numbers,
                     opens=signs.opened(function, parameters),
                     sets=sets,
                     only_searches=signs.only_searches(module, function),

@@ -61,24 +61,37 @@ class Fit(Struct, frozen=True):
 
 def fit(listing: Listing, candidate: Candidate, given: RankerConfig, recorded: Sequence[Item]) -> Fit:
     """`given` has what the person chose, which stays."""
-    items = recorded or _made_up(listing, candidate, given)
+    if recorded:
+        return _fit_on(listing, candidate, given, recorded, is_recorded=True)
+    fits: list[Fit] = []
+    # The sign of an amount may decide before any keyword is looked for.
+    for number in (-1, 1) if candidate.numbers else (0,):
+        fits.append(_fit_on(listing, candidate, given, _made_up(listing, candidate, given, number), is_recorded=False))
+        if fits[-1].buckets > 1:
+            break
+    return max(fits, key=lambda it: it.merit)
+
+
+def _fit_on(
+    listing: Listing, candidate: Candidate, given: RankerConfig, items: Sequence[Item], *, is_recorded: bool
+) -> Fit:
     fits: list[Fit] = []
     given = replace(given, catch_all=_NO_MATCH, timeout=_SECONDS)
-    for config in islice(_ways(listing, candidate, given, items, is_recorded=bool(recorded)), _MOST_WAYS):
+    for config in islice(_ways(listing, candidate, given, items, is_recorded=is_recorded), _MOST_WAYS):
         tried = [_run(listing, config, items)]
         if isinstance(error := tried[0].error, UnreadableAnswerError) and error.choices:
             tried = [_run(listing, replace(config, returns=key), items) for key in _usual_first(error.choices)]
         elif tried[0].has_notes and not config.returns and tried[0].share < GOOD:  # it may be `(keyword, bucket)`
             tried.append(_run(listing, replace(config, returns="1"), items))
-        if not recorded:  # then only its keywords can show that it is called rightly
+        if not is_recorded:  # then only its keywords can show that it is called rightly
             tried = [_with_keywords(listing, it, items) for it in [it for it in tried if not it.error][:2]] or tried
         fits += tried
-        if any(not it.error and (it.share == 1 if it.compared else it.buckets or recorded) for it in tried):
+        if any(not it.error and (it.share == 1 if it.compared else it.buckets or is_recorded) for it in tried):
             break
     best = max(
         fits, key=lambda it: (not it.error, it.share, it.buckets > 1, it.config.returns != "1" and bool(it.buckets))
     )
-    return best if best.error or not recorded else _with_keywords(listing, best, items)
+    return best if best.error or not is_recorded else _with_keywords(listing, best, items)
 
 
 def _usual_first(keys: Sequence[str]) -> list[str]:
@@ -113,13 +126,18 @@ def _renamed(listing: Listing, config: RankerConfig, items: Sequence[Item], is_r
     return tuple(names if it == "." else it for it in args) if names else ()
 
 
-def _made_up(listing: Listing, candidate: Candidate, config: RankerConfig) -> list[Item]:
+def _made_up(listing: Listing, candidate: Candidate, config: RankerConfig, number: int) -> list[Item]:
     """One that matches nothing, and one of the classifier's own words, to see what an answer looks like."""
     paths = (*config.program, *candidates.keyword_files(listing, config.program, ())[:_MOST_FILES])
     own = re.findall(r"[^\W\d_]+", re.sub(r"\\.", " ", " ".join(as_text(listing.peek(it)) for it in paths)))
     texts = f"{word(1)} {word(2)}", " ".join(list(dict.fromkeys(own))[:_MOST_WORDS])
     keys = (*candidate.keys, "title", "text")
-    return [Item(str(n), it, it, dict.fromkeys(keys, it) | {"id": str(n)}) for n, it in enumerate(texts, 1)]
+    others = dict.fromkeys(candidate.parameters[1:], "")
+    numbers = {name: number for name in candidate.numbers if name not in ("title", "text")}
+    return [
+        Item(str(n), it, it, others | dict.fromkeys(keys, it) | numbers | {"id": str(n)})
+        for n, it in enumerate(texts, 1)
+    ]
 
 
 def _load(listing: Listing, config: RankerConfig, items: Sequence[Item]) -> Ranker:

@@ -140,7 +140,8 @@ def _about_fit(fit: Fit) -> list[str]:
 
 def _doubts(fit: Fit, ranker: Candidate, recorded: FoundTraces) -> list[str]:
     if fit.error:
-        return [f"The ranker does not run yet. {fit.error}"]
+        unknown = "If its keywords are in another file, name that in `keywords`, since only a trial could find it."
+        return [f"The ranker does not run yet. {fit.error}", *([] if fit.config.keywords else [unknown])]
     found = list(fit.warnings)
     if fit.compared and fit.share < fitting.GOOD:
         found.append(

@@ -11,6 +11,9 @@ _HARMLESS_BUILTINS = {
     *("all", "any", "bool", "dict", "enumerate", "float", "int", "isinstance", "iter", "len", "list", "max", "min"),
     *("next", "print", "range", "round", "set", "sorted", "str", "sum", "tuple", "zip", "Counter", "defaultdict"),
 }
+_NUMBER_TYPE = re.compile(r"\b(int|float|Decimal)\b")
+_TAKES_NUMBER = re.compile(r"(\w+\.)?(int|float|Decimal|abs|round)")
+_NUMBER_NAME = re.compile(r"(\w+_)?(amount|amt|price)(_\w+)?", re.IGNORECASE)
 _HARMLESS_METHODS = {*dir(str), *dir(dict), *dir(re.Pattern), *dir(re.Match), "append", "add", "compile", "escape"}
 
 
@@ -60,7 +63,7 @@ def written(function: Function, parameter: str) -> tuple[str, ...]:
 
 
 def not_texts(function: Function) -> tuple[str, ...]:
-    """The parameters that are declared as something else, or compared by size."""
+    """The parameters that are declared as something else, or used as numbers."""
     found = [
         it.arg
         for it in ast.walk(function.args)
@@ -68,9 +71,35 @@ def not_texts(function: Function) -> tuple[str, ...]:
         and it.annotation
         and not re.match(r"'?(Optional\[)?(str|Any)\b", ast.unparse(it.annotation))
     ]
-    comparisons = (it for it in ast.walk(function) if isinstance(it, ast.Compare))
-    sized = (it for it in comparisons if isinstance(it.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE))
-    return (*found, *(it.left.id for it in sized if isinstance(it.left, ast.Name)))
+    return (*found, *numbers(function))
+
+
+def numbers(function: Function) -> tuple[str, ...]:
+    """The parameters, keys and attributes that it declares, names, converts or compares as numbers."""
+    found: list[str | None] = []
+    for node in ast.walk(function):
+        match node:
+            case ast.arg(arg=name, annotation=kind) if kind and _NUMBER_TYPE.match(ast.unparse(kind)):
+                found.append(name)
+            case ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE(), *_]):
+                found += map(_name_of, (node.left, *node.comparators))
+            case ast.Call(func=callee, args=[value, *_]) if _TAKES_NUMBER.fullmatch(ast.unparse(callee)):
+                found.append(_name_of(value))
+        if _NUMBER_NAME.fullmatch(_name_of(node) or ""):
+            found.append(_name_of(node))
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _name_of(node: ast.AST) -> str | None:
+    match node:
+        case (
+            ast.Name(id=name)
+            | ast.Subscript(slice=ast.Constant(value=str(name)))
+            | ast.Call(func=ast.Attribute(attr="get"), args=[ast.Constant(value=str(name)), *_])
+            | ast.Attribute(attr=name)
+        ):
+            return name
+    return None
 
 
 def opened(function: Function, parameters: Sequence[str]) -> tuple[str, ...]:
