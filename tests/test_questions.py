@@ -185,3 +185,10 @@ def test_a_rejection_gives_the_samples_figure_and_not_that_of_chosen_verdicts(ma
     person.answer(person.project.one(*TRY)["questions"])
     moved = sum("refund" in item["text"] for item in items)
     assert re.search(rf"moves {moved} items. It is right on \d of a sample of", person.project.one(*TRY)["reason"])
+
+
+def test_a_pass_says_when_the_moves_that_failed_its_test_only_lack_a_verdict(make):
+    items = tickets(300, {"refund": ("billing", 1)})
+    unjudged = sum(item["human"] == "billing" for item in items[200::2])
+    reason = Person(make, items, lambda number, _: number < 200 or number % 2).project.one("pass")["reason"]
+    assert f"no verdict counts as wrong, and the change moves {unjudged} of those" in reason

@@ -95,6 +95,8 @@ def _objection(replay: Replay, criteria: ReplayCriteria) -> Objection | None:
         )
     if replay.test == "held-out":
         objection = held_out.objection(replay.counts, criteria)
+        if objection and replay.tested.wrong:
+            objection = objection._replace(why=objection.why + _unjudged(replay))
     else:
         objection = _on_small_data(replay) if replay.test == "small" else _on_all(replay, criteria)
     if objection and not items.wrong and all(row.wanted == row.among > 0 for row in replay.rows):
@@ -141,9 +143,13 @@ def _too_broad(replay: Replay, why: str) -> Objection:
         f", such as {item.id} ({item.line if item.fields else item.title or item.excerpt})" for item in worst.wrong[:1]
     )
     why = f"{why}. {name(worst)} wrongly moves {count(worst.items.wrong, 'item')}{example}."
+    return Objection("rejected", why + _unjudged(replay), "Try a more specific phrase.")
+
+
+def _unjudged(replay: Replay) -> str:
     if counted := replay.unjudged - replay.left_out:
-        why += f" Moving an item that has no verdict counts as wrong, and the change moves {counted:,} of those."
-    return Objection("rejected", why, "Try a more specific phrase.")
+        return f" Moving an item that has no verdict counts as wrong, and the change moves {counted:,} of those."
+    return ""
 
 
 def criteria_for(
