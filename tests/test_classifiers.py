@@ -534,7 +534,7 @@ def test_init_finds_the_catch_all_though_an_amount_decides_the_first_item(make):
         ("text, amount", "amount > 0", ["text", "amount"]),
         pytest.param("total, text", "float(total) < 0", ["total", "text"], marks=slow),
         pytest.param("text, cents: int, card", "card.strip() or not cents + 1", ["text", "cents", "card"], marks=slow),
-        pytest.param("row", "(text := row['text']) and 0 < row['total']", None, marks=slow),
+        pytest.param("row", "(text := row['text']) and 0 < row['total']", ["total=total"], marks=slow),
     ],
 )
 def test_init_with_no_traces_makes_up_a_number_where_one_is_wanted(make, parameters, test, args):
@@ -542,3 +542,14 @@ def test_init_with_no_traces_makes_up_a_number_where_one_is_wanted(make, paramet
     report = make(BOOKS | {"books.py": source}).json("init")
     settings = settings_of(report)
     assert (settings.get("args"), settings["keywords"], settings["catch_all"]) == (args, "words.py:TABLE", "misc")
+
+
+def test_a_keyword_for_a_broken_classifier_gets_the_classifiers_own_error(make):
+    project = make(loop(CORRECTED, {"sort.py": ""}))
+    error = project.run("try", "--bucket", "food", "--keyword", "noodles", status=2).stderr
+    assert "there is no function `classify`" in error
+
+
+def test_init_says_that_it_could_not_look_for_the_keywords_of_a_classifier_that_fails(make):
+    project = make(BOOKS | {"books.py": f"import not_installed\n{BY_AMOUNT}"})
+    assert "name that in `keywords`" in project.json("init", "--ranker", "books.py:categorize")["warnings"][-1]

@@ -69,6 +69,7 @@ def prove_keywords(loop: "RankerLoop", keywords: Sequence[Keyword], history: His
     try:
         change = ideas.to_change(loop.space, loop.base.tree, idea)
     except NotUnderstoodError as error:
+        loop.space.replay(loop.space.ranker)  # if the classifier is broken as it stands, its own error says more
         raise InputError(loop.config.path, f"hillclimb cannot write this edit: {error}", trial.BY_HAND) from None
     return _prove(loop, change, idea, history)
 
