@@ -491,3 +491,65 @@ def test_a_label_needs_any_or_all_of_its_patterns_and_several_labels_are_named(m
 )
 def test_settings_that_cannot_work_are_refused(make, settings, words):
     assert re.search(words, make(loop(CORRECTED, {"sort.py": SORT}, settings)).run("pass", status=2).stderr)
+
+
+def test_titles_that_recur_are_not_taken_for_the_lines_of_a_form(make):
+    titles = {"food": "noodles to go, extra hot", "travel": "ferry to the isle, return", "open": "stamps for a letter"}
+    items = tickets(150, {})
+    for item, (bucket, title) in zip(items, [*titles.items()] * 50, strict=True):
+        item |= {"title": title, "human": bucket}
+    project = make(loop(items, {"sort.py": SORT}, "ranker: sort.py:classify\n    args: [title+text]"))
+    project.merge(project.propose())
+    assert [bucket_of(project, title) for title in titles.values()] == list(titles)
+
+
+BY_AMOUNT = f"""from words import TABLE
+def categorize(text, amount):
+    if amount > 0:
+        return "income"
+    text = text.lower()
+    return {FIRST_MATCH("TABLE.items()")} or "misc"
+"""
+BOOKS = {"books.py": BY_AMOUNT, "words.py": f"TABLE = {TABLE}\n"}
+PAYMENTS = [said("salary", "income", "income", amount=900), *(it | {"amount": -5} for it in CORRECTED)]
+
+
+def test_keywords_are_found_though_an_amount_decides_the_first_imported_item(make):
+    items = [it | {"bucket": "misc"} for it in PAYMENTS]
+    settings = "ranker: books.py:categorize\n    args: [text, amount]\n    keywords: words.py\n    catch_all: misc"
+    project = make(loop(items, BOOKS, settings))
+    project.merge(project.propose())
+    assert "'food': ['pizza', 'noodles']" in project.read("words.py")
+
+
+def test_init_finds_the_catch_all_though_an_amount_decides_the_first_item(make):
+    items = [it | {"bucket": it["bucket"].replace("open", "misc")} for it in PAYMENTS]
+    settings = settings_of(make({**BOOKS, "log/a.json": items}).json("init"))
+    assert settings.items() >= {"catch_all": "misc", "keywords": "words.py:TABLE"}.items()
+
+
+@pytest.mark.parametrize(
+    ("parameters", "test", "args"),
+    [
+        ("text, amount", "amount > 0", ["text", "amount"]),
+        pytest.param("total, text", "float(total) < 0", ["total", "text"], marks=slow),
+        pytest.param("text, cents: int, card", "card.strip() or not cents + 1", ["text", "cents", "card"], marks=slow),
+        pytest.param("row", "(text := row['text']) and 0 < row['total']", ["total=total"], marks=slow),
+    ],
+)
+def test_init_with_no_traces_makes_up_a_number_where_one_is_wanted(make, parameters, test, args):
+    source = BY_AMOUNT.replace("text, amount", parameters).replace("amount > 0", test)
+    report = make(BOOKS | {"books.py": source}).json("init")
+    settings = settings_of(report)
+    assert (settings.get("args"), settings["keywords"], settings["catch_all"]) == (args, "words.py:TABLE", "misc")
+
+
+def test_a_keyword_for_a_broken_classifier_gets_the_classifiers_own_error(make):
+    project = make(loop(CORRECTED, {"sort.py": ""}))
+    error = project.run("try", "--bucket", "food", "--keyword", "noodles", status=2).stderr
+    assert "there is no function `classify`" in error
+
+
+def test_init_says_that_it_could_not_look_for_the_keywords_of_a_classifier_that_fails(make):
+    project = make(BOOKS | {"books.py": f"import not_installed\n{BY_AMOUNT}"})
+    assert "name that in `keywords`" in project.json("init", "--ranker", "books.py:categorize")["warnings"][-1]
