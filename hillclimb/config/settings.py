@@ -224,6 +224,7 @@ class Config(Settings, frozen=True, kw_only=True):
     dashboard: bool = False
     pause_after: Count = 3
     lock_minutes: Minutes = 60
+    work_minutes: Minutes = 35  # from the claim, so that it fits a job of 40 however long that takes to set up
     goals: tuple[Sentence, ...] = ()
     model: ModelConfig | None = None
     monthly: Monthly = Monthly()
