@@ -2,14 +2,15 @@
 
 import threading
 
+from hillclimb.deadline import Deadline
 from hillclimb.errors import AbortError
 from hillclimb.types import Kept, Spend
 
 
 class Budget:
-    def __init__(self, allowed: Spend, *, dry_run: bool = False) -> None:
+    def __init__(self, allowed: Spend, *, dry_run: bool = False, deadline: Deadline | None = None) -> None:
         """In a dry run nothing may be spent, and `allowed` is what could have been."""
-        self.allowed, self.dry_run = allowed, dry_run
+        self.allowed, self.dry_run, self.deadline = allowed, dry_run, deadline or Deadline()
         self.spent = Spend()
         self.kept: list[Kept] = []  # goes into the ledger, however the attempt ends
         self._calls_in_trials = 0  # in `spent`, but bounded by the eval's runs
@@ -25,6 +26,12 @@ class Budget:
                 max(0, allowed.model_calls - (spent.model_calls - self._calls_in_trials)),
                 max(0, allowed.tokens - spent.tokens),
             )
+
+    @property
+    def charged(self) -> Spend:
+        """What is spent, with the most that calls under way could take."""
+        with self._changed:
+            return self.spent + Spend(tokens=self._held)
 
     def pay(self, amount: Spend) -> None:
         """Call before spending. Callers plan within `left`; this is the stop that holds if one does not."""

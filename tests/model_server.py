@@ -37,7 +37,9 @@ class Status:
     """An HTTP error, by default one that may be retried at once."""
 
     code: int
-    retry_after: int = 0
+    retry_after: int | None = 0
+    message: str = "scripted"
+    error_code: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,13 @@ class Raw:
 
 
 REFUSAL, TRUNCATED = Stopped("refusal"), Stopped("max_tokens", '{"cut": "sho')
+NO_CREDIT = Status(400, None, "Your credit balance is too low to access the Anthropic API.")
+LIMITS = (
+    NO_CREDIT,
+    Status(400, None, "You have reached your specified workspace API usage limits."),
+    Status(402, None, "There is a problem with your payment."),
+    Status(429, None, "Your organization has crossed its monthly threshold.", "enforced_spend_limit_reached"),
+)
 TRICKLE = object()  # a reply that keeps arriving and never ends
 
 
@@ -99,8 +108,10 @@ class _Handler(BaseHTTPRequestHandler):
                 while not script.closing.wait(0.02):
                     self.wfile.write(b" ")
         elif isinstance(answer, Status):
-            error = {"type": "error", "error": {"type": "api_error", "message": "scripted"}}
-            self._send(answer.code, json.dumps(error).encode(), {"Retry-After": str(answer.retry_after)})
+            details = {"details": {"error_code": answer.error_code}} if answer.error_code else {}
+            error = {"type": "error", "error": {"type": "api_error", "message": answer.message, **details}}
+            headers = {} if answer.retry_after is None else {"Retry-After": str(answer.retry_after)}
+            self._send(answer.code, json.dumps(error).encode(), headers)
         else:
             self._send(200, answer.body if isinstance(answer, Raw) else self._message(request, answer))
 

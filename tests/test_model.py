@@ -12,8 +12,9 @@ from hillclimb.config import ModelConfig
 from hillclimb.services.git.repo import Repo
 from hillclimb.services.model.call import BadReplyError, ModelError, OutOfBudgetError
 from hillclimb.services.model.client import Model
+from hillclimb.services.model.credit import NoCreditError
 from hillclimb.types import Spend
-from tests.model_server import REFUSAL, TRICKLE, TRUNCATED, ModelServer, Raw, Status
+from tests.model_server import LIMITS, REFUSAL, TRICKLE, TRUNCATED, ModelServer, Raw, Status
 from tests.support import Project
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -71,9 +72,11 @@ def test_an_answer_costs_nothing_again_and_needs_no_key(model, monkeypatch):
         (Status(401), ModelError, "ANTHROPIC_API_KEY", 1),
         (Status(404), ModelError, "model.name", 1),
         (Status(400), ModelError, "context_tokens", 1),
-        (Status(429), ModelError, "429", 3),
+        (Status(429), ModelError, "429", 9),
         (Status(429, retry_after=86_400), ModelError, "Try again later", 1),
-        (Status(529), ModelError, "overloaded", 3),
+        (Status(529), ModelError, "overloaded", 9),
+        (Status(500), ModelError, "500", 3),
+        *((limit, NoCreditError, f'spend limit: "{limit.message}"', 1) for limit in LIMITS),
         (Raw(b"{}"), ModelError, "base_url", 1),
         (Raw(b"<html>"), ModelError, "base_url", 1),
         (REFUSAL, BadReplyError, "refused", 1),
@@ -84,7 +87,7 @@ def test_an_answer_costs_nothing_again_and_needs_no_key(model, monkeypatch):
 )
 def test_a_fault_is_explained_charged_and_not_cached(model, fault, error, says, calls):
     with ModelServer(lambda _: fault) as server:
-        it, budget = model(server)
+        it, budget = model(server, calls=12)
         with pytest.raises(error, match=says):
             ask(it)
         assert budget.spent.model_calls == len(server.requests) == calls

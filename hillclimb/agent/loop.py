@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from hillclimb import config as configuration
-from hillclimb.agent import edit_audit
+from hillclimb.agent import edit_audit, unfinished
 from hillclimb.agent.edit.kind import EditHarness, best_of, proof_of
 from hillclimb.agent.eval.compare import EvalComparison
 from hillclimb.agent.eval.controls import controls
@@ -95,6 +95,8 @@ class AgentLoop:
             self.space.readings, self.space.other_goals = Readings(history.kept(self.config.name)), goals
 
     def learn(self, request: ProposeRequest) -> Learned | None:
+        if unfinished.waiting(self, request)[0]:  # the time goes to what is already paid for
+            return None
         learned, self._reading_warnings = learning.in_pass(self, request)
         if learned:
             self.space.forget_findings()
@@ -123,7 +125,7 @@ class AgentLoop:
                 return ablate.propose(self, request)
         if isinstance(retirement := retire.propose(self, request), Proof):
             return retirement
-        return fixes.propose(self, request) or proposer.propose(self, request)
+        return unfinished.go_on(self, request) or fixes.propose(self, request) or proposer.propose(self, request)
 
     def objection(self, change: Change, proposer: str) -> str | None:
         if (path := self.space.covered.guards) in change.files:

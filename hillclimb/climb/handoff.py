@@ -1,5 +1,6 @@
 """What passes between the steps: a ticket from claim to work, a bundle from work to publish, and the results."""
 
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct, field
@@ -20,6 +21,7 @@ from hillclimb.types import (
     Spend,
     Standing,
     digest,
+    now,
 )
 
 
@@ -46,6 +48,7 @@ class Ticket(Struct, frozen=True, kw_only=True):
     goals: tuple[str, ...] = ()
     statuses: tuple[ProposalStatus, ...] = field(name="offers", default=())
     events: tuple[Known, ...] = ()
+    at: datetime = field(default_factory=now)  # when the claim was made
 
     @property
     def pins_hash(self) -> str:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
+from hillclimb.climb.checkpoint import saving
 from hillclimb.climb.claim import claim
 from hillclimb.climb.gates.lock import while_alive
 from hillclimb.climb.gates.schedule import next_due
@@ -27,6 +28,13 @@ from hillclimb.types import now
 
 T = TypeVar("T")
 TICKET, BUNDLE = "ticket.json", "bundle.json"
+_MORE_TIME = "If the job reached its `timeout-minutes`, raise that, or set `work_minutes` 5 below it."
+_KILLED = f"The work step was killed, or crashed: see its log. What it had finished is kept. {_MORE_TIME}"
+_NO_BUNDLE = (
+    f"The work step left no results ({BUNDLE} is missing), so it is charged all that it was allowed. Most likely its "
+    f"job was cancelled, ran out of time or failed while setting up: see its log. {_MORE_TIME} To keep the finished "
+    "runs of a cancelled job, give the step that uploads the bundle `if: always()`."
+)
 
 
 def run(
@@ -57,7 +65,7 @@ def _whole_pass(session: Session, loops: Sequence[Loop]) -> list[Result]:
     claim_id = secrets.token_hex(8)
     with nullcontext() if session.dry_run else while_alive(session.repo, claim_id):
         ticket = claim(session, loops, claim_id)
-        budgets = budgets_for(ticket, dry_run=session.dry_run)
+        budgets = budgets_for(ticket, session.base.config, dry_run=session.dry_run)
         try:
             bundle = work(loops, ticket, budgets)
         except (InputError, KeyboardInterrupt) as error:
@@ -78,14 +86,21 @@ def _claim_step(session: Session, loop_name: str | None, folder: Path) -> list[R
 
 def _work_step(session: Session, folder: Path) -> None:
     ticket = _read(folder / TICKET, Ticket)
-    base, budgets = session.at(ticket.base, ticket.pins), budgets_for(ticket)
+    base = session.at(ticket.base, ticket.pins)
+    budgets = budgets_for(ticket, base.config)
     try:
-        loops = [open_loop(base, plan.loop) for plan in ticket.plans]
-        _write(folder / BUNDLE, work(loops, ticket, budgets))
-        session.warnings += [warning for loop in loops for warning in loop.warnings()]
+        with saving(lambda: _write(folder / BUNDLE, failed(ticket, _KILLED, budgets))):
+            loops = [open_loop(base, plan.loop) for plan in ticket.plans]
+            bundle = work(loops, ticket, budgets)
     except (InputError, KeyboardInterrupt) as error:
-        _write(folder / BUNDLE, failed(ticket, str(error) or "Interrupted.", budgets))
+        reason = str(error) or f"Interrupted. What was finished is kept. {_MORE_TIME}"
+        _write(folder / BUNDLE, failed(ticket, reason, budgets))
         raise
+    except Exception:
+        _write(folder / BUNDLE, failed(ticket, _KILLED, budgets))
+        raise
+    _write(folder / BUNDLE, bundle)
+    session.warnings += [warning for loop in loops for warning in loop.warnings()]
 
 
 def _publish_step(session: Session, folder: Path) -> list[Result]:
@@ -99,7 +114,8 @@ def _publish_step(session: Session, folder: Path) -> list[Result]:
     try:
         bundle = _read(folder / BUNDLE, Bundle)
     except InputError as error:
-        bundle = failed(ticket, f"The work step left no usable results ({error.problem}). See its log.")
+        unusable = f"The work step left no usable results ({error.problem}). See its log."
+        bundle = failed(ticket, unusable if (folder / BUNDLE).exists() else _NO_BUNDLE)
     if not is_as_claimed:
         bundle = failed(ticket, "The ticket names other commits of `refs` than the claim step chose.")
     return publish(session, [open_loop(base, name) for name in names or base.config.loops], ticket, bundle)
@@ -108,7 +124,9 @@ def _publish_step(session: Session, folder: Path) -> list[Result]:
 def _write(file: Path, value: Ticket | Bundle) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(msgspec.json.encode(value))
+        draft = file.with_suffix(".part")  # a kill must not leave half a file
+        draft.write_bytes(msgspec.json.encode(value))
+        draft.replace(file)
     except OSError as error:
         raise InputError(str(file), f"cannot be written ({error.strerror})", "Choose another --dir.") from None
 

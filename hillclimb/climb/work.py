@@ -9,19 +9,26 @@ from hillclimb.budget import Budget
 from hillclimb.climb.assess import assess
 from hillclimb.climb.gates import holds
 from hillclimb.climb.handoff import Attempt, Bundle, LoopPlan, Ticket
+from hillclimb.config import Config
+from hillclimb.deadline import Deadline, OutOfTimeError
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.history import History
 from hillclimb.loop import Loop, Proof, ProposeRequest, Stop
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.status import refused, waiting_for
+from hillclimb.types import Spend
 
+_PUBLISHING = 10  # minutes of the lock, or a sixth of a short one
 _ALL_CLEAR = (
     "The traces show no mistake that is left to fix. Keep recording runs, and people's verdicts or feedback on them."
 )
 
 
-def budgets_for(ticket: Ticket, *, dry_run: bool = False) -> dict[str, Budget]:
-    return {plan.loop: Budget(plan.reserved, dry_run=dry_run) for plan in ticket.plans}
+def budgets_for(ticket: Ticket, config: Config, *, dry_run: bool = False) -> dict[str, Budget]:
+    """All loops share one deadline."""
+    minutes = min(config.work_minutes, config.lock_minutes - min(_PUBLISHING, config.lock_minutes / 6))
+    deadline = Deadline(ticket.at.timestamp(), 60 * minutes)
+    return {plan.loop: Budget(plan.reserved, dry_run=dry_run, deadline=deadline) for plan in ticket.plans}
 
 
 def work(loops: Sequence[Loop], ticket: Ticket, budgets: dict[str, Budget]) -> Bundle:
@@ -34,6 +41,8 @@ def work(loops: Sequence[Loop], ticket: Ticket, budgets: dict[str, Budget]) -> B
     for plan in sorted(plans, key=_urgency, reverse=True):
         try:
             attempt, taken = _attempt(by_name[plan.loop], plan, ticket, slots, budgets[plan.loop])
+        except OutOfTimeError as error:
+            attempt, taken = Attempt(plan.loop, _out_of_time(error, plan.loop, ticket, budgets)), 0
         except AbortError as error:
             attempt, taken = Attempt(plan.loop, Stop("aborted", str(error))), 0
         found = attempt.stop or (attempt.proofs[-1] if attempt.proofs else None)
@@ -47,8 +56,28 @@ def work(loops: Sequence[Loop], ticket: Ticket, budgets: dict[str, Budget]) -> B
     return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts[plan.loop] for plan in plans))
 
 
+def _out_of_time(error: OutOfTimeError, loop: str, ticket: Ticket, budgets: dict[str, Budget]) -> Stop:
+    """A pass that got nowhere may have waited long for its runner. If that cost money or happens again, it aborts."""
+    budget, passes = budgets[loop], History(ticket.events).passes(loop)
+    minutes = f"{budget.deadline.seconds / 60:g} minutes"
+    was_stuck = any(it.outcome == "aborted" or (it.gate == "deadline" and it.spent == Spend()) for it in passes[-1:])
+    if any(it.kept for it in budgets.values()) or not (was_stuck or budget.spent != Spend()):
+        again = (
+            "The next pass is due soon, and"
+            if ticket.proposer == "any"
+            else f"Run `hillclimb {ticket.proposer}` again: it"
+        )
+        return Stop("held", f"This pass had {minutes}. {error} {again} goes on from there.", "deadline")
+    return Stop(
+        "aborted",
+        f"This pass got no further in its {minutes}, which count from its claim. {error} Shorten the work job's set-up "
+        "or the `timeout` of the eval or the model, or raise `work_minutes` along with `lock_minutes` and the job's "
+        "`timeout-minutes`.",
+    )
+
+
 def _charged(attempt: Attempt, budget: Budget) -> Attempt:
-    return replace(attempt, spent=budget.spent, kept=tuple(budget.kept))
+    return replace(attempt, spent=budget.charged, kept=tuple(budget.kept))
 
 
 def _urgency(plan: LoopPlan) -> tuple[bool, int]:

@@ -40,7 +40,10 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     comparison = loop.comparison(request.history)
     if comparison is None:
         return Stop("not-ready", "`ablate` needs an `eval:`. Without one, use `hillclimb lessons` and `audit`.")
-    found, measured = _Ablation(comparison, loop.space.harness, request).run()
+    ablation = _Ablation(comparison, loop.space.harness, request)
+    found, measured = ablation.run()
+    if not (isinstance(found, Stop) and found.outcome == "held"):
+        ablation.runner.cache.finish()
     origins = {(lesson.entry.place, lesson.entry.text): lesson.receipt for lesson in loop.audit.lessons}
     standings = tuple(
         replace(it, proposal=origin.id, claim=origin.claim, grade=origin.grade)
@@ -61,7 +64,7 @@ class _Ablation:
         self.comparison, self.request, self.budget = comparison, request, request.budget
         self.settings, self.tree = comparison.judge.settings, comparison.judge.base.tree
         self.parts = Parts(comparison.judge, harness)
-        self.runner = EvalRunner(comparison.judge, self.budget, "ablation", doing="ablating")
+        self.runner = EvalRunner(comparison.judge, self.budget, "ablation", doing="ablating", history=request.history)
         # Held-out tasks that could yet prove something are kept out of the search. They are few to confirm on,
         # so they are tested by themselves only where the loop accepts no lower grade.
         is_split = comparison.test_for_chosen() == "held-out"
@@ -121,7 +124,7 @@ class _Ablation:
         if not grains[0]:
             return Stop("nothing-found", "The harness has no rule, lesson or optional file to take out.")
         # Runs that finished before an interruption are paid for.
-        runs = min(settings.max_runs, self.budget.left.eval_runs + len(self.runner.cache.entries))
+        runs = self.runner.cache.plan_with(self.budget.left.eval_runs + len(self.runner.cache.entries))
         for parts in grains:
             if plan := plan_ablation(runs, len(parts), len(self.tasks), self.test_plan, settings.max_loss):
                 return {part.place: part for part in parts}, plan

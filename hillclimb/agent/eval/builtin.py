@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from hillclimb.config import Eval, ModelConfig
 from hillclimb.proof.paired.scores import Score
 from hillclimb.services import process
 from hillclimb.services.git.repo import Repo
-from hillclimb.services.model.call import BadReplyError, ModelError, Response, SetupError
+from hillclimb.services.model.call import BadReplyError, ModelError, Response, SetupError, UnavailableError
 from hillclimb.services.model.client import Model, identity
 from hillclimb.text.redaction import redact
 
@@ -39,9 +40,15 @@ def scoring(model: ModelConfig) -> tuple[object, ...]:
 
 
 class BuiltinEval:
-    def __init__(self, model: ModelConfig, settings: Eval, repo: Repo, budget: Budget) -> None:
+    def __init__(
+        self, model: ModelConfig, settings: Eval, repo: Repo, budget: Budget, stopping: threading.Event | None
+    ) -> None:
         self._timeout = min(model.timeout, settings.timeout)
-        self._model = Model(replace(model, timeout=self._timeout), repo, budget, in_trial=True)
+        self._model = Model(replace(model, timeout=self._timeout), repo, budget, in_trial=True, stopping=stopping)
+
+    def longest(self, case: BuiltinTask) -> float:
+        """The seconds that a run may take, if no call is retried."""
+        return self._timeout + {"exact": 0, "pattern": _PATTERN_SECONDS, "rubric": self._timeout}[case.kind]
 
     def run(self, system: str, case: BuiltinTask) -> TrialResult:
         answer = self.answer(system, case)
@@ -73,7 +80,7 @@ class BuiltinEval:
 
 
 def _broken(who: str, error: Exception) -> TrialResult:
-    if isinstance(error, SetupError):  # every other run would break too
+    if isinstance(error, SetupError | UnavailableError):  # every other run would break too
         raise error
     return TrialResult(fault=f"{who} gave no answer ({str(error).rstrip('.')})")
 

@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from hillclimb.agent.eval import looks, screening, sensitivity, shards, wording
 from hillclimb.agent.eval.judge import Judge
+from hillclimb.agent.eval.pending import EDITS, Pending
 from hillclimb.agent.eval.planning import EvalPlanner, in_turns
 from hillclimb.agent.eval.runner import UNCHANGED, EvalRunner, Version
 from hillclimb.agent.eval.shards import Sharding
+from hillclimb.agent.eval.snapshot import JudgeChangedError
 from hillclimb.agent.eval.unmeasured import Unmeasured
-from hillclimb.agent.results import CandidateEdit, Measured, Screened, Test
+from hillclimb.agent.results import CandidateEdit, Measured, Test
 from hillclimb.budget import Budget
 from hillclimb.change import Change
 from hillclimb.ledger.events import Looked
@@ -40,23 +42,45 @@ class EvalComparison(EvalPlanner):
     def choose_and_measure(
         self, candidates: Sequence[CandidateEdit], budget: Budget
     ) -> tuple[CandidateEdit, Measured] | Stop:
-        """Screen on the exploring tasks, and test only the winner."""
-        test, runs = self.test_for_chosen(), budget.left.eval_runs
-        candidates, screened = screening.by_promise(candidates, self.history.of(Looked, self.loop)), list[Screened]()
-        # Screening a lone candidate is worth it only to save a look.
-        share = int(runs * screening.SHARE) if len(candidates) > 1 or test == "held-out" else 0
+        """Screen on the exploring tasks, and test only the winner. A model's edits are kept until that is done."""
+        if not all(it.rationale for it in candidates):
+            return self._choose_and_measure(candidates, budget)
+        pending = Pending(self, budget, EDITS)
+        pending.keep_edits(candidates)
+        try:
+            found = self._choose_and_measure(candidates, budget)
+        except JudgeChangedError:  # an edit may be the cause
+            pending.drop()
+            raise
+        if isinstance(found, Stop) and found.outcome != "held":
+            pending.drop()
+        return found
+
+    def _choose_and_measure(
+        self, candidates: Sequence[CandidateEdit], budget: Budget
+    ) -> tuple[CandidateEdit, Measured] | Stop:
+        test = self.test_for_chosen()
+        candidates = screening.by_promise(candidates, self.history.of(Looked, self.loop))
+        if len(candidates) == 1 and test != "held-out":  # screening a lone candidate is worth it only to save a look
+            measured = self.measure(candidates[0].change, test, budget)
+            return measured if isinstance(measured, Stop) else (candidates[0], measured)
+        runner = EvalRunner(self.judge, budget, "screening", doing="screening", history=self.history)
+        if self._fresh and not budget.dry_run:
+            runner.cache.clear()
+        runs = runner.cache.plan_with(budget.left.eval_runs)
+        share = int(runs * screening.SHARE)
         if stop := self._cannot_start(self.test_plan("", test, runs - share), budget, share):
             return stop
-        if share:
-            with EvalRunner(self.judge, budget, "screening", doing="screening") as runner:
-                if self._fresh:
-                    runner.cache.clear()
-                screened = screening.screen(runner, candidates, sorted(set(self.judge.tasks) - self.held_out()), share)
-            if stop := Unmeasured.of(runner).after_screening(screened):
-                return stop
-        winner = candidates[screened[0].number if screened else 0]
-        measured = self.measure(winner.change, test, budget)
-        return measured if isinstance(measured, Stop) else (winner, replace(measured, screened=tuple(screened)))
+        with runner:
+            screened = screening.screen(runner, candidates, sorted(set(self.judge.tasks) - self.held_out()), share)
+        winner = candidates[screened[0].number]
+        # Bounded by the plan and not by what this pass has left, so that a test that goes on is the same test.
+        found = Unmeasured.of(runner).after_screening(screened) or self.measure(
+            winner.change, test, budget, most_runs=runs - len(runner.asked)
+        )
+        if not (isinstance(found, Stop) and found.outcome == "held"):
+            runner.cache.finish()
+        return found if isinstance(found, Stop) else (winner, replace(found, screened=tuple(screened)))
 
     def measure(
         self,
@@ -78,7 +102,9 @@ class EvalComparison(EvalPlanner):
         last = None if self._fresh else looks.standing(earlier, judge.surroundings, judge.world)
         last = last if last and self.still_answers(change, claim, last[1]) else None
         first_attempt = last[1].first_attempt if last else len(earlier)
-        runner = EvalRunner(judge, budget, (key, first_attempt), doing="proving")
+        runner = EvalRunner(
+            judge, budget, (key, first_attempt), doing="proving", history=None if sharding else self.history
+        )
         # Runs that finished before an interruption are paid for. Other machines do not have them.
         runs = min(judge.settings.max_runs, budget.left.eval_runs + (0 if sharding else len(runner.cache.entries)))
         runs = runs if most_runs is None else min(runs, most_runs)
@@ -98,14 +124,15 @@ class EvalComparison(EvalPlanner):
         if isinstance(found, Stop):
             return found
         conclusion, unmeasured, surroundings = found
+        commit, world = runner.cache.origin
         return unmeasured.after_test(conclusion, change, test) or Measured(
             test=test,
             attempt=len(earlier),
             max_runs=test_plan.max_runs,
             batch=test_plan.batch,
             pairs=conclusion.pairs,
-            commit=judge.base.commit,
-            world=judge.world,
+            commit=commit,
+            world=world,
             faults=tuple(fault for fault, _ in Counter(unmeasured.faults).most_common(3)),
             method=METHOD,
             surroundings=surroundings,

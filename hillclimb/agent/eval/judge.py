@@ -1,6 +1,7 @@
 """The judge: the tasks, the frozen files and the settings that turn a run into a score."""
 
 import os
+import threading
 from functools import cached_property
 
 from hillclimb import config
@@ -58,8 +59,8 @@ class Judge:
         texts = harness_texts(self.base.tree.read_all(self.base.harness_files(self.loop)))
         return Change({path: b"{}\n" if path.endswith(".json") else b"" for path in texts})
 
-    def builtin(self, budget: Budget) -> BuiltinEval:
-        return BuiltinEval(self._model, self.settings, self.base.repo, budget)
+    def builtin(self, budget: Budget, stopping: threading.Event | None = None) -> BuiltinEval:
+        return BuiltinEval(self._model, self.settings, self.base.repo, budget, stopping)
 
     def system_prompt(self, change: Change) -> str:
         """For the built-in eval: the harness files with that change, in the order of their paths."""

@@ -6,11 +6,12 @@ from datetime import timedelta
 import msgspec
 
 from hillclimb.agent.results import Measured
-from hillclimb.ledger.events import Looked
+from hillclimb.ledger.events import Looked, Paid
+from hillclimb.ledger.history import History
 from hillclimb.proof.paired import LOOKS
 from hillclimb.proof.paired.scores import is_identical
 from hillclimb.proof.split import stable_hash
-from hillclimb.types import now, timestamp
+from hillclimb.types import Kept, now, timestamp
 
 LIFETIME = timedelta(days=30)  # a model or a service can change under the same name
 
@@ -24,6 +25,12 @@ def standing(looks: Sequence[Looked], surroundings: str, world: str) -> tuple[Lo
             may_be_mended = measured.world != world and is_identical(measured.pairs)
             return None if may_be_mended or look.at < timestamp(now() - LIFETIME) else (look, measured)
     return None
+
+
+def recent(history: History, loop: str, what: str) -> list[tuple[str, Kept]]:
+    """What was kept within `LIFETIME`, oldest first, each with its time."""
+    oldest = timestamp(now() - LIFETIME)
+    return [(it.at, kept) for it in history.of(Paid, loop) if it.at >= oldest for kept in it.kept if kept.what == what]
 
 
 def stake(looks: Sequence[Looked], tasks: Collection[str]) -> float:

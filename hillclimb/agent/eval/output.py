@@ -8,11 +8,13 @@ from msgspec import Struct
 from hillclimb.agent.results import TrialResult
 from hillclimb.config import Eval
 from hillclimb.proof.paired.scores import Score
+from hillclimb.services.model.credit import NoCreditError, refusal_in
 from hillclimb.services.process import Finished
 from hillclimb.text.escape import one_line
 from hillclimb.text.redaction import redact
 
 _SHORTEST_SECRET = 8
+_LAST_WORDS = 2000  # bytes
 
 
 class _Line(Struct):
@@ -42,6 +44,13 @@ def read_result(finished: Finished, settings: Eval) -> TrialResult:
             fault=f"its last line was `{said}`, not {wanted}" if said else f"it printed nothing, not {wanted}"
         )
     return _scored(Score(score, line.checks or {}, _amount(line.tokens), _amount(line.cost)), finished, settings)
+
+
+def check_credit(finished: Finished, settings: Eval) -> None:
+    """For a broken run. If its agent had no credit, the eval is not at fault, and every other run would break too."""
+    for output in (finished.stderr, finished.stdout):
+        if refusal := refusal_in(output[-_LAST_WORDS:].decode(errors="replace")):
+            raise NoCreditError(_quoted(refusal.encode(), settings))
 
 
 def _scored(score: Score, finished: Finished, settings: Eval) -> TrialResult:

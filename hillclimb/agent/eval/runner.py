@@ -9,22 +9,27 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from hillclimb.agent.eval import wording
 from hillclimb.agent.eval.folders import Folders
 from hillclimb.agent.eval.judge import Judge
-from hillclimb.agent.eval.looks import LIFETIME
-from hillclimb.agent.eval.output import read_result
+from hillclimb.agent.eval.output import check_credit, read_result
 from hillclimb.agent.eval.snapshot import FileSnapshot
+from hillclimb.agent.eval.trials import Trials
 from hillclimb.agent.results import TrialResult
 from hillclimb.budget import Budget
 from hillclimb.change import Change
+from hillclimb.deadline import CutOffError, OutOfTimeError
+from hillclimb.errors import AbortError
+from hillclimb.ledger.history import History
 from hillclimb.proof.paired.scores import Pair, Slot
 from hillclimb.services import process
-from hillclimb.services.cache import Cache
+from hillclimb.services.model.call import ModelError
 from hillclimb.types import Spend, digest
 
 log = logging.getLogger("hillclimb.progress")
 UNCHANGED = Change({})
 _OUTPUT_KEPT = 8 * 2**20  # bytes, from the end of stdout and of stderr
+_FITS = 0.8  # of a pass's time; the rest is for setting up
 
 
 class Version(NamedTuple):
@@ -61,20 +66,20 @@ def pair_of(slot: Slot, before: TrialResult, after: TrialResult) -> Pair:
 class EvalRunner:
     """Finished trials are kept by `scope`, so that an interrupted proof repeats none."""
 
-    def __init__(self, judge: Judge, budget: Budget, scope: object, *, doing: str) -> None:
+    def __init__(
+        self, judge: Judge, budget: Budget, scope: object, *, doing: str, history: History | None = None
+    ) -> None:
+        """With a `history`, they are kept in the ledger too."""
         self.judge, self._budget, self._doing = judge, budget, doing
-        self.cache = Cache(
-            judge.base.repo,
-            "trials",
-            (scope, judge.world, judge.surroundings),
-            TrialResult,
-            seconds=LIFETIME.total_seconds(),
-        )
+        self.cache = Trials(judge, budget, scope, history)
         self.faults: list[str] = []
+        self.asked: set[str] = set()  # every trial that was needed, whoever paid for it
         self._folders: Folders | None = None
         self._prompts: dict[str, str] = {}
-        self._builtin = judge.builtin(budget) if judge.is_builtin else None
         self._stack, self._stopping = ExitStack(), threading.Event()
+        self._builtin = judge.builtin(budget, self._stopping) if judge.is_builtin else None
+        self._longest, self._is_ending = 0.0, False  # once it is ending, no run starts
+        self._error: ModelError | None = None
 
     def __enter__(self) -> Self:
         self._own_checkout = FileSnapshot(self.judge.base.repo.root, self.judge.protected)
@@ -92,6 +97,7 @@ class EvalRunner:
         return [pair_of(slot, ran[Trial(before, slot).key], ran[Trial(after, slot).key]) for slot in slots]
 
     def run(self, trials: Sequence[Trial]) -> list[TrialResult]:
+        self.asked.update(trial.key for trial in trials)
         missing = [trial for trial in trials if trial.key not in self.cache.entries]
         for trial in missing:
             self._prepare(trial.version)
@@ -102,6 +108,12 @@ class EvalRunner:
         except BaseException:
             self._stop()
             raise
+        if self._error:
+            raise self._error
+        if any(trial.key not in self.cache.entries for trial in missing):
+            raise OutOfTimeError(
+                wording.out_of_time(self._doing, len(self.cache.entries), self.judge.settings.max_runs)
+            )
         finished = [self.cache.entries[trial.key] for trial in trials]
         self.faults += [ran.fault for ran in finished if ran.fault]
         return finished
@@ -119,20 +131,47 @@ class EvalRunner:
             self._prompts[version.name] = self.judge.system_prompt(version.change)
 
     def _run_and_keep(self, trial: Trial) -> None:
-        if self._stopping.is_set():
+        if self._stopping.is_set() or self._is_ending:
             return
+        deadline = self._budget.deadline
+        began = deadline.elapsed
         try:
-            if self._builtin:
-                self._budget.pay(Spend(eval_runs=1))
-                ran = self._builtin.run(self._prompts[trial.version.name], self.judge.cases[trial.slot.task])
-            else:
-                ran = self._run_command(trial)
+            ran = self._run_builtin(trial) if self._builtin else self._run_command(trial)
             self._own_checkout.check(self.judge.base.repo.root, "in your checkout during the proof")
+        except OutOfTimeError as error:
+            self._is_ending = True  # those under way may finish
+            if isinstance(error, CutOffError):
+                self.cache.note_cut()
+            return
+        except ModelError as error:
+            self._error, self._is_ending = self._error or error, True  # those under way are paid for
+            return
         except BaseException:
             self._stopping.set()  # at once, not when the main thread gets to this trial
             raise
-        if not self._stopping.is_set():  # a run that we cut short is not a broken one
+        self._longest = max(self._longest, deadline.elapsed - began)
+        if ran.score or not self._stopping.is_set():  # a run that we cut short is not a broken one
             self.cache.put(trial.key, ran)
+
+    def _start(self, timeout: float) -> None:
+        """Pay for a run that will end by itself before the deadline.
+
+        To cut off a slow run and draw it again would favour the version that is slow when it fails. So that is risked
+        only where the timeout is over half of a pass's time, and a test goes on after it only once.
+        """
+        deadline, cuts = self._budget.deadline, self.cache.cuts
+        if cuts > 1:
+            raise AbortError(wording.too_slow(timeout, deadline.seconds))
+        needed = timeout if cuts and timeout <= _FITS * deadline.seconds else min(timeout, 2 * self._longest)
+        if not deadline.has_room(timeout) or deadline.left < needed:
+            raise OutOfTimeError
+        self._budget.pay(Spend(eval_runs=1))
+
+    def _run_builtin(self, trial: Trial) -> TrialResult:
+        assert self._builtin
+        case = self.judge.cases[trial.slot.task]
+        self._start(self._builtin.longest(case))
+        return self._builtin.run(self._prompts[trial.version.name], case)
 
     def _run_command(self, trial: Trial) -> TrialResult:
         settings, slot = self.judge.settings, trial.slot
@@ -141,15 +180,20 @@ class EvalRunner:
         with self._folders.lend(trial.version.name, f"during a run of task {slot.task}") as folder:
             if self._stopping.is_set():  # making the folder can take a while
                 return TrialResult(fault="it was not started")
-            self._budget.pay(Spend(eval_runs=1))
+            self._start(settings.timeout)
+            timeout = min(settings.timeout, self._budget.deadline.left)
             finished = process.run(
                 ["/bin/sh", "-c", settings.run],
                 stdin=msgspec.json.encode(self.judge.tasks[slot.task]) + b"\n",
                 env=self._folders.environment(folder) | {"HILLCLIMB_TRIAL": str(slot.round)},
-                timeout=settings.timeout,
+                timeout=timeout,
                 cwd=folder,
                 tail=_OUTPUT_KEPT,
                 end_daemons=True,  # one would go on writing to the folder during the next run
                 stopping=self._stopping,
             )
-        return read_result(finished, settings)
+        if finished.status is None and timeout < settings.timeout and not self._stopping.is_set():
+            raise CutOffError
+        if (ran := read_result(finished, settings)).fault:
+            check_credit(finished, settings)
+        return ran

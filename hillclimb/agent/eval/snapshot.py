@@ -21,6 +21,10 @@ def stamp_of(stat: os.stat_result) -> Stamp:
     return stat.st_mode, stat.st_mtime_ns, stat.st_size, stat.st_ctime_ns, stat.st_ino
 
 
+class JudgeChangedError(AbortError):
+    pass
+
+
 class _Listing(NamedTuple):
     stamp: Stamp
     folders: list[str]
@@ -44,7 +48,7 @@ class FileSnapshot:
         """A caller that knows which files may have been changed, added or removed names them as `suspects`."""
         paths = self._find(folder) | self._stamps.keys() if suspects is None else self._matching(suspects)
         if changed := sorted(path for path in paths if self._has_changed(folder, path)):
-            raise AbortError(
+            raise JudgeChangedError(
                 f"The judge's files must not change, but {', '.join(changed[:3])} changed {when}. No result counts. "
                 "Have the eval write its output elsewhere, or take those files out of `frozen`."
             )

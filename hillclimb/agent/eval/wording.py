@@ -97,9 +97,21 @@ def too_many_broken(settings: Eval, faults: Sequence[str], pairs: Sequence[Pair]
     )
 
 
+def out_of_time(doing: str, finished: int, most: int) -> str:
+    return f"The time ran out while {doing}, with {count(finished, 'run')} finished and kept, of at most {most:,}."
+
+
+def too_slow(timeout: float, seconds: float) -> str:
+    return (
+        f"In two passes a run was still going at the deadline: a run may take {timeout:g} s, and a pass has "
+        f"{seconds / 60:g} minutes. Lower `eval.timeout`, or raise `work_minutes` along with `lock_minutes` and the "
+        "work job's `timeout-minutes`. With more time, the test goes on from its finished runs."
+    )
+
+
 def stale(commit: str) -> str:
     return (
-        f"These runs are from commit {commit[:12]}, and files outside the harness and judge have changed since. "
+        f"These runs began on commit {commit[:12]}, and files outside the harness and judge have changed since. "
         "If your agent's code is among them, list it under `frozen`, so that a change to it is measured again."
     )
 

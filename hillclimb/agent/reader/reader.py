@@ -14,6 +14,7 @@ from hillclimb.agent.reader.readings import Answer, Question, Readings, answer_k
 from hillclimb.agent.runs import transcript
 from hillclimb.agent.runs.run import Run
 from hillclimb.budget import Budget
+from hillclimb.deadline import OutOfTimeError
 from hillclimb.errors import AbortError
 from hillclimb.services.model.call import BadReplyError, ModelError, OutOfBudgetError
 from hillclimb.services.model.client import Model, identity
@@ -77,12 +78,18 @@ class Reader:
         waiting, done, misquoted, bad, error = self.waiting(runs), 0, 0, 0, None
         queue = _most_telling(waiting, findings()) if waiting else []
         last_call = self._budget.spent.model_calls + self._model.config.max_reads  # a cached answer is no call
+        deadline = self._budget.deadline
+        spare_seconds = deadline.left / 2  # for the grouping, and for a fix
         try:
             for run in queue:
                 request = self._request(run, self._readings.unanswered(run, self._questions))
                 # One call is kept for the grouping.
                 is_affordable = self._leaves(spare + Spend(model_calls=1), request.system, request.prompt)
-                if self._budget.spent.model_calls >= last_call or not is_affordable:
+                if (
+                    self._budget.spent.model_calls >= last_call
+                    or not is_affordable
+                    or (done and deadline.left < spare_seconds)
+                ):
                     break
                 log.info("reading run %s", run.id)
                 try:
@@ -95,6 +102,8 @@ class Reader:
             self._group(runs, spare)
         except (ModelError, BadReplyError, OutOfBudgetError) as stopped:
             error = stopped
+        except OutOfTimeError as late:
+            raise OutOfTimeError(f"{Progress(done, len(self.waiting(runs))).summary} {late}") from None
         return Progress(done, len(self.waiting(runs)), misquoted, error)
 
     def draft_rules(self, runs: Sequence[Run], *, spare: Spend) -> None:

@@ -3,6 +3,9 @@
 from hillclimb.config import Monthly
 from hillclimb.ledger.events import Claimed, Declined, Ended, LoopEvent, Merged, Released, Resumed
 from hillclimb.ledger.history import History
+from hillclimb.loop import Stop
+from hillclimb.text import count
+from hillclimb.text.escape import one_line
 from hillclimb.types import Spend, now, timestamp
 
 
@@ -29,6 +32,26 @@ def within_caps(caps: Monthly, spent: Spend, wanted: Spend) -> Spend:
 def used_up(wanted: Spend, allowed: Spend) -> str | None:
     """The cap that leaves nothing of something that is wanted."""
     return next((cap for cap in ("eval_runs", "tokens") if getattr(wanted, cap) and not getattr(allowed, cap)), None)
+
+
+def paused_for_aborts(history: History, loop: str, most: int, *, shared: bool) -> Stop | None:
+    """Only an abort that cost something counts. A free one harms nobody, and ends when its cause does."""
+    aborts: list[Ended] = []
+    for event in history.of(LoopEvent, loop):
+        if isinstance(event, Resumed):
+            aborts.clear()
+        elif isinstance(event, Ended) and event.command != "try":
+            if event.outcome == "aborted":
+                aborts += [event] * (event.spent != Spend())
+            elif event.gate is None or (event.gate == "deadline" and event.spent != Spend()):
+                aborts.clear()
+    if not 0 < most <= len(aborts):
+        return None
+    reason = (
+        f"Paused after {count(len(aborts), 'aborted attempt')} in a row that cost something. Mend the cause, then "
+        f"run `hillclimb resume{' --pr' * shared}`. The last one said: {one_line(aborts[-1].reason, 600)}"
+    )
+    return Stop("held", reason, "paused")
 
 
 def failures_in_a_row(history: History, loop: str) -> int:

@@ -10,7 +10,18 @@ import msgspec
 from msgspec import Struct
 
 from hillclimb.config import ModelConfig
-from hillclimb.services.model.call import BusyError, DeadlineError, ModelError, Request, Response, SetupError, excerpt
+from hillclimb.services.model.call import (
+    BusyError,
+    DeadlineError,
+    ModelError,
+    OverloadError,
+    Request,
+    Response,
+    SetupError,
+    UnavailableError,
+    excerpt,
+)
+from hillclimb.services.model.credit import NoCreditError, refusal_in
 from hillclimb.services.model.schema import instruction
 
 
@@ -91,12 +102,16 @@ class Api:
             raise DeadlineError(config.timeout) from None
         except anthropic.APIConnectionError:
             host = self._client.base_url.host
-            raise BusyError(f"No connection to the model at {host}. Check the network and `model.base_url`.") from None
+            raise UnavailableError(
+                f"No connection to the model at {host}. Check the network and `model.base_url`."
+            ) from None
         except anthropic.APIStatusError as error:
             raise self._explained(error) from None
 
     def _explained(self, error: anthropic.APIStatusError) -> ModelError:
         status = error.status_code
+        if status == 402 or (status < 500 and refusal_in(f"{error.message} {error.body}")):
+            return NoCreditError(excerpt(_reason(error), 300))
         if status in (401, 403):
             return SetupError(f"The model's API refused the key ({status}). Check ANTHROPIC_API_KEY.")
         if status == 404:
@@ -106,13 +121,20 @@ class Api:
         if status in (408, 409, 429) or status >= 500:
             state = {429: "is limiting this key's rate", 529: "is overloaded"}.get(status, "failed")
             delay = error.response.headers.get("retry-after", "")
-            return BusyError(
+            return (OverloadError if status in (429, 503, 529) else BusyError)(
                 f"The model's API {state} ({status}). Try again later.", float(delay) if delay.isdecimal() else None
             )
         return ModelError(
             f"The model's API refused the request ({status}: {excerpt(error.message)}). "
             "Check the account, or lower `model.context_tokens` or `model.reply_tokens`."
         )
+
+
+def _reason(error: anthropic.APIStatusError) -> str:
+    match error.body:
+        case {"error": {"message": str(message)}}:
+            return message
+    return error.message
 
 
 def _read(body: bytes) -> Response:

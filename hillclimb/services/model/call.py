@@ -37,6 +37,14 @@ class BusyError(ModelError):
         self.retry_after = retry_after
 
 
+class UnavailableError(BusyError):
+    """It says nothing about the request, so any other would fail too."""
+
+
+class OverloadError(UnavailableError):
+    """It may take minutes to pass."""
+
+
 class DeadlineError(ModelError):
     def __init__(self, seconds: float) -> None:
         super().__init__(f"The model did not answer within {seconds:g} s. Try again, or raise the `timeout`.")
@@ -50,6 +58,6 @@ class OutOfBudgetError(AbortError):
     """The call was not made, because the budget does not cover it."""
 
 
-def excerpt(text: str) -> str:
+def excerpt(text: str, limit: int = 200) -> str:
     """Outside text, fit for an error message that may reach the ledger."""
-    return one_line(redact(text[:10_000]), 200) or "no message"
+    return one_line(redact(text[:10_000]), limit) or "no message"

@@ -1,14 +1,16 @@
 """Ask a model: redacted, within the budget, validated, and never twice for the same answer."""
 
-import time
+import logging
+import threading
 from functools import cached_property
-from itertools import count
 from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
+from hillclimb import deadline as timing
 from hillclimb.budget import Budget
 from hillclimb.config import ModelConfig
+from hillclimb.deadline import CutOffError, OutOfTimeError
 from hillclimb.errors import InputError
 from hillclimb.services.cache import Cache
 from hillclimb.services.git.repo import Repo
@@ -17,6 +19,7 @@ from hillclimb.services.model.call import (
     BusyError,
     DeadlineError,
     OutOfBudgetError,
+    OverloadError,
     Request,
     Response,
     excerpt,
@@ -27,8 +30,10 @@ from hillclimb.text.redaction import redact
 from hillclimb.types import digest
 
 T = TypeVar("T", bound=Struct)
-_ATTEMPTS = 3
-_FIRST_PAUSE = 0.5  # seconds, doubling
+log = logging.getLogger("hillclimb.progress")
+_PAUSES = (0.5, 1)  # seconds before each retry
+_OVERLOAD_PAUSES = (2, 4, 8, 16, 30, 60, 60, 60)
+_LONGEST_WAIT = 300  # for all the retries of one call, whatever the server asks
 _FRAMING = 2000  # tokens allowed for the schema, and for what the API wraps around a prompt
 
 
@@ -47,11 +52,23 @@ def identity(config: ModelConfig) -> tuple[object, ...]:
 
 
 class Model:
-    def __init__(self, config: ModelConfig, repo: Repo, budget: Budget, *, in_trial: bool = False) -> None:
-        """Calls `in_trial` are measurements: never cached, and bounded by the eval's runs, not by `max_calls`."""
+    def __init__(
+        self,
+        config: ModelConfig,
+        repo: Repo,
+        budget: Budget,
+        *,
+        in_trial: bool = False,
+        stopping: threading.Event | None = None,
+    ) -> None:
+        """Calls `in_trial` are measurements: never cached, and bounded by the eval's runs, not by `max_calls`.
+
+        `stopping` ends the wait for a retry.
+        """
         if not config.name and not config.command:
             raise InputError(config.place(), "`model` has no `name` or `command`", "Add one of them.")
         self.config, self._repo, self._budget, self._in_trial = config, repo, budget, in_trial
+        self._stopping = stopping or threading.Event()
 
     def can_afford(self, system: str, prompt: str) -> bool:
         """Whether the budget covers a new call. A cached answer needs none."""
@@ -95,16 +112,29 @@ class Model:
         if not self._covers(request):
             raise self._out_of_budget(request)
         transport = self._transport  # before paying, since a missing key costs nothing
-        deadline, attempts = time.monotonic() + self.config.timeout, count(1)
+        deadline, timeout = self._budget.deadline, self.config.timeout
+        retries, waited = 0, 0.0
         while True:
+            # A trial's runner has already asked whether there is room for all of it.
+            if (left := deadline.left) <= 0 or not (self._in_trial or deadline.has_room(timeout)):
+                raise OutOfTimeError("Too little time was left to ask the model.")
             try:
-                return self._paid(transport, request, max(0.001, deadline - time.monotonic()))
+                return self._paid(transport, request, min(timeout, left))
+            except DeadlineError:
+                if left < timeout:
+                    raise CutOffError("The model had not answered by the deadline.") from None
+                raise
             except BusyError as error:
-                attempt = next(attempts)
-                pause = _FIRST_PAUSE * 2 ** (attempt - 1) if error.retry_after is None else error.retry_after
-                if attempt == _ATTEMPTS or time.monotonic() + pause >= deadline or not self._covers(request):
+                pause = _pause(error, retries)
+                if pause is None or waited + pause > _LONGEST_WAIT or not self._covers(request):
                     raise
-                time.sleep(pause)
+                if pause >= deadline.left:
+                    raise OutOfTimeError(f"Too little time was left to wait for the model. {error}") from None
+                log.info("the model is busy: trying again in %g s", pause)
+                timing.sleep(pause, self._stopping)
+                retries, waited = retries + 1, waited + pause
+                if self._stopping.is_set():
+                    raise
 
     def _paid(self, transport: _Transport, request: Request, seconds: float) -> Response:
         most, used = self._most_tokens(request), estimate_tokens(request.system + request.prompt)
@@ -151,6 +181,14 @@ class Model:
         from hillclimb.services.model.anthropic import Api  # the SDK is slow to import
 
         return Api(self.config)
+
+
+def _pause(error: BusyError, retries: int) -> float | None:
+    """None when the retries are used up. Short pauses that a server asks for would use them up in seconds."""
+    pauses = _OVERLOAD_PAUSES if isinstance(error, OverloadError) else _PAUSES
+    if retries >= len(pauses):
+        return None
+    return 0 if error.retry_after == 0 else max(pauses[retries], error.retry_after or 0)
 
 
 def _request(system: str, prompt: str, schema: Schema | None = None) -> Request:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from hillclimb.config import ModelConfig
 from hillclimb.services import process
 from hillclimb.services.model.call import DeadlineError, ModelError, Request, Response, SetupError, excerpt
+from hillclimb.services.model.credit import NoCreditError, refusal_in
 from hillclimb.services.model.schema import instruction
 
 _CANNOT_RUN = (126, 127)  # the shell's statuses
@@ -50,6 +51,8 @@ class Command:
         if finished.status or (envelope and envelope.is_error):
             said = (envelope.result or envelope.subtype) if envelope else finished.stderr.decode(errors="replace")
             last_line = (said.strip() or text.strip()).rpartition("\n")[2]
+            if refusal := refusal_in(last_line):
+                raise NoCreditError(excerpt(refusal, 300))
             raise (SetupError if finished.status in _CANNOT_RUN else ModelError)(
                 f"`model.command` failed with status {finished.status} ({excerpt(last_line)}). "
                 "It runs in an empty folder: check its path, and name the variables it needs in `model.env`."
