@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from hillclimb.agent.edit.kind import EditHarness, proof_of
 from hillclimb.agent.eval.compare import EvalComparison
+from hillclimb.agent.eval.pending import GROUPS, Pending
 from hillclimb.agent.lessons import shorten
 from hillclimb.agent.lessons.entries import Entry, entries, is_prose
 from hillclimb.agent.propose.exploring import explore
@@ -38,7 +41,8 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     if len(present := entries(path, harness.get(path, ""))) < 2:
         return Stop("nothing-found", f"{path or 'The harness'} has too few entries to shorten.")
     states = loop.audit.states(request.history)
-    groups = _ask_for_groups(loop, request, present, states)
+    pending = Pending(comparison, request.budget, GROUPS) if comparison and settings else None
+    groups = _kept_groups(pending) or _ask_for_groups(loop, request, present, states)
     if isinstance(groups, Stop):
         return groups
 
@@ -64,11 +68,15 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
             f"The shorter {path} is nearly the same as a change that a person has already decided on.",
         )
     kind = edit_type(change, loop.base.tree)
+    if pending:
+        pending.keep(sound, [change], "no-loss")
     measured = (
         comparison.measure(change, comparison.test_for_chosen(), request.budget, claim="no-loss")
         if comparison
         else None
     )
+    if pending and isinstance(measured, Stop) and measured.outcome != "held":
+        pending.drop()
     results = Results(kind=kind, claim="no-loss", fates=shorter.fates)
     return proof_of(
         CandidateEdit("consolidation", change, kind, _PROPOSER),
@@ -77,6 +85,14 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
         results,
         kind=ConsolidateLessons.name,
     )
+
+
+def _kept_groups(pending: Pending | None) -> list[shorten.Group]:
+    """The model's answer to an earlier `consolidate`, whose test is unfinished."""
+    if found := pending and pending.find():
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(found.value, list[shorten.Group])
+    return []
 
 
 def _ask_for_groups(
