@@ -8,7 +8,7 @@ from hillclimb.ledger.events import Ended, Resumed
 from hillclimb.ledger.history import History
 from hillclimb.types import now
 
-_SOON = ("ci-running", "unreachable")
+_SOON = ("ci-running", "unreachable", "deadline")
 _GRACE = timedelta(days=1, hours=2)  # a daily schedule, run late
 
 
