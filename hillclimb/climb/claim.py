@@ -83,6 +83,11 @@ def _ticket(
     )
 
 
+def _is_evidence(event: Paid) -> bool:
+    """Such as what `findings --read` paid for. The trials of a `try` are not."""
+    return not event.by_pass and any(it.what != "trials" for it in event.kept)
+
+
 def _plan(
     session: Session, loop: Loop, history: History, statuses: list[ProposalStatus], slots: int, allowed: Spend
 ) -> LoopPlan:
@@ -90,7 +95,7 @@ def _plan(
     waiting = waiting_for(name, statuses)
     barred = [status.id for status in refused(statuses, name)]
     steering = (config.model, config.monthly, config.goals, session.goals) if loop.max_spend != Spend() else None
-    learned = [event.id for event in history.of(Paid, name) if not event.by_pass]  # such as by `findings --read`
+    learned = [event.id for event in history.of(Paid, name) if _is_evidence(event)]
     evidence = digest(
         __version__, loop.inputs, loop.config, session.proposer, steering, waiting and waiting.tip, barred, *learned
     )
@@ -103,12 +108,15 @@ def _plan(
 
     if stop := holds.unsafe(config, session.sensors):
         return stopped(stop)
+    aborting = limits.paused_for_aborts(history, name, config.pause_after, shared=session.pr)
     if waiting:
         if not waiting.is_ours or not waiting.tip or (waiting.url and not session.pr):
             return stopped(holds.awaiting_review(waiting))
         proposal = proposals.read(session.repo, waiting.tip, waiting.id)
         if not waiting.unfinished and (final or proposal.receipt.inputs == loop.inputs):
             return stopped(holds.awaiting_review(waiting))
+        if aborting and not waiting.unfinished:
+            return stopped(aborting)
         return LoopPlan(name, evidence, None, survey, allowed, proposal)
     if not slots:
         return stopped(holds.no_slot(config))
@@ -116,6 +124,8 @@ def _plan(
         return stopped(holds.over_cap(cap))
     if 0 < config.pause_after <= (failures := limits.failures_in_a_row(history, name)):
         return stopped(holds.paused(failures, shared=session.pr))
+    if aborting:
+        return stopped(aborting)
     if final:
         return stopped(holds.unchanged(final))
     if not (readiness := loop.readiness(history)).ready:

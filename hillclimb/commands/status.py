@@ -61,7 +61,8 @@ def overview(session: Session, only: str | None = None) -> Overview:
             LoopState(
                 loop=name,
                 last_pass=passes[-1] if passes else None,
-                paused=0 < config.pause_after <= limits.failures_in_a_row(history, name),
+                paused=0 < config.pause_after <= limits.failures_in_a_row(history, name)
+                or bool(limits.paused_for_aborts(history, name, config.pause_after, shared=session.pr)),
                 next_due=timestamp(due) if due else None,
                 passes=len(passes),
                 looks=len(history.of(Looked, name)),
