@@ -94,4 +94,5 @@ runs:
         esac
         if [[ $INPUT_STEP ]]; then options+=(--step "$INPUT_STEP" --dir "${INPUT_DIR:-$RUNNER_TEMP/hillclimb}"); fi
         if [[ $INPUT_LOOP ]]; then options+=(--loop "$INPUT_LOOP"); fi
-        "$RUNNER_TEMP/hillclimb-venv/bin/python" -I -m hillclimb pass "${options[@]}"
+        # exec, because a cancelled job signals this process alone.
+        exec "$RUNNER_TEMP/hillclimb-venv/bin/python" -I -m hillclimb pass "${options[@]}"

@@ -60,7 +60,7 @@ jobs:
     needs: claim
     if: needs.claim.outputs.work == 'true'
     runs-on: ubuntu-latest
-    timeout-minutes: 40 # the three jobs must fit in `lock_minutes`, by default 60
+    timeout-minutes: 40 # 5 over `work_minutes`; the three jobs must fit in `lock_minutes`, by default 60
     permissions:
       contents: read # for the checkout, which does not keep the token
     steps:
@@ -83,7 +83,7 @@ jobs:
         # YOUR SECRETS: give them to this step only.
         # env:
         #   ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-      - if: ${{ !cancelled() }}
+      - if: always() # a cancelled job hands on the runs that it finished
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: hillclimb-bundle
