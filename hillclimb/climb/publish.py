@@ -141,6 +141,7 @@ class Publisher:
         if self.asked:
             self._warn_of_others(proposal, statuses)
         commit = proposals.commit(self.loop.base, proposal, attempt.proofs[-1].change)
+        commit = self.session.reviews.prepare(commit, self.session.warnings.append)
         # Logged before the branch moves: after a crash in between, the commit must still be known as ours.
         self.ledger.append(self._offered(proposal, commit, None))
         previous = next((status for status in statuses if status.id == proposal.receipt.id), None)

@@ -9,28 +9,22 @@ from hillclimb.agent.guards import hook
 from hillclimb.agent.loop import AgentLoop
 from hillclimb.agent.reader import agreement
 from hillclimb.agent.runs import sharing
-from hillclimb.agent.runs.branch import REF, TracesBranch
+from hillclimb.agent.runs.branch import TracesBranch
 from hillclimb.base import Base
 from hillclimb.climb.gates.safety import WORKFLOW
 from hillclimb.climb.loops import open_loops
 from hillclimb.climb.session import Session, spending
-from hillclimb.config import AgentConfig
-from hillclimb.errors import AbortError, InputError
+from hillclimb.commands import doctor_github
+from hillclimb.errors import InputError
 from hillclimb.ledger.store import Ledger
 from hillclimb.loop import Loop
-from hillclimb.proposals.pull_requests import SETTING
-from hillclimb.services.forge import Forge, ForgeError
 from hillclimb.services.git.remote import TRACES
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
-from hillclimb.types import Check, Health, Spend
+from hillclimb.types import Check, Spend
 
 _SOURCE = "HILLCLIMB_SOURCE"
-_RULE = (
-    "Under Settings > Rules > Rulesets, require a pull request with at least 1 approval for {}, "
-    "with no bypass for the bot."
-)
 
 
 def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
@@ -40,13 +34,7 @@ def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
         yield from _loop(loop)
     yield _workflow(base)
     yield from _sharing(repo)
-    try:
-        session = Session(repo, pr=True, dry_run=True)
-    except InputError as error:
-        yield Check("token", "warn", f"{error.place}: {error.problem}, so GitHub was not checked.", error.fix)
-        yield _unknown_who_merges("GitHub was not asked")
-        return
-    yield from _github(session)
+    yield from doctor_github.examine(repo)
 
 
 def examine_judge(session: Session, loop_name: str | None) -> Iterator[Check]:
@@ -112,18 +100,6 @@ def _sharing(repo: Repo) -> Iterator[Check]:
         yield Check("shared runs", "warn", detail, "Run `hillclimb import --push`.")
 
 
-def _who_reads_runs(session: Session) -> Iterator[Check]:
-    assert session.forge
-    loops = session.base.config.loops.values()
-    if session.repo.resolve(REF) or any(isinstance(loop, AgentConfig) and loop.refs for loop in loops):
-        if session.forge.is_public():
-            detail = f"{session.forge.name} is public, so anyone can read the sessions that are pushed to it."
-            fix = f"If they are private, stop with `git config {sharing.SWITCH} false`, and delete {TRACES}."
-            yield Check("shared runs", "warn", detail, fix)
-        else:
-            yield Check("shared runs", "ok", f"{session.forge.name} is not public.")
-
-
 def _workflow(base: Base) -> Check:
     for path in (WORKFLOW, WORKFLOW.replace(".yml", ".yaml")):  # GitHub runs either
         if (text := base.tree.read(path)) is not None:
@@ -131,58 +107,3 @@ def _workflow(base: Base) -> Check:
             reminder = f" It runs only if the repository variable {_SOURCE} is set." if is_unpinned else ""
             return Check("workflow", "ok", f"{path} is committed.{reminder}")
     return Check("workflow", "warn", f"{WORKFLOW} is not committed.", "Write it with `hillclimb init`, and commit it.")
-
-
-def _github(session: Session) -> Iterator[Check]:
-    assert session.forge
-    assert session.remote
-    try:
-        session.forge.check_access()
-        yield Check("token", "ok", f"The token can read {session.forge.name}.")
-        branch, commit = session.branch, session.base.commit
-    except (AbortError, InputError) as error:
-        yield Check("token", "fail", str(error), "Check GITHUB_TOKEN, GITHUB_API_URL and the remote.")
-        yield _unknown_who_merges("GitHub could not be asked")
-        return
-    try:
-        session.remote.push("hillclimb/doctor", commit, expected=None, dry_run=True)
-        yield Check("push", "ok", "git is allowed to push.")
-    except AbortError as error:
-        yield Check("push", "fail", str(error))
-    yield from _who_reads_runs(session)
-    yield _may_open_pulls(session.forge)
-    states: dict[str, Health] = {"clear": "ok", "unknown": "unknown"}
-    yield from (Check(f"{r.sensor} sensor", states.get(r.state, "warn"), r.detail) for r in session.sensors)
-    yield _only_a_person_merges(session.forge, branch)
-
-
-def _may_open_pulls(forge: Forge) -> Check:
-    name = "pull requests"
-    try:
-        if forge.workflows_may_open_requests():
-            return Check(name, "ok", "Actions may open pull requests.")
-    except ForgeError:
-        detail = "Only an administrator's token can read whether Actions may open pull requests."
-        return Check(name, "unknown", detail, f"See that {SETTING} is on.")
-    return Check(name, "fail", "Actions may not open pull requests.", f"Turn on {SETTING}.")
-
-
-def _only_a_person_merges(forge: Forge, branch: str) -> Check:
-    """hillclimb never merges, but a token that can push could. Only a required approval prevents that."""
-    name, fix = "only-a-person-merges", _RULE.format(branch)
-    try:
-        rule = forge.approval_rule(branch)
-    except ForgeError as error:
-        return _unknown_who_merges(f"the rules on {branch} cannot be read. {error.reason}", branch)
-    if rule is None:
-        return Check(name, "warn", f"Not enforced: nothing on {branch} requires an approval.", fix)
-    if rule.exempts == "this token":
-        return Check(name, "warn", f"Not enforced: this token can bypass {rule.name} that requires an approval.", fix)
-    if rule.exempts == "administrators":
-        detail = f"Unknown: {branch} requires an approval, but not of an administrator, and this token is one."
-        return Check(name, "unknown", detail, 'Turn on "Do not allow bypassing the above settings".')
-    return Check(name, "ok", f"Enforced: {rule.name} on {branch} requires an approval.")
-
-
-def _unknown_who_merges(why: str, branch: str = "the base branch") -> Check:
-    return Check("only-a-person-merges", "unknown", f"Unknown: {why}.", _RULE.format(branch))

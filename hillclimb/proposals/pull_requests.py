@@ -1,6 +1,6 @@
 """Proposals as pull requests. Every write can be repeated, so a pass that died is finished by the next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from hillclimb.proposals import proposal as proposals
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.review import RefusedError, check_may_overwrite
 from hillclimb.proposals.status import ProposalStatus, new_merges, proposal_statuses
+from hillclimb.services import signing
 from hillclimb.services.forge import Forge, ForgeError, PullRequest, same_text
 from hillclimb.services.git.remote import Remote
 from hillclimb.text.escape import inert, one_line, prose
@@ -42,6 +43,9 @@ class PullRequests:
             if status.state == "waiting" and status.tip and status.is_ours:
                 self.remote.fetch(status.tip)
         return known, [*news, *new_merges(self.base, history, known, self.base_branch)]
+
+    def prepare(self, commit: str, warn: Callable[[str], None]) -> str:
+        return signing.for_branch(self.forge, self.remote, commit, self.base_branch, warn)
 
     def open(self, proposal: Proposal, commit: str, previous: ProposalStatus | None) -> str:
         check_may_overwrite(previous)

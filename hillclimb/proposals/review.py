@@ -1,6 +1,6 @@
 """Where proposals wait for a person. Nothing here can merge one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from hillclimb.base import Base
@@ -19,6 +19,9 @@ class RefusedError(Exception):
 class ReviewQueue(Protocol):
     def statuses(self, history: History) -> tuple[list[ProposalStatus], Sequence[Known]]:
         """Every proposal's state, and events for what people have done that the ledger does not know yet."""
+
+    def prepare(self, commit: str, warn: Callable[[str], None]) -> str:
+        """The commit to offer: this one, or a copy of it that the base's rules accept. No branch moves."""
 
     def open(self, proposal: Proposal, commit: str, previous: ProposalStatus | None) -> str | None:
         """Put the commit on the proposal's branch for review, and return its address if it has one."""
@@ -41,6 +44,9 @@ class LocalBranches:
     def statuses(self, history: History) -> tuple[list[ProposalStatus], Sequence[Known]]:
         known = proposal_statuses(self.base, history, proposals.branches(self.base.repo))
         return known, new_merges(self.base, history, known)
+
+    def prepare(self, commit: str, warn: Callable[[str], None]) -> str:
+        return commit
 
     def open(self, proposal: Proposal, commit: str, previous: ProposalStatus | None) -> None:
         check_may_overwrite(previous)

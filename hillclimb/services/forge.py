@@ -89,7 +89,40 @@ class ApprovalRule(Struct, frozen=True):
     """A rule that nothing is merged without an approval."""
 
     name: str  # as it reads in a sentence
-    exempts: Literal["this token", "administrators"] | None
+    exempts: Literal["this token", "an app", "administrators"] | None  # the workflow's token is no administrator
+
+
+class Pattern(Struct, frozen=True):
+    """What a rule asks of a name, an address or a message."""
+
+    operator: str  # starts_with, ends_with, contains or regex
+    pattern: str
+    negate: bool = False
+
+
+class BranchRule(Struct, frozen=True):
+    kind: str  # a ruleset's name for it, such as `required_signatures`
+    ruleset: int | None = None  # None for classic branch protection
+    pattern: Pattern | None = None
+
+
+class BranchRules(Struct, frozen=True):
+    rules: tuple[BranchRule, ...]
+    has_hidden: bool  # classic protection, which only an administrator can read
+
+    def has(self, kind: str) -> bool:
+        return any(rule.kind == kind for rule in self.rules)
+
+
+class FileChange(Struct, frozen=True):
+    path: str
+    mode: str
+    content: bytes | None  # None deletes the file
+
+
+class NewCommit(Struct, frozen=True):
+    id: str
+    is_signed: bool
 
 
 class Forge(Protocol):
@@ -127,6 +160,9 @@ class Forge(Protocol):
 
     def add_comment(self, number: int, body: str) -> None: ...
 
+    def create_commit(self, parent: str, parent_tree: str, changes: Sequence[FileChange], message: str) -> NewCommit:
+        """A commit that is on no branch. The forge signs it if the token is a bot's."""
+
     # Issues
 
     def labelled_issues(self, label: str, *, include_closed: bool = False) -> Iterator[Issue]:
@@ -147,11 +183,18 @@ class Forge(Protocol):
 
     # The state of a branch, and its rules
 
-    def ci_state(self, commit: str) -> CiState: ...
+    def ci_state(self, branch: str, commit: str) -> CiState:
+        """Without the runs that do not test the commit, and those that wait for a person."""
 
     def open_alerts(self, branch: str) -> Iterator[Alert]: ...
 
     def approval_rule(self, branch: str) -> ApprovalRule | None: ...
+
+    def branch_rules(self, branch: str) -> BranchRules:
+        """The branch need not exist."""
+
+    def can_bypass(self, ruleset: int) -> bool:
+        """Whether this token may push in spite of it."""
 
     def workflows_may_open_requests(self) -> bool: ...
 

@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from hillclimb.climb.gates import limits, schedule
-from hillclimb.config import Monthly
-from hillclimb.ledger.events import Claimed, Released
+from hillclimb.config import Heartbeat, Monthly
+from hillclimb.ledger.events import Claimed, Ended, Released
 from hillclimb.ledger.history import History
-from hillclimb.types import Spend, now
+from hillclimb.types import Spend, now, timestamp
 from tests.support import CONFIG, sample_files
 
 OURS = {
@@ -167,6 +167,27 @@ def test_the_next_pass_is_due_soon_after_running_ci_and_later_when_quiet(hub):
     hub.commit({CONFIG: hub.read(CONFIG) + "heartbeat: {soon_minutes: 0.001}\n"})
     assert hub.beat("--if-due")["outcome"] == "proposed"
     assert hub.beat("--if-due")["gate"] == "not-due"
+
+
+@pytest.mark.parametrize(
+    ("quiet_minutes", "hours_ago", "is_due", "is_overdue"),
+    [
+        (720, 23, True, False),  # yesterday's run was late
+        (720, 11, False, False),  # a person ran one in the evening,
+        (720, 37, True, False),  # so the next comes a day and a half later
+        (720, 39, True, True),
+        (1440, 23, True, False),
+        (1440, 21, False, False),
+        (7 * 1440, 6 * 24, False, False),
+        (7 * 1440, 7 * 24 - 1, True, False),
+    ],
+)
+def test_a_daily_run_finds_its_pass_due(quiet_minutes, hours_ago, is_due, is_overdue):
+    at = timestamp(now() - timedelta(hours=hours_ago))
+    history = History([Ended(loop="a", command="pass", outcome="nothing-found", reason="", shared=True, at=at)])
+    settings = Heartbeat(quiet_minutes=quiet_minutes)
+    assert (schedule.next_due(history, settings, ["a"], shared=True) <= now()) == is_due
+    assert bool(schedule.stopped_since(history, settings)) == is_overdue
 
 
 def test_status_warns_when_the_heartbeat_has_stopped(hub, monkeypatch):

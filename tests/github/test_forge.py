@@ -29,6 +29,7 @@ READS = {
     "label_history": (ISSUE, ["bug"]),
     "open_alerts": ("main",),
     "approval_rule": ("main",),
+    "branch_rules": ("main",),
 }
 
 
@@ -62,11 +63,7 @@ def test_nothing_can_merge_or_approve():
         node for path in Path(github.__file__).parent.glob("*.py") for node in ast.walk(ast.parse(path.read_text()))
     ]
     names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    assert {name for name in names if re.search("merge|approv|review|graphql", name)} == {
-        "merged_at",
-        "required_pull_request_reviews",
-        "required_approving_review_count",
-    }
+    assert {name for name in names if re.search("merge|approv|review|graphql", name)} == {"merged_at", "approval"}
     texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     assert not [text for text in texts if re.search("/(merge|reviews|graphql|approve)|^PUT$", text)]
 
@@ -95,7 +92,7 @@ def test_a_malformed_listing_is_an_error(hub, forge, body):
     for method in READS:
         with pytest.raises(ForgeError, match=r"^Could not .*(not as documented|no usable answer)"):
             read(forge, method)
-    assert forge.ci_state("a" * 40).unread
+    assert forge.ci_state("main", "a" * 40).unread
 
 
 @pytest.mark.parametrize("method", ["open_requests", "labelled_issues", "issues_updated_since", "open_alerts"])

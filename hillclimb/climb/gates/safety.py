@@ -1,6 +1,6 @@
 """What holds a pass until a person has seen to it: failed or running CI, a security alert, a blocking issue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from hillclimb.config import Safety
@@ -41,21 +41,25 @@ def _unknown(name: str, reason: str) -> SensorReading:
 
 
 def _ci(forge: Forge, branch: str, commit: str) -> SensorReading:
-    ci = forge.ci_state(commit)
-    states = {check.name: check.state for check in ci.checks if not _is_ours(check)}  # the newest of each
+    ci = forge.ci_state(branch, commit)
+    states = {check.name: check.state for check in _not_ours(ci.checks)}  # the newest of each
     if red := sorted(name for name, state in states.items() if state == "failed"):
         return SensorReading("ci", "hold", f"CI on {branch} is red ({one_line(', '.join(red), 200)}). Fix it first.")
     if running := sorted(name for name, state in states.items() if state == "running"):
-        detail = f"CI on {branch} is still running ({one_line(', '.join(running), 200)}). The next pass is due soon."
+        names = one_line(", ".join(running), 200)
+        detail = f"CI on {branch} is still running ({names}). Run again when it ends, or leave it to the schedule."
         return SensorReading("ci", "wait", detail)
     if ci.unread:
         return _unknown("ci", ci.unread)
     return SensorReading("ci", "clear", f"{count(len(states), 'check')} on {branch}, none red or running.")
 
 
-def _is_ours(check: CiCheck) -> bool:
-    """Where the token may not read workflows, our jobs are known by name alone."""
-    return check.is_this_workflow or check.workflow == WORKFLOW or check.job.startswith("hillclimb")
+def _not_ours(checks: Sequence[CiCheck]) -> list[CiCheck]:
+    """Our jobs in another file, or where the token may not read workflows, are known by name alone."""
+    named = [check for check in checks if check.job.startswith("hillclimb")]
+    shared = {check.workflow for check in checks if check.job and check not in named}
+    files = {WORKFLOW} | ({check.workflow for check in named} - shared - {""})
+    return [check for check in checks if not (check.is_this_workflow or check.workflow in files or check in named)]
 
 
 def _alerts(forge: Forge, branch: str) -> SensorReading:

@@ -10,6 +10,7 @@ from hillclimb.types import now
 
 _SOON = ("ci-running", "unreachable")
 _GRACE = timedelta(days=1, hours=2)  # a daily schedule, run late
+_EARLY = timedelta(hours=2)  # how much later than its schedule a pass may have ended
 
 
 def next_due(history: History, settings: Heartbeat, loops: Iterable[str], *, shared: bool) -> datetime | None:
@@ -22,7 +23,9 @@ def next_due(history: History, settings: Heartbeat, loops: Iterable[str], *, sha
         if not passes or any(event.at > passes[-1].at for event in history.of(Resumed, loop)):
             return None
         minutes = settings.soon_minutes if passes[-1].gate in _SOON else settings.quiet_minutes
-        times.append(min(_time(passes[-1]), now()) + timedelta(minutes=minutes))
+        wait = timedelta(minutes=minutes)
+        # A daily run starts a little under a day after the last pass ended, and would be skipped every other day.
+        times.append(min(_time(passes[-1]), now()) + (wait if wait % timedelta(days=1) else wait - _EARLY))
     return min(times, default=None)
 
 

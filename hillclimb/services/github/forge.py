@@ -12,14 +12,17 @@ import msgspec
 from hillclimb.services.forge import (
     Alert,
     ApprovalRule,
+    BranchRules,
     CiState,
     Comment,
+    FileChange,
     GitCredentials,
     Issue,
     LabelChange,
+    NewCommit,
     PullRequest,
 )
-from hillclimb.services.github import ci, history, records, rules
+from hillclimb.services.github import ci, commits, history, records, rules
 from hillclimb.services.github.address import Address
 from hillclimb.services.github.client import as_sent, attempt, connect, each, message_of
 
@@ -92,6 +95,10 @@ class GitHub:
         with attempt(f"comment on pull request {number}"):
             self._repo.get_issue(number).create_comment(body)
 
+    def create_commit(self, parent: str, parent_tree: str, changes: Sequence[FileChange], message: str) -> NewCommit:
+        with attempt("have GitHub sign the commit"):
+            return commits.create(self._repo, parent, parent_tree, changes, message)
+
     def labelled_issues(self, label: str, *, include_closed: bool = False) -> Iterator[Issue]:
         with attempt(f"list the issues labelled {label}"):
             listing = self._repo.get_issues(labels=[label], state="all" if include_closed else "open")
@@ -117,9 +124,9 @@ class GitHub:
         with attempt(f"read who labelled issue {issue.number}"):
             return self._histories.of(issue, labels)
 
-    def ci_state(self, commit: str) -> CiState:
+    def ci_state(self, branch: str, commit: str) -> CiState:
         with attempt("read the state of CI"):
-            return ci.state_of(self._repo, commit)
+            return ci.state_of(self._repo, branch, commit)
 
     def open_alerts(self, branch: str) -> Iterator[Alert]:
         with attempt("list the code-scanning alerts"):
@@ -128,7 +135,15 @@ class GitHub:
 
     def approval_rule(self, branch: str) -> ApprovalRule | None:
         with attempt(f"read the rules on {branch}"):
-            return rules.from_rulesets(self._repo, branch) or rules.from_protection(self._repo, branch)
+            return rules.approval(self._repo, branch)
+
+    def branch_rules(self, branch: str) -> BranchRules:
+        with attempt(f"read the rules on {branch}"):
+            return rules.of_branch(self._repo, branch)
+
+    def can_bypass(self, ruleset: int) -> bool:
+        with attempt(f"read ruleset {ruleset}"):
+            return self._repo.get_ruleset(ruleset).current_user_can_bypass in ("always", "exempt")
 
     def workflows_may_open_requests(self) -> bool:
         with attempt("read the settings of Actions"):

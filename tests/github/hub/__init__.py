@@ -125,6 +125,10 @@ class Hub:
 
     def merge(self, pull, how="squash", *, delete_branch=True):
         """`how` is `squash`, `rebase` or `merge`."""
+        if self.settings.requires_signatures(pull.base):
+            commits = self.bare.git("rev-list", f"{pull.base}..{pull.sha}").split()
+            assert how != "rebase", "GitHub cannot sign a rebase"
+            assert self._state.signed.issuperset(commits), "Commits must have verified signatures"
         self._check_out(pull.base)
         if how == "squash":
             self._desk.git("merge", "-q", "--squash", pull.sha)

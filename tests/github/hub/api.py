@@ -3,6 +3,7 @@
 import re
 from urllib.parse import urlencode
 
+from tests.github.hub import objects
 from tests.github.hub.messages import Reply
 from tests.github.hub.state import BOT, OWNER, Comment, Issue, Pull
 
@@ -125,6 +126,26 @@ class Api:
         self.state.relabel(issue, list(dict.fromkeys([*issue.labels, *added])), BOT)
         return self.views.labels(issue)
 
+    @route("POST git/blobs", "git/create-blob", 201)
+    def create_blob(self):
+        return self._object("blobs", objects.blob(self.state.bare, self.sent))
+
+    @route("POST git/trees", "git/create-tree", 201)
+    def create_tree(self):
+        return self._object("trees", objects.tree(self.state.bare, self.sent))
+
+    @route("POST git/commits", "git/create-commit", 201)
+    def create_commit(self):
+        is_signed = self.settings.is_bot and not self.sent.keys() & {"author", "committer", "signature"}
+        sha = objects.commit(self.state.bare, self.sent, is_signed=is_signed)
+        if is_signed:
+            self.state.signed.add(sha)
+        verification = {"verified": is_signed, "reason": "valid" if is_signed else "unsigned"}
+        return self._object("commits", sha) | {"message": self.sent["message"], "verification": verification}
+
+    def _object(self, kind, sha):
+        return {"sha": sha, "url": f"{self.views.api}/git/{kind}/{sha}"}
+
     @route("GET commits/(.+)/check-runs", "checks/list-for-ref")
     def check_runs(self, sha):
         return self._runs("check_runs", self.settings.check_runs, sha)
@@ -154,7 +175,7 @@ class Api:
 
     @route("GET rules/branches/(.+)", "repos/get-branch-rules")
     def rules(self, branch):
-        return self._page(self.settings.rules if branch == self.settings.default_branch else [])
+        return self._page(self.settings.rules_on(branch))
 
     @route(r"GET rulesets/(\d+)", "repos/get-repo-ruleset")
     def ruleset(self, number):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 
 from tests.support import Project
 
@@ -86,9 +87,20 @@ class Settings:
     statuses: list[dict] = field(default_factory=list)
     alerts: list[dict] | None = field(default_factory=list)  # None: code scanning has never run
     rules: list[dict] = field(default_factory=list)  # active on the default branch
+    other_rules: dict[str, list[dict]] = field(default_factory=dict)  # by a glob of branch names
     rulesets: dict[int, dict] = field(default_factory=dict)
     protection: dict | None = None  # the classic kind, on the default branch
     is_admin: bool = False  # GITHUB_TOKEN is not, so it can read neither `protection` nor the Actions setting
+    is_bot: bool = True  # GitHub signs no commit for a person's token
+
+    def rules_on(self, branch):
+        others = [rule for glob, rules in self.other_rules.items() if fnmatchcase(branch, glob) for rule in rules]
+        return (self.rules if branch == self.default_branch else []) + others
+
+    def requires_signatures(self, branch):
+        classic = (self.protection or {}) if branch == self.default_branch else {}
+        in_ruleset = any(rule["type"] == "required_signatures" for rule in self.rules_on(branch))
+        return in_ruleset or classic.get("required_signatures", {}).get("enabled", False)
 
 
 class State:
@@ -97,6 +109,7 @@ class State:
         self.settings = Settings()
         self.numbered: list[Issue] = []  # issues and pull requests share one sequence
         self.events: list[Event] = []
+        self.signed: set[str] = set()  # the commits that the server signed
 
     @property
     def pulls(self):
