@@ -8,7 +8,7 @@ inputs:
   step:
     description: >-
       `claim`, `work` or `publish`, each in a job of its own. Empty runs a whole pass, in which case the job that
-      runs your code also holds the token.
+      runs your code also holds the token. `install` runs no pass, and puts `hillclimb` on PATH for later steps.
     default: ""
   dir:
     description: Where the steps keep ticket.json and bundle.json. By default, `hillclimb` in the runner's temp folder.
@@ -20,10 +20,12 @@ inputs:
     description: Only this loop.
     default: ""
   requirements:
-    description: A pip requirements file to install beside hillclimb, for a Python ranker's imports. Not for claim or publish.
+    description: >-
+      A pip requirements file to install beside hillclimb, for a Python ranker's imports. Not for claim or publish.
+      Outside the work step the job may be able to write, so every package needs a version, a hash and a wheel.
     default: ""
   python-version:
-    description: The Python that runs hillclimb and a Python ranker, 3.11 or later.
+    description: The Python that runs hillclimb and a Python ranker, from 3.11 to 3.14.
     default: "3.13"
   token:
     description: The token for git and the API. The work step is never given it.
@@ -55,7 +57,6 @@ runs:
         python-version: ${{ inputs.python-version }}
         update-environment: false # the job's own Python stays first on PATH
 
-    # -I keeps the checkout and PYTHONPATH off the import path. No cache is used, because the work job could fill one.
     - name: Install hillclimb
       shell: bash
       env:
@@ -63,19 +64,30 @@ runs:
         INPUT_STEP: ${{ inputs.step }}
         INPUT_REQUIREMENTS: ${{ inputs.requirements }}
       run: |
-        packages=("$GITHUB_ACTION_PATH")
-        if [[ $INPUT_REQUIREMENTS ]]; then
-          if [[ $INPUT_STEP == claim || $INPUT_STEP == publish ]]; then
-            echo "::error::This step can write to the repository, so it installs no requirements. Give them to work."
-            exit 2
-          fi
-          packages+=(--requirement "$INPUT_REQUIREMENTS")
+        if [[ $INPUT_REQUIREMENTS && ($INPUT_STEP == claim || $INPUT_STEP == publish) ]]; then
+          echo "::error::This step can write to the repository, so it installs no requirements. Give them to work."
+          exit 2
         fi
-        "$PYTHON" -I -m venv --clear "$RUNNER_TEMP/hillclimb-venv"
-        "$RUNNER_TEMP/hillclimb-venv/bin/python" -I -m pip install \
-          --quiet --no-cache-dir --disable-pip-version-check "${packages[@]}"
+        venv=$RUNNER_TEMP/hillclimb-venv
+        bash "$GITHUB_ACTION_PATH/.ci/install-pinned" "$PYTHON" "$venv"
+        if [[ $INPUT_REQUIREMENTS ]]; then
+          # In work, hillclimb is named again so that pip picks versions that suit both.
+          if [[ $INPUT_STEP == work ]]; then also=("$GITHUB_ACTION_PATH"); else also=(--require-hashes --only-binary :all:); fi
+          "$venv/bin/python" -I -m pip install --quiet --no-cache-dir --disable-pip-version-check \
+            "${also[@]}" --requirement "$INPUT_REQUIREMENTS"
+        fi
+
+    # Only the command, so that the job's own Python stays first on PATH.
+    - name: Put hillclimb on PATH
+      if: inputs.step == 'install'
+      shell: bash
+      run: | # zizmor: ignore[github-env] the folder is the runner's, and no input reaches it
+        mkdir -p "$RUNNER_TEMP/hillclimb-bin"
+        ln -sf "$RUNNER_TEMP/hillclimb-venv/bin/hillclimb" "$RUNNER_TEMP/hillclimb-bin/"
+        echo "$RUNNER_TEMP/hillclimb-bin" >> "$GITHUB_PATH"
 
     - id: pass
+      if: inputs.step != 'install'
       name: Run hillclimb
       shell: bash
       env:

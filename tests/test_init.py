@@ -19,10 +19,16 @@ SESSION = "".join(
     for role, text in [("user", "Write to ann@example.com"), ("assistant", "Done.")]
 )
 HOME = "traces/agent/*.json"
+ATTRIBUTES = ".gitattributes"
 
 
 def without_config(files):
     return {path: content for path, content in files.items() if path != CONFIG}
+
+
+def with_remote(project):
+    project.git("remote", "add", "origin", str(project.root / "nowhere"))
+    return project
 
 
 def loop_of(project, *options):
@@ -44,7 +50,7 @@ def installed_from(monkeypatch, tmp_path):
 def test_an_empty_repository_gets_a_loop_that_can_record(make):
     project = make()
     report = project.json("init", "--loop", "inbox")
-    assert report["written"] == ["rankers/inbox.yaml", CONFIG, workflow.PATH]
+    assert report["written"] == ["rankers/inbox.yaml", CONFIG, workflow.PATH, ATTRIBUTES]
     project.run("rank", "-", "--record", stdin=json.dumps(ITEM))
     project.commit()
     assert [item["id"] for item in project.lines("bucket", "--json")] == ["T-1"]
@@ -62,7 +68,7 @@ def test_the_sample_is_found_and_gives_a_proposal(make, python, ranker):
 
 
 def test_it_says_what_it_found_and_what_comes_next(make):
-    said = make(without_config(sample_files())).run("init").stdout
+    said = with_remote(make(without_config(sample_files()))).run("init").stdout
     for words in ("traces/gaplog/*.json (4 files", "Commit", "approve pull requests", "one approval", "doctor"):
         assert words in said
 
@@ -272,7 +278,13 @@ def test_what_git_would_leave_out_is_named(make, ignored, named):
 
 
 def test_nothing_is_overwritten(make):
-    project = make({CONFIG: "mine", workflow.PATH.replace(".yml", ".yaml"): "mine too"})
+    project = make(
+        {
+            CONFIG: "mine",
+            workflow.PATH.replace(".yml", ".yaml"): "mine too",
+            ATTRIBUTES: "proposals/** linguist-generated",
+        }
+    )
     before = project.fingerprint(with_git=True)
     result = project.run("init", "--json", "--loop", "new", "--source", f"me/hillclimb@{COMMIT}")
     assert (json.loads(result.stdout)["written"], project.fingerprint(with_git=True)) == ([], before)
@@ -281,7 +293,7 @@ def test_nothing_is_overwritten(make):
 
 def test_a_configured_repository_gets_only_the_workflow(gaplog):
     report = gaplog.json("init")
-    assert (report["written"], report["kept"]) == ([workflow.PATH], [CONFIG])
+    assert (report["written"], report["kept"]) == ([workflow.PATH, ATTRIBUTES], [CONFIG])
 
 
 @pytest.mark.parametrize(
@@ -296,11 +308,73 @@ def test_a_configured_repository_gets_only_the_workflow(gaplog):
 )
 def test_the_workflow_is_pinned_to_where_this_copy_came_from(make, installed_from, url, line):
     installed_from({"url": url, "vcs_info": {"vcs": "git", "commit_id": COMMIT, "requested_revision": "main"}})
-    project = make()
+    project = with_remote(make())
     said, written = project.run("init").stdout, project.read(workflow.PATH)
     assert written.count(line) == 3
-    assert "secret" not in (said + written).lower().replace("secrets", "")
-    assert ("HILLCLIMB_SOURCE" in said) == ("vars." in line)
+    assert "secret" not in (said + written).lower().replace("secrets", "").replace("set the secret", "")
+    assert ("set HILLCLIMB_SOURCE to" in said) == ("vars." in line)
+    assert ("General > Access" in said, workflow.SECRET in said) == ("uses:" in line, "uses:" not in line)
+
+
+def test_a_url_on_github_is_fetched_so_that_it_can_take_a_token(make):
+    project, source = make(), f"https://github.com/me/hillclimb@{COMMIT}"
+    project.run("init", "--source", source)
+    written = project.read(workflow.PATH)
+    assert written.count(f"SOURCE: {source}") == written.count(f"secrets.{workflow.SECRET}") == 3
+
+
+def test_githubs_steps_wait_until_there_is_a_remote(gaplog):
+    commit, later = gaplog.json("init")["next"]
+    assert (commit, later.startswith("To run it on GitHub, add a remote")) == (
+        "Commit the new files with your traces.",
+        True,
+    )
+    steps = " ".join(with_remote(gaplog).json("init")["next"])
+    assert all(words in steps for words in ("set HILLCLIMB_SOURCE to", "approve pull requests", "Repository admin"))
+
+
+def test_the_schedule_is_daily():
+    (entry,) = yaml.safe_load(workflow.for_source(None))[True]["schedule"]
+    assert re.fullmatch(r"[1-5]\d \d+ \* \* \*", entry["cron"])
+
+
+def test_a_proposal_shows_only_its_change(gaplog):
+    gaplog.run("init")
+    gaplog.commit()
+    changed = gaplog.git("diff", "--name-only", "HEAD", gaplog.propose()["branch"]).split()
+    marks = gaplog.git("check-attr", "linguist-generated", "--", *changed).splitlines()
+    assert [line.partition(":")[0] for line in marks if not line.endswith(": set")] == [RANKER]
+
+
+@pytest.mark.parametrize("old", [b"*.png binary\n", b"*.png binary", b"# caf\xe9\r\n*.png binary\r\n"])
+def test_existing_attributes_keep_their_bytes_and_meaning(make, old):
+    project = make({ATTRIBUTES: old})
+    file = project.root / ATTRIBUTES
+    file.chmod(0o664)
+    project.run("init")
+    new = file.read_bytes()
+    assert (new.startswith(old), file.stat().st_mode & 0o777) == (True, 0o664)
+    assert new.count(b"\r\n") == (new.count(b"\n") if b"\r" in old else 0)
+    assert project.git("check-attr", "binary", "a.png") == "a.png: binary: set"
+    assert (project.json("init")["written"], file.read_bytes()) == ([], new)
+
+
+def test_a_choice_to_show_the_record_stands(make):
+    project = make({ATTRIBUTES: "record.md -linguist-generated\n"})
+    project.run("init")
+    assert project.git("check-attr", "linguist-generated", "proposals/a/record.md").endswith(": unset")
+    assert project.git("check-attr", "linguist-generated", "proposals/a/receipt.json").endswith(": set")
+
+
+@pytest.mark.parametrize("is_link", [True, False])
+def test_attributes_that_git_cannot_read_are_left_alone(make, is_link):
+    name, old = ("shared", b"* text\n") if is_link else (ATTRIBUTES, "* text\n".encode("utf-16"))
+    project = make({name: old})
+    if is_link:
+        (project.root / ATTRIBUTES).symlink_to(name)
+    report = project.json("init")
+    assert (ATTRIBUTES in report["written"], (project.root / name).read_bytes()) == (False, old)
+    assert "left alone" in report["warnings"][-1]
 
 
 def test_this_repository_runs_the_workflow_that_init_writes():

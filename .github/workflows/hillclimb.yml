@@ -4,8 +4,9 @@ name: hillclimb
 
 on:
   schedule:
-    # A run stops in its first job unless a pass is due. GitHub drops the most runs on the hour.
-    - cron: "37 * * * *"
+    # Daily, in UTC. A run stops in its first job unless a pass is due. GitHub drops the most runs on the hour,
+    # and in a public repository it turns a schedule off after 60 days without activity.
+    - cron: "37 4 * * *"
   workflow_dispatch:
 
 permissions: {}

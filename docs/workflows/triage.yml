@@ -34,10 +34,30 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - name: Install
-        run: pipx install "git+$SOURCE"
+      - name: Fetch hillclimb # into .git, where it is no part of your work tree
         env:
           SOURCE: ${{ vars.HILLCLIMB_SOURCE }}
+          TOKEN: ${{ secrets.HILLCLIMB_SOURCE_TOKEN }} # only for a private source
+        run: |
+          if [[ $SOURCE != https://*/*@?* ]]; then
+            echo "::error::Set the repository variable HILLCLIMB_SOURCE to hillclimb's git URL and commit, as" \
+              "https://HOST/PATH@COMMIT, under Settings > Secrets and variables > Actions > Variables."
+            exit 2
+          fi
+          git init --quiet .git/hillclimb-action
+          cd .git/hillclimb-action
+          url=$(git ls-remote --get-url -- "${SOURCE%@*}")
+          # The token is given to this address alone, and is stored nowhere.
+          helper="!printf 'username=x-access-token\npassword=%s\n' \"\$TOKEN\" #"
+          if ! git -c credential.helper= -c "credential.$url.helper=$helper" fetch -q --depth 1 -- "$url" "${SOURCE##*@}"; then
+            echo "::error::Could not fetch hillclimb. Check its URL and commit. If it is private, set the secret" \
+              "HILLCLIMB_SOURCE_TOKEN to a token that can read it."
+            exit 2
+          fi
+          git checkout --quiet FETCH_HEAD
+      - uses: ./.git/hillclimb-action # zizmor: ignore[self-repository]
+        with:
+          step: install
       # The issue's text goes from file to file, and is never part of a command.
       - name: Rank
         run: |
@@ -77,10 +97,30 @@ jobs:
         with:
           fetch-depth: 0 # the traces that await a merge
           persist-credentials: false
-      - name: Install
-        run: pipx install "git+$SOURCE"
+      - name: Fetch hillclimb # into .git, where it is no part of your work tree
         env:
           SOURCE: ${{ vars.HILLCLIMB_SOURCE }}
+          TOKEN: ${{ secrets.HILLCLIMB_SOURCE_TOKEN }} # only for a private source
+        run: |
+          if [[ $SOURCE != https://*/*@?* ]]; then
+            echo "::error::Set the repository variable HILLCLIMB_SOURCE to hillclimb's git URL and commit, as" \
+              "https://HOST/PATH@COMMIT, under Settings > Secrets and variables > Actions > Variables."
+            exit 2
+          fi
+          git init --quiet .git/hillclimb-action
+          cd .git/hillclimb-action
+          url=$(git ls-remote --get-url -- "${SOURCE%@*}")
+          # The token is given to this address alone, and is stored nowhere.
+          helper="!printf 'username=x-access-token\npassword=%s\n' \"\$TOKEN\" #"
+          if ! git -c credential.helper= -c "credential.$url.helper=$helper" fetch -q --depth 1 -- "$url" "${SOURCE##*@}"; then
+            echo "::error::Could not fetch hillclimb. Check its URL and commit. If it is private, set the secret" \
+              "HILLCLIMB_SOURCE_TOKEN to a token that can read it."
+            exit 2
+          fi
+          git checkout --quiet FETCH_HEAD
+      - uses: ./.git/hillclimb-action # zizmor: ignore[self-repository]
+        with:
+          step: install
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         if: needs.label.result == 'success'
         with:

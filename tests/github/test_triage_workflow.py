@@ -50,7 +50,7 @@ def run(hub, folder, issue=None):
     for name in ["label", "gather"] if issue else ["gather"]:
         clone = hub.clone()
         for step in WORKFLOW["jobs"][name]["steps"]:
-            if "run" in step and step["name"] != "Install":
+            if "run" in step and step["name"] != "Fetch hillclimb":
                 command = ["bash", "-eo", "pipefail", "-c", step["run"]]
                 done = subprocess.run(command, cwd=clone.root, env=env, capture_output=True, text=True)
                 assert done.returncode == 0, done.stderr

@@ -19,7 +19,7 @@ from tests.test_refs import with_runs_in
 pytestmark = pytest.mark.slow
 
 OURS = (CHECKOUT / workflow.PATH).read_text()
-ACTION = {"action.yml": (CHECKOUT / "action.yml").read_text()}
+ACTION = {name: (CHECKOUT / name).read_text() for name in ("action.yml", ".ci/install-pinned")}
 TICKET, BUNDLE = "hillclimb-ticket", "hillclimb-bundle"
 LEDGER = "hillclimb-ledger"
 
@@ -57,6 +57,10 @@ def test_three_jobs_open_a_pull_request_and_the_next_run_is_not_due(hub, start):
     assert run.jobs["publish"].outputs == {"outcome": "proposed", "url": hub.page_of(hub.pull)}
     assert "proposed" in (run.jobs["publish"].temp / "summary").read_text()
     assert "dummy-token" not in str(run.jobs["work"].environments)
+    for job in run.jobs.values():
+        pinned, itself = (line for line in job.log.splitlines() if line.startswith("pip "))
+        assert "--require-hashes --only-binary :all:" in pinned
+        assert "--no-index --no-deps --no-build-isolation" in itself
 
     hub.requests.clear()
     again = start(event="schedule").go()
@@ -84,6 +88,32 @@ def test_what_init_writes_runs(hub, start, tmp_path, monkeypatch, form):
     assert run.jobs["publish"].outputs["url"] == hub.page_of(hub.pull)
 
 
+@pytest.mark.parametrize("secret", ["right", "wrong", ""])
+def test_a_private_source_is_fetched_with_its_own_token(new_hub, tmp_path, secret):
+    home = new_hub().start(ACTION)
+    hub, url = new_hub().start(sample_files()), "https://git.example.test/hillclimb.git"
+    (tmp_path / "gitconfig").write_text(f'[url "{home.git_url}"]\ninsteadOf = {url}\n')
+    token = home.read_only_token if secret == "right" else secret
+    context = {"vars.HILLCLIMB_SOURCE": f"{url}@{home.tip()}", f"secrets.{workflow.SECRET}": token}
+    env = {"GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig"), "GIT_TERMINAL_PROMPT": "0"}
+    run = Run(hub, tmp_path / "run", workflow.for_source(None), context=context, env=env).go()
+    if secret != "right":
+        assert (run.results["claim"], workflow.SECRET in run.log) == ("failure", True)
+        return
+    assert run.jobs["publish"].outputs["outcome"] == "proposed", run.log
+    work = run.jobs["work"]
+    assert [token in env.values() for env in work.environments] == [True, False, False]
+    assert not [file for file in work.workspace.rglob("*") if file.is_file() and token.encode() in file.read_bytes()]
+    assert token not in run.log
+
+
+def test_the_install_step_runs_no_pass(hub, start, tmp_path):
+    run = start(one_step(step="install"), env={"GITHUB_PATH": str(tmp_path / "path")}).go()
+    assert (run.results, hub.requests) == ({"only": "success"}, []), run.log
+    folder = run.jobs["only"].temp / "hillclimb-bin"
+    assert ((tmp_path / "path").read_text(), [it.name for it in folder.iterdir()]) == (f"{folder}\n", ["hillclimb"])
+
+
 def test_without_a_source_it_says_what_to_set(hub, start):
     run = start(workflow.for_source(None)).go()
     assert run.results == {"claim": "failure", "work": "skipped", "publish": "skipped"}
@@ -95,7 +125,7 @@ def test_the_action_runs_a_whole_pass_whatever_the_checkout_holds(hub, start):
     hub.commit({"hillclimb/__init__.py": "raise SystemExit('the checkout was imported')"})
     run = start(one_step(loop="gaplog", requirements="my needs.txt"), spawn=True).go()
     assert run.jobs["only"].outputs == {"outcome": "proposed"}, run.log
-    assert "--requirement my needs.txt" in run.log
+    assert "--require-hashes --only-binary :all: --requirement my needs.txt" in run.log
 
 
 @pytest.mark.parametrize("inputs", [{"step": "publish", "requirements": "requirements.txt"}, {"if-due": "yes"}])

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hillclimb import config
-from hillclimb.commands.init import agent_loop, listing, ranker_loop, ranker_traces, workflow
+from hillclimb.commands.init import agent_loop, attributes, listing, ranker_loop, ranker_traces, workflow
 from hillclimb.commands.init.draft import Choices, Draft, configuration
 from hillclimb.commands.init.listing import Listing, inside
 from hillclimb.commands.init.workflow import InstallSource
@@ -18,16 +18,23 @@ from hillclimb.services.git.files import WorkTree
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import globs
 
-_COMMIT = "Commit the new files with your traces, and push them to the default branch."
+_COMMIT = "Commit the new files with your traces"
+_NO_REMOTE = "To run it on GitHub, add a remote and run `hillclimb init` again for the steps."
 _SET_SOURCE = (
     f"Under Settings > Secrets and variables > Actions > Variables, set {workflow.VARIABLE} to hillclimb's git URL "
     "and commit, as https://HOST/PATH@COMMIT. This copy was not installed from an address that a runner can reach, "
     "so the workflow fails until then."
 )
+_SET_TOKEN = f"If hillclimb's repository is private, set the secret {workflow.SECRET} to a token that can only read it."
+_SHARE_ACTION = (
+    "If hillclimb's repository is private, share it under its own Settings > Actions > General > Access. That reaches "
+    "only its owner's private repositories; for any other, delete the workflow and run "
+    "`hillclimb init --source {}`."
+)
 _ON_GITHUB = (
     'Under Settings > Actions > General, turn on "Allow GitHub Actions to create and approve pull requests".',
     "Under Settings > Rules > Rulesets, require a pull request with one approval on the default branch, "
-    "so that only a person can merge.",
+    'so that only a person can merge. If you work alone, put "Repository admin" on its bypass list.',
     "Run `hillclimb doctor`.",
 )
 
@@ -58,9 +65,15 @@ def init(repo: Repo, choices: Choices, source: InstallSource | None) -> InitResu
         WorkTree(repo.root).create(path, files[path].encode())
 
     warnings = [warning for draft in drafts for warning in draft.warnings]
+    try:
+        written += [attributes.PATH] if attributes.mark(repo) else []
+    except InputError as error:
+        warnings.append(f"{error.place}: {error.problem}. {error.fix}")
     warnings += _ignored(repo, [*written, *(pattern for draft in drafts for pattern in draft.traces)])
     if not drafts and replace(choices, may_run=True) != Choices():
         warnings.append(f"{config.PATH} exists, so the options for a loop were not used. Edit that file instead.")
+    has_remote = bool(repo.ask("remote"))
+    commit = f"{_COMMIT}, and push them to the default branch." if has_remote else f"{_COMMIT}."
     return InitResult(
         loops={draft.name: {setting.key: setting.value for setting in draft.settings} for draft in drafts},
         source=str(source) if source and needs_workflow else None,
@@ -70,12 +83,21 @@ def init(repo: Repo, choices: Choices, source: InstallSource | None) -> InitResu
         warnings=warnings,
         next=[
             *(step for draft in drafts for step in draft.before_commit),
-            *([_COMMIT] if written else []),
+            *([commit] if written else []),
             *(step for draft in drafts for step in draft.after_commit),
-            *([_SET_SOURCE] if needs_workflow and not source else []),
-            *_ON_GITHUB,
+            *([*_source_steps(repo, spellings[1:]), *_ON_GITHUB] if has_remote else [_NO_REMOTE]),
         ],
     )
+
+
+def _source_steps(repo: Repo, paths: tuple[str, ...]) -> list[str]:
+    """From the workflow as it is on disk, since an earlier run may have written it."""
+    files = (WorkTree(repo.root).read(path) or b"" for path in paths if (repo.root / path).is_file())
+    text = next(files, b"").decode(errors="replace")
+    if used := re.search(r"id: claim\s+uses: (\w[\w-]*/[\w.-]+@[0-9a-f]{40})", text, re.ASCII):
+        return [_SHARE_ACTION.format(workflow.parse_source(used[1]))]
+    steps = {f"vars.{workflow.VARIABLE}": _SET_SOURCE, f"secrets.{workflow.SECRET}": _SET_TOKEN}
+    return [step for name, step in steps.items() if name in text]
 
 
 def _refs_to_fetch(repo: Repo, files: dict[str, str]) -> list[str]:

@@ -20,27 +20,30 @@ _GITHUB = "https://github.com/"
 
 PATH = ".github/workflows/hillclimb.yml"
 VARIABLE = "HILLCLIMB_SOURCE"
+SECRET = "HILLCLIMB_SOURCE_TOKEN"
 
 
 class InstallSource(Struct, frozen=True):
     url: str
     commit: str
+    is_fetched: bool = False  # even from GitHub, since `uses:` takes no token
 
     def __str__(self) -> str:
         return f"{self.url}@{self.commit}"
 
     @property
     def action(self) -> str | None:
-        """What `uses:` calls it, if it is on GitHub."""
+        """What `uses:` calls it, if it is on GitHub and is not to be fetched."""
         name = self.url.removeprefix(_GITHUB).removesuffix(".git")
-        return f"{name}@{self.commit}" if _OWNER_AND_NAME.fullmatch(name) else None
+        return f"{name}@{self.commit}" if _OWNER_AND_NAME.fullmatch(name) and not self.is_fetched else None
 
 
 def parse_source(text: str) -> InstallSource:
     """`OWNER/REPO@COMMIT` on GitHub, or a git URL and `@COMMIT`."""
     url, _, commit = text.strip().rpartition("@")
-    if source := _pinned(_GITHUB + url if _OWNER_AND_NAME.fullmatch(url) else url, commit.lower()):
-        return source
+    is_name = bool(_OWNER_AND_NAME.fullmatch(url))
+    if source := _pinned(_GITHUB + url if is_name else url, commit.lower()):
+        return InstallSource(source.url, source.commit, is_fetched=not is_name)
     raise InputError(  # without the text, which may hold a password
         "--source",
         "this is not a git repository that a runner can reach, pinned to a full commit hash",
