@@ -150,6 +150,7 @@ class Publisher:
         if not self.offering:
             return _proposed(attempt, reason, proposal, None, None)
         commit = proposals.commit(self.loop.base, proposal, attempt.proofs[-1].change)
+        commit = self.session.reviews.prepare(commit, self.session.warnings.append)
         # Logged before the branch moves: after a crash in between, the commit must still be known as ours.
         self.ledger.append(self._offered(proposal, commit, None))
         return self._offer(attempt, reason, proposal, commit, previous)
