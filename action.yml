@@ -16,6 +16,9 @@ inputs:
   if-due:
     description: "`true` stops at once unless the next pass is due."
     default: "false"
+  answer:
+    description: With `true`, only answer reviewers' commands, and stop if there is none. For claim, or a whole pass.
+    default: "false"
   loop:
     description: Only this loop.
     default: ""
@@ -96,6 +99,7 @@ runs:
         INPUT_STEP: ${{ inputs.step }}
         INPUT_DIR: ${{ inputs.dir }}
         INPUT_IF_DUE: ${{ inputs.if-due }}
+        INPUT_ANSWER: ${{ inputs.answer }}
         INPUT_LOOP: ${{ inputs.loop }}
       run: |
         options=(--pr)
@@ -103,6 +107,11 @@ runs:
           true) options+=(--if-due) ;;
           false) ;;
           *) echo "::error::The input if-due must be true or false."; exit 2 ;;
+        esac
+        case $INPUT_ANSWER in
+          true) options+=(--answer) ;;
+          false) ;;
+          *) echo "::error::The input answer must be true or false."; exit 2 ;;
         esac
         if [[ $INPUT_STEP ]]; then options+=(--step "$INPUT_STEP" --dir "${INPUT_DIR:-$RUNNER_TEMP/hillclimb}"); fi
         if [[ $INPUT_LOOP ]]; then options+=(--loop "$INPUT_LOOP"); fi

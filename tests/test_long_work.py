@@ -18,6 +18,7 @@ from tests.long_work import NAMING, Clock, versions, writer, writer_files
 from tests.model_server import KEY, LIMITS, NO_CREDIT, TRICKLE, ModelServer, Status
 from tests.support import CONFIG
 from tests.test_ablate import HARMS, HELPS, harness
+from tests.test_agent_pass import edit
 
 GOOD = "- Do check before deleting."
 
@@ -285,3 +286,16 @@ def test_the_writer_rides_out_three_minutes_of_overload_if_there_is_time(make, c
         server.answer = lambda it: Status(529, 1) if len(server.requests) > 1 and clock.seconds < 180 else sound(it)
         result = afresh(make(writer_files(server, top=f"work_minutes: {minutes}\n")), clock)
     assert (result["outcome"], sum(clock.sleeps)) == (outcome, waited)
+
+
+def test_another_try_that_outlasts_a_pass_is_written_once(make, clock):
+    better = "- Always check before deleting."
+    with writer(GOOD) as server:
+        project = make(writer_files(server))
+        proposal, usual = to_the_end(project, clock)[-1]["proposal"], server.answer
+        server.answer = lambda it: {"edits": [edit(better)], "note": ""} if "Be firm" in it.prompt else usual(it)
+        results = to_the_end(project, clock, "revise", proposal["id"], "--redo", "Be firm.")
+    assert "Run `hillclimb revise` again" in results[0]["reason"]
+    assert results[-1]["proposal"]["id"] == proposal["id"]
+    assert sum("Be firm" in it.prompt for it in server.requests) == 1
+    assert better in project.git("show", f"{proposal['branch']}:prompt.md")

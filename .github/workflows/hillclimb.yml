@@ -8,23 +8,29 @@ on:
     # and in a public repository it turns a schedule off after 60 days without activity.
     - cron: "37 4 * * *"
   workflow_dispatch:
+  # For `/hillclimb` commands. GitHub runs this from the default branch, never from the pull request.
+  issue_comment:
+    types: [created]
 
 permissions: {}
 
 concurrency:
-  group: hillclimb
+  # A group holds one waiting run, so a comment that is no command gets a group of its own.
+  group: ${{ github.event.comment && !contains(github.event.comment.body, '/hillclimb ') && github.run_id || 'hillclimb' }}
   cancel-in-progress: false
 
 # Job names begin with "hillclimb", which keeps a pass from waiting for them as it does for your CI.
 jobs:
   claim:
     name: hillclimb claim
+    # This only saves minutes. hillclimb reads the comments itself, and asks GitHub who may write.
+    if: ${{ !github.event.comment || github.event.issue.pull_request && contains(github.event.comment.body, '/hillclimb ') }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
       contents: write # take the lock, on the ledger branch
       issues: write # look for blocking labels; edit the dashboard
-      pull-requests: read # learn what became of proposals
+      pull-requests: read # learn what became of proposals, and read reviewers' commands
       actions: read # tell this workflow's runs from your CI's
       checks: read # see whether CI is green
       statuses: read # the same, for CI outside Actions
@@ -45,6 +51,7 @@ jobs:
         with:
           step: claim
           if-due: ${{ github.event_name == 'schedule' }}
+          answer: ${{ github.event_name == 'issue_comment' }}
           ping-url: ${{ secrets.HILLCLIMB_PING_URL }} # optional
       - id: ticket
         if: steps.claim.outputs.work == 'true'
@@ -102,7 +109,7 @@ jobs:
     timeout-minutes: 10
     permissions:
       contents: write # push the proposal's branch and the ledger
-      pull-requests: write # open, refresh or withdraw the pull request
+      pull-requests: write # open, refresh or withdraw the pull request, and reply
       issues: write # labels and the dashboard
     outputs:
       outcome: ${{ steps.publish.outputs.outcome }}

@@ -114,7 +114,7 @@ class AgentLoop:
 
     def propose(self, request: ProposeRequest) -> Proof | Stop:
         if request.redo:
-            return proposer.propose(self, request)
+            return unfinished.go_on(self, request) or proposer.propose(self, request)
         match request.proposer:
             case "audit":
                 retirement = retire.propose(self, request)

@@ -36,6 +36,8 @@ class Rationale(Struct, frozen=True, kw_only=True):
     other_runs: int = 0  # that show the finding, and are not among `runs`
     loosens: str = ""  # in the proposer's own words
     doubts: tuple[str, ...] = ()  # what vetting could only guess at
+    absent: tuple[str, ...] = ()  # paths that the edit names on purpose, though the tree lacks them
+    redo: str = ""  # a hash of the reviewer's request that it answers
 
 
 class CandidateEdit(Struct, frozen=True):

@@ -6,12 +6,15 @@ import msgspec
 from msgspec.structs import replace
 
 from hillclimb.agent.edit.kind import best_of
+from hillclimb.agent.edit.revision import Revision
 from hillclimb.agent.eval.pending import EDITS, Pending, PendingEdit
+from hillclimb.agent.fixes.recorded import Recorded
 from hillclimb.agent.propose.diagnosis import Diagnosis
 from hillclimb.agent.propose.exploring import ExploringRuns, explore
 from hillclimb.agent.propose.vetting import Vetting
 from hillclimb.agent.results import CandidateEdit, edit_type
 from hillclimb.agent.runs import transcript
+from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.change import from_patch
 from hillclimb.errors import AbortError, InputError
 from hillclimb.loop import Proof, ProposeRequest, Stop
@@ -48,6 +51,7 @@ def waiting(loop: "AgentLoop", request: ProposeRequest) -> tuple[list[CandidateE
     exploring = explore(loop, request)
     if any(quote.run not in exploring.runs for edit in edits for quote in edit.rationale.evidence):
         exploring = explore(loop, request, split=False)  # as when too few tasks were held out to test on
+    edits = [edit for edit in edits if edit.rationale.redo == exploring.redo_hash]
     return [it for edit in edits if (it := _checked(loop, exploring, edit))], found.spent
 
 
@@ -67,9 +71,8 @@ def _checked(loop: "AgentLoop", exploring: ExploringRuns, edit: PendingEdit) -> 
     finding = next((it for it in (*exploring.findings, *loop.space.findings) if it.key == rationale.finding_key), None)
     if finding is None:
         return None
-    vetting = Vetting(exploring, Diagnosis((finding,), ()), finding, changed, quotes)
-    fingerprint = change.fingerprint(tree)
-    is_refused = any(fingerprint.resembles(it.fingerprint) for it in exploring.refusals)
-    if is_refused or any(vetting.objections(loop.config.max_growth)):
+    revision = Revision(change, AgentWorkspace(loop.config, tree, loop.base), Recorded(runs.values()))
+    vetting = Vetting(exploring, Diagnosis((finding,), ()), finding, revision, quotes, rationale.absent)
+    if exploring.refusal_of(change.fingerprint(tree)) or any(vetting.objections(loop.config.max_growth)):
         return None
     return CandidateEdit(rationale.title, change, edit_type(change, tree), "model", rationale)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from hillclimb.climb import requests
 from hillclimb.climb.handoff import Attempt, LoopPlan, Result
-from hillclimb.climb.publish import Publisher, result_of
+from hillclimb.climb.publisher import Publisher, result_of
 from hillclimb.climb.requests import Wanted
 from hillclimb.climb.revise import NOTHING_LEFT
 from hillclimb.errors import AbortError
@@ -19,8 +19,6 @@ from hillclimb.text import name_some
 from hillclimb.text.escape import code, one_line, prose
 from hillclimb.types import ChangeFingerprint
 
-_GOES_ON = ("deadline",)  # gates after which the next pass finishes the work, and then replies
-
 
 def conclude(publisher: Publisher, attempt: Attempt, plan: LoopPlan) -> Result:
     session, name = publisher.session, plan.loop
@@ -28,7 +26,7 @@ def conclude(publisher: Publisher, attempt: Attempt, plan: LoopPlan) -> Result:
     status = next((it for it in statuses if (it.loop, it.id, it.state) == (name, plan.about, "waiting")), None)
     if status is None:
         return result_of(attempt, Stop("held", f"Proposal {plan.about} no longer awaits review.", "review"))
-    if attempt.stop and attempt.stop.gate in _GOES_ON:
+    if attempt.stop and attempt.stop.gate == "deadline":  # the pass that finishes the work replies
         return result_of(attempt, attempt.stop)
     said = requests.conversation(session, status) if publisher.offering and not session.asked else None
     wanted = requests.wanted(publisher.loop, plan.waiting if status.is_ours else None, plan.requests)

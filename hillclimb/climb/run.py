@@ -111,6 +111,7 @@ def _work_step(session: Session, folder: Path) -> None:
 def _publish_step(session: Session, folder: Path) -> list[Result]:
     session.has_claimed = True
     ticket = _read(folder / TICKET, Ticket)
+    session.proposer = ticket.proposer
     # The ticket has been near the user's code too, so the base comes from the ledger.
     claimed = next((event for event in session.ledger.history.of(Claimed) if event.id == ticket.claim), None)
     is_as_claimed = not claimed or claimed.pins == ticket.pins_hash

@@ -42,7 +42,7 @@ def work(loops: Sequence[Loop], ticket: Ticket, budgets: dict[str, Budget]) -> B
         try:
             attempt, taken = _attempt(by_name[plan.loop], plan, ticket, slots, budgets[plan.loop])
         except OutOfTimeError as error:
-            attempt, taken = Attempt(plan.loop, _out_of_time(error, plan.loop, ticket, budgets)), 0
+            attempt, taken = Attempt(plan.loop, _out_of_time(error, plan, ticket, budgets)), 0
         except AbortError as error:
             attempt, taken = Attempt(plan.loop, Stop("aborted", str(error))), 0
         found = attempt.stop or (attempt.proofs[-1] if attempt.proofs else None)
@@ -56,17 +56,14 @@ def work(loops: Sequence[Loop], ticket: Ticket, budgets: dict[str, Budget]) -> B
     return Bundle(claim=ticket.claim, base=ticket.base, attempts=tuple(attempts[plan.loop] for plan in plans))
 
 
-def _out_of_time(error: OutOfTimeError, loop: str, ticket: Ticket, budgets: dict[str, Budget]) -> Stop:
+def _out_of_time(error: OutOfTimeError, plan: LoopPlan, ticket: Ticket, budgets: dict[str, Budget]) -> Stop:
     """A pass that got nowhere may have waited long for its runner. If that cost money or happens again, it aborts."""
-    budget, passes = budgets[loop], History(ticket.events).passes(loop)
+    budget, passes = budgets[plan.loop], History(ticket.events).passes(plan.loop)
     minutes = f"{budget.deadline.seconds / 60:g} minutes"
     was_stuck = any(it.outcome == "aborted" or (it.gate == "deadline" and it.spent == Spend()) for it in passes[-1:])
     if any(it.kept for it in budgets.values()) or not (was_stuck or budget.spent != Spend()):
-        again = (
-            "The next pass is due soon, and"
-            if ticket.proposer == "any"
-            else f"Run `hillclimb {ticket.proposer}` again: it"
-        )
+        command = "revise" if any(it.is_from_terminal for it in plan.requests) else ticket.proposer
+        again = "The next pass" if command in ("any", "answer") else f"Run `hillclimb {command}` again: it"
         return Stop("held", f"This pass had {minutes}. {error} {again} goes on from there.", "deadline")
     return Stop(
         "aborted",

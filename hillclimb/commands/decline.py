@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hillclimb.climb.claim import lost_events
-from hillclimb.climb.publish import close
+from hillclimb.climb.publisher import close
 from hillclimb.climb.session import Session
 from hillclimb.errors import InputError
 from hillclimb.ledger.events import Declined, Resumed

@@ -24,7 +24,8 @@ def revise(session: Session, wanted: str, loop_name: str | None, drop: Sequence[
         fix = f"Edit {status.branch} yourself, and test it with `hillclimb try --ref {status.branch} --harness-only`."
         raise InputError(status.id, "a person has changed its branch, so hillclimb leaves it alone", fix)
     name = f"terminal-{secrets.token_hex(8)}"
-    request = Request(name, "drop", tuple(drop)) if redo is None else Request(name, "redo", (redo,))
+    words = tuple(drop) if redo is None else (redo,)
+    request = Request(name, "drop" if redo is None else "redo", words, is_from_terminal=True)
     loop, waiting = open_loop(session.base, status.loop), read(session.base, status)
     if refusal := requests.wanted(loop, waiting, [request]).refused.get(name):
         problem, _, fix = (

@@ -12,7 +12,8 @@ from hillclimb.budget import Budget
 from hillclimb.change import from_patch
 from hillclimb.climb.handoff import Attempt, Result
 from hillclimb.climb.loops import open_loop
-from hillclimb.climb.publish import Publisher, ended, result_of
+from hillclimb.climb.publish import ended
+from hillclimb.climb.publisher import Publisher, result_of
 from hillclimb.climb.session import Session, spending
 from hillclimb.errors import AbortError, InputError
 from hillclimb.ledger.history import History

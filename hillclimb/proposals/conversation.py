@@ -24,6 +24,7 @@ class Request(Struct, frozen=True):
     verb: Literal["drop", "redo", "commit", "unknown"]
     words: tuple[str, ...] = ()  # for `drop` one for each command, and for `commit` the files outside the harness
     patch: bytes = b""
+    is_from_terminal: bool = False
 
 
 class Conversation:

@@ -55,7 +55,7 @@ def test_only_what_was_dropped_is_barred(hub, proposal):
     clone = hub.clone()
     clone.run("pass", "--pr", "--answer", "--step", "claim")
     clone.run("pass", "--pr", "--step", "work")
-    assert clone.one("pass", "--pr", "--answer", "--step", "publish")["outcome"] == "proposed"
+    assert clone.one("pass", "--pr", "--step", "publish")["outcome"] == "proposed"
     barred = [it["keywords"] for event in hub.events("answer") for it in event["barred"]]
     assert barred == [[{"bucket": "no-action", "phrases": ["fixed in"]}]]
     assert keywords(hub, hub.pull.branch)[-1] == "intentional"

@@ -39,7 +39,7 @@ def test_a_proof_of_four_deadlines_ends_in_one_proposal(hub, make, tally, tmp_pa
             results.append(run_pass(hub, tmp_path / f"steps-{len(results)}"))
             assert len(results) < 8
             if len(results) == 1:
-                assert "while screening, with 3" in results[0]["reason"] or "runs finished" in results[0]["reason"]
+                assert "runs finished and kept" in results[0]["reason"]
                 hub.commit({"traces/run-2.json": files["traces/run-1.json"], CONFIG: files[CONFIG] + "# A remark.\n"})
         assert len(server.requests) == 2 * calls, "the writer is paid once here too"
 

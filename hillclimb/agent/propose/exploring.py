@@ -14,7 +14,7 @@ from hillclimb.agent.runs.run import Run
 from hillclimb.ledger.events import Declined, Looked
 from hillclimb.loop import ProposeRequest, Redo
 from hillclimb.text.redaction import redact
-from hillclimb.types import ChangeFingerprint
+from hillclimb.types import ChangeFingerprint, digest
 
 if TYPE_CHECKING:
     from hillclimb.agent.loop import AgentLoop
@@ -43,6 +43,13 @@ class ExploringRuns(Struct, frozen=True, kw_only=True):
     lessons: str | None = None  # its path in `harness`
     paths: tuple[str, ...] = ()  # the tree's files, less traces, tasks and the judge
     given: dict[str, frozenset[str]] = {}  # for each format of run, the files that its agent reads
+
+    def refusal_of(self, edit: ChangeFingerprint) -> EarlierRefusal | None:
+        return next((it for it in self.refusals if edit.resembles(it.fingerprint)), None)
+
+    @property
+    def redo_hash(self) -> str:
+        return digest(self.redo)[:12] if self.redo else ""
 
     @property
     def refused_before(self) -> list[str]:

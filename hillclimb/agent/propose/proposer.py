@@ -163,8 +163,7 @@ class ModelProposer:
         vetting = Vetting(self.exploring, diagnosis, finding, revision, evidence, edit.absent)
         if objection := next(vetting.objections(self.config.max_growth), None):
             raise RefusedEditError(objection)
-        fingerprint = change.fingerprint(self.tree)
-        if earlier := next((it for it in self.exploring.refusals if fingerprint.resembles(it.fingerprint)), None):
+        if earlier := self.exploring.refusal_of(change.fingerprint(self.tree)):
             raise RefusedEditError(f"is nearly the same as an earlier edit ({earlier.why})")
         said = (it.interview.answers for it in diagnosis.complaints if it.interview.finding == finding.key)
         runs = addressed_runs(finding, revision, evidence)
@@ -177,6 +176,8 @@ class ModelProposer:
             other_runs=len(finding.runs) - len(runs),
             loosens="" if edit.loosens.strip(" .").lower() in _NOTHING else _tidy(edit.loosens, 300),
             doubts=tuple(_tidy(doubt, 300) for doubt in vetting.doubts()),
+            absent=tuple(_tidy(path, 300) for path in edit.absent),
+            redo=self.exploring.redo_hash,
             evidence=evidence,
             interviewed=tuple(dict.fromkeys(_tidy(f"{it.miss} {it.why}", 300) for it in said)),
             shown=tuple(sorted({stable_hash(run.task) for run in self.exploring.runs.values() if run.task})),

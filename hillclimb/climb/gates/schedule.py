@@ -17,9 +17,7 @@ def next_due(history: History, settings: Heartbeat, loops: Iterable[str], *, sha
     """When the first of these loops is due. None if one is due whatever the time."""
     times = []
     for loop in loops:
-        # A pass that met the lock did nothing; if the holder then died, the work is still due.
-        full = (event for event in history.passes(loop) if event.command == "pass" and event.gate != "lock")
-        passes = [event for event in full if event.shared or not shared]
+        passes = [event for event in history.passes(loop) if _sets_schedule(event) and (event.shared or not shared)]
         if not passes or any(event.at > passes[-1].at for event in history.of(Resumed, loop)):
             return None
         minutes = settings.soon_minutes if passes[-1].gate in _SOON else settings.quiet_minutes
@@ -35,6 +33,11 @@ def stopped_since(history: History, settings: Heartbeat) -> str | None:
     if beats and now() > _time(beats[-1]) + timedelta(minutes=settings.quiet_minutes) + _GRACE:
         return beats[-1].at
     return None
+
+
+def _sets_schedule(event: Ended) -> bool:
+    """A pass that met the lock did nothing; if the holder then died, the work is still due."""
+    return (event.command == "pass" and event.gate != "lock") or (event.command, event.gate) == ("answer", "deadline")
 
 
 def _time(event: Ended) -> datetime:
