@@ -40,7 +40,7 @@ def with_counts(standings: Sequence[Standing], space: AgentWorkspace) -> list[St
 
 def _untested(space: AgentWorkspace) -> Iterator[tuple[Receipt, Rationale]]:
     for receipt in receipts.merged(space.files):
-        if receipt.loop == space.config.name and receipt.grade == "unproven" and receipt.results.get("pitch"):
+        if receipt.loop in space.config.names and receipt.grade == "unproven" and receipt.results.get("pitch"):
             yield receipt, msgspec.convert(receipt.results["pitch"], Rationale)
 
 

@@ -216,7 +216,7 @@ class AgentLoop:
 
     @property
     def _cases(self) -> tuple[str, ...]:
-        return (*self.config.traces, f".hillclimb/{self.config.name}")
+        return (*self.config.traces, *(f".hillclimb/{name}" for name in self.config.names))
 
     @cached_property
     def _uncommitted(self) -> list[str]:

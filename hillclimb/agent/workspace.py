@@ -59,7 +59,7 @@ class AgentWorkspace:
     def in_refs(self) -> refs.Found:
         if not self.pins:
             return refs.Found([], [])
-        others = read_config(self.files).loops.keys() - {self.config.name}
+        others = {it for loop in read_config(self.files).loops.values() for it in loop.names} - {*self.config.names}
         return refs.read(self.files.repo, self.pins, self.config.name, others)
 
     @cached_property
@@ -176,7 +176,9 @@ class AgentWorkspace:
         from hillclimb.agent.reader.readings import Readings
         from hillclimb.ledger.store import Ledger
 
-        return Readings(Ledger(self.files.repo).history.kept(self.config.name) if self._settings.model else ())
+        if not self._settings.model:
+            return Readings(())
+        return Readings(Ledger(self.files.repo, renamed=self._settings.renamed).history.kept(self.config.name))
 
     @property
     def questions(self) -> "list[Question]":
@@ -202,7 +204,7 @@ class AgentWorkspace:
         """A person's reason, which may be "", for each muted finding's key."""
         from hillclimb.agent.findings.mutes import muted
 
-        return muted(self.files, self.config.name)
+        return muted(self.files, *self.config.names)
 
     def find(
         self,
@@ -224,7 +226,7 @@ class AgentWorkspace:
         from hillclimb.agent.reader.findings import answered, observed
 
         texts, hashed, checks = harness or self.instructions, hash_of(self.harness_blobs), self.config.jq_checks
-        done = addressed(self.files, self.config.name) if are_recorded else {}
+        done = addressed(self.files, *self.config.names) if are_recorded else {}
 
         def search() -> list[RunFinding]:
             is_own = runs is self.runs and not harness if are_recorded else False
@@ -273,7 +275,7 @@ class AgentWorkspace:
 
     @cached_property
     def _judged(self) -> tuple[list[Run], list[str]]:
-        paths = [path for path in self.files.glob([feedback.folder(self.config.name)]) if is_data(path)]
+        paths = [path for path in self.files.glob(list(map(feedback.folder, self.config.names))) if is_data(path)]
         return feedback.apply(feedback.read(self.files.read_all(paths)), self.recorded)
 
 

@@ -54,6 +54,13 @@ class _Program(click.Group):
             except AbortError as error:
                 note(f"aborted: {error}")
                 ctx.exit(1)
+            except OSError as error:
+                if not error.filename or ".git" not in str(error.filename):
+                    raise
+                from hillclimb.services.git.repo import unwritable
+
+                note(f"error: {unwritable(str(error.filename), str(error.strerror))}")
+                ctx.exit(2)
 
 
 def _commands() -> Iterator[click.Command]:

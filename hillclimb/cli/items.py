@@ -166,7 +166,7 @@ def review(loop_name: str | None, sample: int | None, as_json: bool) -> None:
         raise InputError("review", "there is no terminal to read keys from", fix)
     space, files = context.on_disk(loop_name)
     warn(space.warnings())
-    asked = Ledger(context.repo()).history.questions(space.config.name)
+    asked = Ledger(context.repo(), renamed=context.config_on_disk().renamed).history.questions(space.config.name)
     questions, total = to_review(space, asked, sample)
     if as_json:
         emit_all(

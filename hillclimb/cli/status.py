@@ -54,7 +54,7 @@ def status(loop_name: str | None, pr: bool, as_json: bool) -> None:
         due = f"The next pass is due {_minute(loop.next_due) if loop.next_due else 'now'}."
         say(f"  {count(loop.passes, 'pass', 'passes')} so far. {due}")
     if state.lock:
-        say(f"A pass holds the lock, until {_minute(state.lock.deadline)} at the latest.")
+        say(f"A pass holds the lock, until {_minute(state.lock.deadline)} by its own clock.")
     if (spent := state.spent_this_month).eval_runs or spent.tokens:
         say(f"Spent this month: {count(spent.eval_runs, 'eval run')}, {count(spent.tokens, 'token')}.")
     say(f"{count(state.events, 'event')} on the branch {BRANCH}.")

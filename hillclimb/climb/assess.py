@@ -22,9 +22,9 @@ def assess(loop: Loop, proof: Proof, history: History, refused: Sequence[Proposa
     fingerprint = judgement.fingerprint or proof.change.fingerprint(loop.base.tree)
     decision, required = judgement.decision, loop.config.require
     if decision.grade:
-        proposal = proof.change.id(loop.config.name, loop.base.tree)
+        ids = {proof.change.id(name, loop.base.tree) for name in loop.config.names}
         if earlier := next(
-            (status for status in refused if status.id == proposal or fingerprint.resembles(status.fingerprint)), None
+            (status for status in refused if status.id in ids or fingerprint.resembles(status.fingerprint)), None
         ):
             reason = (
                 f"The best change is nearly the same as proposal {earlier.id}, which is {earlier.state}. "

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from hillclimb.base import Base
 from hillclimb.climb import requests
 from hillclimb.climb.gates import holds, limits, lock
@@ -15,6 +17,7 @@ from hillclimb.loop import Loop, Stop, Survey
 from hillclimb.proof import receipt as receipts
 from hillclimb.proposals import proposal as proposals
 from hillclimb.proposals.status import ProposalStatus, refused, waiting_for
+from hillclimb.proposals.strays import strays
 from hillclimb.text import count
 from hillclimb.types import Spend, digest, now, timestamp
 from hillclimb.version import __version__
@@ -34,13 +37,16 @@ def claim(session: Session, loops: Sequence[Loop], claim_id: str) -> Ticket:
         tickets.append(ticket := _ticket(session, loops, history.plus(news), statuses, claim_id))
         deadline = timestamp(now() + timedelta(minutes=base.config.lock_minutes))
         reserved = {plan.loop: plan.reserved for plan in ticket.plans if not plan.stop}
-        return [
-            *news,
-            Claimed(id=claim_id, base=base.commit, deadline=deadline, reserved=reserved, pins=ticket.pins_hash),
-        ]
+        session.check_branch_names(reserved)
+        # Their writers may be alive, with another clock. This tells them not to publish.
+        dead = tuple(it.id for it in history.unreleased_locks() if it.id != claim_id)
+        ours = Claimed(id=claim_id, base=base.commit, deadline=deadline, reserved=reserved, pins=ticket.pins_hash)
+        return [*news, replace(ours, replaces=dead)]
 
     session.ledger.append_if(decide)
     session.has_claimed = True
+    if tickets[-1].claim:
+        session.warnings += [it.warning for it in strays(base, session.ledger.history, tickets[-1].statuses)]
     return tickets[-1]
 
 
@@ -80,7 +86,7 @@ def _ticket(
         sensors=session.sensors,
         goals=session.goals,
         statuses=tuple(statuses),
-        events=tuple(history.events),
+        events=history.under_current_names(),
     )
 
 

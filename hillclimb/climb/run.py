@@ -20,7 +20,7 @@ from hillclimb.climb.publish import ended, publish
 from hillclimb.climb.session import Session
 from hillclimb.climb.work import as_planned, budgets_for, failed, wants_survey, work
 from hillclimb.errors import AbortError, InputError
-from hillclimb.ledger.events import Claimed
+from hillclimb.ledger.events import Claimed, Ended, Resumed
 from hillclimb.ledger.store import Ledger
 from hillclimb.loop import Loop
 from hillclimb.services.git.files import read_file
@@ -148,11 +148,12 @@ def _read(file: Path, kind: type[T]) -> T:
 
 
 def _not_due(session: Session, loop_name: str | None) -> list[Result] | None:
-    """Reads the ledger and nothing else, and logs nothing: a frequent schedule should cost little."""
+    """Reads only the ledger's last outcomes, and logs nothing: a frequent schedule should cost little."""
     if (config := session.checked_out) is None:
         return None
     names = _names(session, loop_name)
-    due = next_due(session.ledger.history, config.heartbeat, names, shared=session.pr)
+    answers = (next_due(it, config.heartbeat, names, shared=session.pr) for it in session.ledger.latest(Ended, Resumed))
+    due = next(filter(None, answers), None)
     if due is None or due <= now():
         return None
     reason = f"The next pass is not due until {due:%Y-%m-%d %H:%M} UTC. Leave out --if-due to run one now."

@@ -1,6 +1,6 @@
 """Where a command works, in this clone alone or with `--pr` on the remote, and what it may spend."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
@@ -21,7 +21,7 @@ from hillclimb.services.forge import Forge, ForgeError, Issue
 from hillclimb.services.git.files import Tree
 from hillclimb.services.git.pins import Pins
 from hillclimb.services.git.remote import OURS, Remote, origin_url
-from hillclimb.services.git.repo import Repo
+from hillclimb.services.git.repo import Repo, in_the_way
 from hillclimb.services.github import Address, GitHub
 from hillclimb.text.escape import one_line
 from hillclimb.types import Proposer, SensorReading, Spend
@@ -46,8 +46,14 @@ class Session:
             self.forge = GitHub(Address.of(origin_url(repo)))
             self.remote = Remote(repo, self.forge.git_credentials())
 
-    @cached_property
+    @property
     def ledger(self) -> Ledger:
+        settings = self.base.config if "base" in vars(self) else self.checked_out
+        self._ledger.renamed = settings.renamed if settings else {}
+        return self._ledger
+
+    @cached_property
+    def _ledger(self) -> Ledger:
         return Ledger(self.repo, self.remote, dry_run=self.dry_run)
 
     @cached_property
@@ -93,6 +99,18 @@ class Session:
         if self.remote and self.forge:
             return PullRequests(self.base, self.branch, self.remote, self.forge)
         return LocalBranches(self.base)
+
+    def check_branch_names(self, loops: Collection[str]) -> None:
+        """Before anything is spent on a proposal whose branch git could not make."""
+        if self.dry_run or not loops:
+            return
+        names = ["hillclimb", *(f"hillclimb/{loop}" for loop in loops)]
+        if self.remote:
+            taken = set(self.remote.branches(*names))
+        else:
+            taken = {ref.removeprefix("refs/heads/") for ref in self.repo.refs("refs/heads/hillclimb")}
+        if name := next((name for name in names if name in taken), None):
+            raise in_the_way(name, "hillclimb/LOOP/ID", on_origin=self.pr)
 
     @cached_property
     def sensors(self) -> tuple[SensorReading, ...]:

@@ -68,7 +68,8 @@ def _asked_checks(session: Session, loop: AgentLoop) -> Iterator[Check]:
 def _loop(loop: Loop) -> Iterator[Check]:
     name = f"traces of {loop.config.name}"
     try:
-        readiness, survey = loop.readiness(Ledger(loop.base.repo).history), loop.survey()
+        history = Ledger(loop.base.repo, renamed=loop.base.config.renamed).history
+        readiness, survey = loop.readiness(history), loop.survey()
     except InputError as error:
         yield Check(name, "fail", f"{error.place}: {error.problem}.", error.fix)
         return

@@ -16,7 +16,7 @@ def mute(space: AgentWorkspace, files: WorkTree, key: str, because: str) -> dict
     summary = next((it.summary for it in space.find(space.runs) if it.key == key), None)
     if summary is None:
         raise InputError(f"--mute {one_line(key, 40)}", f"the loop {loop} has no finding with this key", _LISTING)
-    path = mutes.record(files, loop, key, is_muted=True, because=because, summary=summary)
+    path = mutes.record(files, space.config, key, is_muted=True, because=because, summary=summary)
     return {"loop": loop, "key": key, "muted": True, "path": path}
 
 
@@ -25,4 +25,4 @@ def unmute(space: AgentWorkspace, files: WorkTree, key: str) -> dict[str, Any]:
     loop = space.config.name
     if key not in space.muted:
         raise InputError(f"--unmute {one_line(key, 40)}", f"the loop {loop} has not muted this key", _LISTING)
-    return {"loop": loop, "key": key, "muted": False, "path": mutes.record(files, loop, key, is_muted=False)}
+    return {"loop": loop, "key": key, "muted": False, "path": mutes.record(files, space.config, key, is_muted=False)}

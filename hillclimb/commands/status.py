@@ -10,6 +10,7 @@ from hillclimb.ledger.events import Claimed, Ended, Looked
 from hillclimb.ledger.history import History
 from hillclimb.proposals import status
 from hillclimb.proposals.status import State
+from hillclimb.proposals.strays import Stray, strays
 from hillclimb.types import Question, Spend, Standing, timestamp
 
 
@@ -42,15 +43,18 @@ class Overview(Struct, frozen=True):
     spent_this_month: Spend
     events: int
     loops: tuple[LoopState, ...]
+    strays: tuple[Stray, ...] = ()
 
 
 def overview(session: Session, only: str | None = None) -> Overview:
     base, history = session.base, session.ledger.history
     config, names = base.config, [base.config.loop(only).name] if only else list(base.config.loops)
     statuses, news = (
-        session.reviews.statuses(history) if session.pr else (status.in_this_clone(base, history, only), ())
+        session.reviews.statuses(history) if session.pr else (status.in_this_clone(base, history, None), ())
     )
     history = history.plus(news)
+    unclaimed = strays(base, history, statuses)
+    session.warnings += [it.warning for it in unclaimed]
     loops = []
     for name in names:
         passes = history.passes(name)
@@ -80,6 +84,7 @@ def overview(session: Session, only: str | None = None) -> Overview:
         spent_this_month=limits.spent_this_month(history),
         events=len(history.events),
         loops=tuple(loops),
+        strays=tuple(unclaimed),
     )
 
 

@@ -89,6 +89,7 @@ def of_ref(
 
 def run(session: Session, idea: Experiment, *, propose: bool) -> Result:
     name = idea.loop.config.name
+    session.check_branch_names([name] if propose else [])
     with spending(session, name, idea.loop.max_proof_spend) as budget:
         try:
             found = idea.prove(session.ledger.history, budget)

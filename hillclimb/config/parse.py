@@ -51,6 +51,7 @@ def parse(data: bytes) -> Config:
     for loop in loops.values():
         if isinstance(loop, AgentConfig) and loop.eval and not loop.eval.run and not config.model:
             raise InputError(loop.eval.place(), "`eval` has no `run`", "Add it, or a `model:` for the built-in eval.")
+        _check_former_names(config, loop)
         _check_overlap(config, loop)
         _check_untracked(config, loop)
     return config
@@ -102,6 +103,18 @@ def _check_ranker(loop: RankerConfig) -> None:
         if answer := next((name for name in names if name in ("human", "because")), None):
             problem = f"`{answer}` in `{key}` would show the ranker a person's verdict"
             raise InputError(loop.place(key), problem, "Remove it.")
+
+
+def _check_former_names(config: Config, loop: LoopConfig) -> None:
+    place = loop.place("formerly")
+    for name in loop.formerly:
+        if not _LOOP_NAME.fullmatch(name):
+            raise InputError(place, f"`{name}` cannot have named a loop", "Write the name that it had under `loops:`.")
+        if name in config.loops:
+            fix = "Two loops cannot share a history. Take it out of `formerly`, or give that loop a new name."
+            raise InputError(place, f"`{name}` is still the name of a loop", fix)
+        if (other := config.renamed[name]) != loop.name:
+            raise InputError(place, f"`{name}` is a former name of `{other}` too", "Keep it under one of them.")
 
 
 def _check_overlap(config: Config, loop: LoopConfig) -> None:

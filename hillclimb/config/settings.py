@@ -43,8 +43,17 @@ class RankerReady(Settings, frozen=True, kw_only=True):
     overrides: Count = 1
 
 
-class RankerConfig(Settings, frozen=True, kw_only=True, tag="ranker"):
+class LoopSettings(Settings, frozen=True, kw_only=True):
     name: str = ""
+    formerly: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that its events, receipts and files may be stored under."""
+        return (self.name, *self.formerly)
+
+
+class RankerConfig(LoopSettings, frozen=True, kw_only=True, tag="ranker"):
     traces: Paths
     ranker: Path = ""  # empty where there is `run`
     run: str | None = None
@@ -137,8 +146,7 @@ class Ask(Settings, frozen=True, kw_only=True):
     ask: str
 
 
-class AgentConfig(Settings, frozen=True, kw_only=True, tag="agent"):
-    name: str = ""
+class AgentConfig(LoopSettings, frozen=True, kw_only=True, tag="agent"):
     traces: tuple[Path, ...] = ()
     refs: tuple[str, ...] = ()
     patterns: Paths = field(name="harness")
@@ -231,6 +239,12 @@ class Config(Settings, frozen=True, kw_only=True):
     safety: Safety = Safety()
     heartbeat: Heartbeat = Heartbeat()
     loops: dict[str, LoopConfig]
+    removed_loops: tuple[str, ...] = ()
+
+    @property
+    def renamed(self) -> dict[str, str]:
+        """A loop's name, for each of its former names."""
+        return {old: loop.name for loop in self.loops.values() for old in loop.formerly}
 
     @property
     def off_limits(self) -> tuple[str, ...]:

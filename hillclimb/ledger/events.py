@@ -1,9 +1,9 @@
 """The kinds of event. Fields may be added, with defaults; none is ever renamed or removed."""
 
 import secrets
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from hillclimb.types import (
     ChangeFingerprint,
@@ -23,6 +23,7 @@ class Event(Struct, frozen=True, kw_only=True, tag_field="kind"):
     v: int = 1
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     at: str = field(default_factory=lambda: timestamp(now()))
+    order: Annotated[str, Meta(pattern=r"^([0-9]{20})?\Z")] = ""  # set as it is stored: see order.py
 
 
 class Claimed(Event, frozen=True, kw_only=True, tag="claim"):
@@ -32,6 +33,7 @@ class Claimed(Event, frozen=True, kw_only=True, tag="claim"):
     deadline: str
     reserved: dict[str, Spend]  # by loop; only these may propose
     pins: str = ""  # hashes the ticket's, if it has any
+    replaces: tuple[str, ...] = ()  # unreleased locks that it took to be dead, which then are
 
 
 class Released(Event, frozen=True, kw_only=True, tag="release"):
@@ -108,6 +110,7 @@ class Answered(LoopEvent, frozen=True, kw_only=True, tag="answer"):
 class ProposalEvent(LoopEvent, frozen=True, kw_only=True):
     proposal: str
     url: str | None = None  # its pull request, once that is known to be in the state that this event tells of
+    seen_declines: tuple[str, ...] = ()  # those of this proposal that it follows; set as it is stored
 
 
 class Offered(ProposalEvent, frozen=True, kw_only=True, tag="offer"):

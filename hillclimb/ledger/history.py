@@ -1,33 +1,56 @@
 """Questions that the events answer."""
 
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
+from hillclimb.ledger import clocks
 from hillclimb.ledger.events import Claimed, Ended, Event, Explored, Known, Looked, LoopEvent, Paid, Released
-from hillclimb.types import Kept, Question, now, timestamp
+from hillclimb.types import Kept, Question, now
 
 E = TypeVar("E", bound=Event)
 
 
 class History:
-    def __init__(self, events: Iterable[Known]) -> None:
-        self.events = sorted(events, key=lambda event: (event.at, event.id))
+    def __init__(self, events: Iterable[Known], renamed: Mapping[str, str] | None = None) -> None:
+        """`events` are in order. `renamed` has a loop's name for each of its former names."""
+        self.events, self.renamed = list(events), renamed or {}
+        self._kinds: dict[type, list[Any]] = {}
 
     def plus(self, events: Iterable[Known]) -> "History":
-        return History([*self.events, *events])
+        return History([*self.events, *events], self.renamed)
 
     def of(self, kind: type[E], loop: str | None = None) -> list[E]:
-        """Events of one kind, oldest first."""
-        return [
-            event
-            for event in self.events
-            if isinstance(event, kind) and (loop is None or (isinstance(event, LoopEvent) and event.loop == loop))
-        ]
+        """Events of one kind, oldest first. A loop's include those under its former names."""
+        if kind not in self._kinds:
+            self._kinds[kind] = [event for event in self.events if isinstance(event, kind)]
+        if loop is None:
+            return list(self._kinds[kind])
+        names = {loop, *(old for old, new in self.renamed.items() if new == loop)}
+        return [event for event in self._kinds[kind] if getattr(event, "loop", None) in names]
+
+    def under_current_names(self) -> tuple[Known, ...]:
+        """The events, for a reader that knows of no renaming."""
+        return tuple(
+            replace(it, loop=self.renamed[it.loop]) if isinstance(it, LoopEvent) and it.loop in self.renamed else it
+            for it in self.events
+        )
+
+    def follows(self, event: Known, other: Known) -> bool:
+        return next(it for it in reversed(self.events) if it is event or it is other) is not other
+
+    def this_month(self) -> "History":
+        return History(clocks.in_month(self.events, now()), self.renamed)
+
+    def unreleased_locks(self) -> list[Claimed]:
+        claims = self.of(Claimed)
+        ended = {event.claim for event in self.of(Released)} | {it for claim in claims for it in claim.replaces}
+        return [claim for claim in claims if claim.deadline and claim.id not in ended]
 
     def open_claims(self) -> list[Claimed]:
-        """Claims that are neither released nor past their deadline."""
-        released, moment = {event.claim for event in self.of(Released)}, timestamp(now())
-        return [claim for claim in self.of(Claimed) if claim.id not in released and claim.deadline > moment]
+        """Locks that are not released, taken over or out of time."""
+        return [claim for claim in self.unreleased_locks() if clocks.is_running(claim, self.events, now())]
 
     def passes(self, loop: str | None = None) -> list[Ended]:
         return [event for event in self.of(Ended, loop) if event.command != "try"]

@@ -35,6 +35,12 @@ def render(config: Config, history: History, statuses: list[ProposalStatus]) -> 
             parts.append("\n".join(f"- {prose(finding.summary[:300])}" for finding in findings[:5]))
         if not passes and not waiting:
             parts.append("No pass yet.")
+    for it in statuses:
+        if it.state == "waiting" and it.loop not in config.loops:
+            parts.append(
+                f"**Awaiting review:** {_link(it)}, from {code(it.loop, 64)}, which is not in the configuration. "
+                "If that loop was renamed, list its old name under `formerly`."
+            )
     return "\n\n".join(parts) + "\n"
 
 

@@ -13,9 +13,10 @@ from hillclimb.ledger.history import History
 from hillclimb.proof import receipt as receipts
 from hillclimb.proposals import proposal as proposals
 from hillclimb.proposals.proposal import Proposal, branch_name
+from hillclimb.proposals.removed import RemovedFolders
 from hillclimb.types import ChangeFingerprint
 
-# reverted: merged, and since gone from the base. dropped: offered, but it has neither a branch nor a pull request.
+# reverted: merged, and since taken out again. dropped: offered, but it has neither a branch nor a pull request.
 State = Literal["waiting", "merged", "declined", "withdrawn", "reverted", "dropped"]
 
 
@@ -31,34 +32,61 @@ class ProposalStatus(Struct, frozen=True):
     is_ours: bool = False  # the tip is a commit that hillclimb made
     is_announced: bool = False  # the tip's pull request was opened, or brought up to date
     unfinished: bool = False  # the review queue has yet to catch up with its state
+    made_by: str = ""  # the name that its loop had then, if that was another
+    kept_in: str | None = None  # the last commit with its folder, if that was tidied away
 
     @property
     def branch(self) -> str:
-        return branch_name(self.loop, self.id)
+        return branch_name(self.made_by or self.loop, self.id)
 
 
 def proposal_statuses(base: Base, history: History, tips: dict[tuple[str, str], str]) -> list[ProposalStatus]:
     """Oldest first. `tips` are the proposal branches that exist, by loop and id."""
-    merged = {(receipt.loop, receipt.id): receipt for receipt in receipts.merged(base.tree)}
-    stories: dict[tuple[str, str], list[ProposalEvent]] = {key: [] for key in (*merged, *tips)}
-    for event in history.of(ProposalEvent):
-        stories.setdefault((event.loop, event.proposal), []).append(event)
+    renamed, events = base.config.renamed, history.of(ProposalEvent)
+    merged = {receipt.id: receipt for receipt in receipts.merged(base.tree)}
+    stories: dict[str, list[ProposalEvent]] = {}
+    for event in events:
+        stories.setdefault(event.proposal, []).append(event)
+    # An id hashes its loop's name, so it has one story even where later events name the loop otherwise.
+    unlogged = {id: loop for loop, id in tips} | {id: receipt.loop for id, receipt in merged.items()}
+    names = dict(sorted(it for it in unlogged.items() if it[0] not in stories))
+    for id, story in stories.items():
+        names[id] = story[0].loop if isinstance(story[0], Offered) else unlogged.get(id, story[0].loop)
+    gone = [event for event in history.of(Merged) if event.base and event.proposal not in merged]
+    past, removed = _in_past(base, gone), RemovedFolders(base)
+    retired = {keyword for event in history.of(Offered) for keyword in event.fingerprint.retired}
     found = []
-    for key, events in stories.items():
-        status = ProposalStatus(key[1], key[0], "dropped", events[0].at if events else "", tip=tips.get(key))
-        for event in events:
-            status = _after(base, status, event, is_in_base=key in merged)
-        if key in merged:
-            status = replace(status, state="merged", fingerprint=merged[key].fingerprint)
-        elif status.state == "dropped" and _came_and_went(base, events):
-            status = replace(status, state="reverted")
+    for id, name in names.items():
+        story, loop = stories.get(id, []), renamed.get(name, name)
+        status = ProposalStatus(id, loop, "dropped", story[0].at if story else "", tip=tips.get((name, id)))
+        status = _told(replace(status, made_by=name if name != loop else ""), story, past, is_in_base=id in merged)
+        if id in merged:
+            status = replace(status, state="merged", fingerprint=merged[id].fingerprint)
+        elif status.state == "reverted" or (status.state == "dropped" and _came_and_went(base, story)):
+            is_undone = removed.is_undone(id, loop, status.fingerprint, retired)
+            status = replace(status, state="reverted" if is_undone else "merged", kept_in=removed.last_commit(id))
         elif status.state == "dropped" and (status.tip or status.url):
             status = replace(status, state="waiting")
         found.append(status)
-    return sorted(found, key=lambda status: (status.at, status.id))
+    return found
 
 
-def _after(base: Base, status: ProposalStatus, event: ProposalEvent, *, is_in_base: bool) -> ProposalStatus:
+def _told(
+    status: ProposalStatus, story: Sequence[ProposalEvent], past: set[str], *, is_in_base: bool
+) -> ProposalStatus:
+    """After all its events. One that was written in ignorance of a decline, in another clone, does not lift it."""
+    decline = None
+    for event in story:
+        after = _after(status, event, is_in_base=is_in_base, is_in_past=event.id in past)
+        is_unaware = decline and event.order and decline.id not in event.seen_declines
+        if status.state == "declined" and is_unaware and isinstance(event, Offered | Withdrawn):
+            status = replace(status, is_ours=after.is_ours)
+        else:
+            status, decline = after, event if isinstance(event, Declined) else decline
+    return status
+
+
+def _after(status: ProposalStatus, event: ProposalEvent, *, is_in_base: bool, is_in_past: bool) -> ProposalStatus:
     """One step of a proposal's story. An open one counts as dropped until it is seen to have a branch or address."""
     match event:
         case Offered():
@@ -77,13 +105,13 @@ def _after(base: Base, status: ProposalStatus, event: ProposalEvent, *, is_in_ba
             return replace(status, state="withdrawn", url=event.url, reason=event.reason)
         case Merged() if event.base is None or is_in_base:
             return replace(status, state="merged", url=event.url or status.url)
-        case Merged() if _is_in_past(base, event):
-            return replace(status, state="reverted")
+        case Merged() if is_in_past:
+            return replace(status, state="reverted")  # unless only its folder is gone
     return status  # a merge into some other branch
 
 
 def _came_and_went(base: Base, events: Sequence[ProposalEvent]) -> bool:
-    """Whether it was merged and reverted with no pass in between to see the merge."""
+    """Whether its folder was merged and removed with no pass in between to see the merge."""
     last = next((event for event in reversed(events) if isinstance(event, Offered) and event.commit), None)
     made_on = base.repo.resolve(f"{last.commit}^") if last else None
     if last is None or made_on in (None, base.commit):
@@ -92,10 +120,12 @@ def _came_and_went(base: Base, events: Sequence[ProposalEvent]) -> bool:
     return bool(base.repo.ask("rev-list", "-1", "--full-history", base.commit, f"^{made_on}", "--", folder))
 
 
-def _is_in_past(base: Base, merge: Merged) -> bool:
-    """Where a shallow clone cannot tell, only a merge that was seen on the remote is believed."""
-    answer = base.repo.is_ancestor(merge.base or "", of=base.commit)
-    return merge.branch is not None if answer is None else answer
+def _in_past(base: Base, merges: Sequence[Merged]) -> set[str]:
+    """Their ids. Where a shallow clone cannot tell, only a merge that was seen on the remote is believed."""
+    answers = base.repo.are_ancestors((it.base or "" for it in merges), of=base.commit)
+    return {
+        it.id for it in merges if (it.branch is not None if (is_past := answers[it.base or ""]) is None else is_past)
+    }
 
 
 def waiting_for(loop: str, known: Sequence[ProposalStatus]) -> ProposalStatus | None:
@@ -109,13 +139,13 @@ def refused(known: Sequence[ProposalStatus], loop: str) -> list[ProposalStatus]:
 
 def new_merges(base: Base, history: History, known: list[ProposalStatus], branch: str | None = None) -> list[Merged]:
     """An event for each proposal that this base holds, unless the ledger already knows as much."""
-    logged = {event.proposal: event for event in history.of(Merged) if event.base and event.branch == branch}
-    in_base = receipts.merged_ids(base.tree)
+    logged = {event.proposal: event.base for event in history.of(Merged) if event.base and event.branch == branch}
+    in_base = set(receipts.merged_ids(base.tree))
+    is_past = base.repo.are_ancestors((logged[id] for id in in_base & logged.keys()), of=base.commit)
     return [
         Merged(loop=status.loop, proposal=status.id, base=base.commit, branch=branch)
         for status in known
-        if status.id in in_base
-        and (status.id not in logged or base.repo.is_ancestor(logged[status.id].base or "", of=base.commit) is False)
+        if status.id in in_base and (status.id not in logged or is_past[logged[status.id]] is False)
     ]
 
 
@@ -145,7 +175,7 @@ def find(known: list[ProposalStatus], wanted: str | None) -> ProposalStatus:
 
 
 def read(base: Base, status: ProposalStatus) -> Proposal:
-    commit = base.commit if status.state == "merged" else status.tip
+    commit = (status.kept_in or base.commit) if status.state == "merged" else status.tip
     if commit is None:
         fix = f"Run `git fetch`, or see {status.url}." if status.url else "`hillclimb status` lists the others."
         raise InputError(status.id, f"the proposal is {status.state}, and its branch is not in this clone", fix)

@@ -50,7 +50,7 @@ class RankerLoop:
         return Inputs(
             harness=self.base.hash((*config.harness, *map(globs.literal, imported))),
             judge=digest(*judge, *(calling if any(calling) else ()), *sorted(config.fields)),
-            cases=self.base.hash((*config.traces, folder(config.name))),
+            cases=self.base.hash((*config.traces, *map(folder, config.names))),
         )
 
     def warnings(self) -> list[str]:
@@ -125,7 +125,7 @@ class RankerLoop:
     @cached_property
     def _uncommitted(self) -> list[str]:
         config = self.config
-        read = (*config.traces, folder(config.name), *config.harness, configuration.PATH)
+        read = (*config.traces, *map(folder, config.names), *config.harness, configuration.PATH)
         return [path for path in self.base.uncommitted(read) if is_data(path)]
 
 

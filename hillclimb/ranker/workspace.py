@@ -68,7 +68,7 @@ class RankerWorkspace:
 
     @cached_property
     def traces(self) -> Traces:
-        verdict_paths = [path for path in self.files.glob([verdicts.folder(self.config.name)]) if is_data(path)]
+        verdict_paths = [path for path in self.files.glob(verdicts.folders(self.config)) if is_data(path)]
         return traces.read(
             self.files.read_all(self.trace_paths),
             select=self.select,

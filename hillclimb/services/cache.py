@@ -27,9 +27,13 @@ class Cache(Generic[T]):
         self._file = repo.git_dir / "hillclimb" / "cache" / shelf / f"{digest(scope)[:32]}.jsonl"
         self._lock = threading.Lock()
         self.entries: dict[str, T] = {}
-        if self._file.exists() and time.time() - self._file.stat().st_mtime > seconds:
-            self.clear()
-        for line in self._file.read_bytes().splitlines() if self._file.exists() else ():
+        lines: list[bytes] = []
+        with suppress(OSError):
+            if time.time() - self._file.stat().st_mtime > seconds:
+                self.clear()
+            else:
+                lines = self._file.read_bytes().splitlines()
+        for line in lines:
             try:
                 key, value = msgspec.json.decode(line, type=tuple[str, object])
                 self.entries[key] = msgspec.convert(value, kind)
@@ -37,7 +41,7 @@ class Cache(Generic[T]):
                 continue
 
     def put(self, key: str, value: T) -> None:
-        with self._lock:
+        with self._lock, suppress(OSError):  # what was just paid for is still good for this command
             self.entries[key] = value
             self._file.parent.mkdir(parents=True, exist_ok=True)
             with self._file.open("ab") as stream:
@@ -45,7 +49,8 @@ class Cache(Generic[T]):
 
     def clear(self) -> None:
         self.entries.clear()
-        self._file.unlink(missing_ok=True)
+        with suppress(OSError):
+            self._file.unlink()
 
 
 def remembered(repo: Repo, name: str, scope: object, kind: type[T], work_out: Callable[[], T]) -> T:

@@ -75,7 +75,7 @@ class Search:
     def merged(self) -> list[Merged]:
         if (space := self._space) is None:
             return []
-        ours = (it for it in receipts.merged(space.files) if it.loop == space.config.name and it.kind in KINDS)
+        ours = (it for it in receipts.merged(space.files) if it.loop in space.config.names and it.kind in KINDS)
         return [Merged(it, typed(it.results, Fix), space.later.begun_after(it.id)) for it in ours]
 
     @cached_property

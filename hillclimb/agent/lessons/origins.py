@@ -27,7 +27,9 @@ def trace(base: Base, loop: str, harness: Mapping[str, str]) -> list[Lesson]:
     present = [entry for path, text in harness.items() if is_prose(path) for entry in entries(path, text)]
     matches = []
     # A note has an audit of its own, and is never withheld.
-    for receipt in (it for it in receipts.merged(base.tree) if it.loop == loop and it.claim != "fix"):
+    for receipt in (
+        it for it in receipts.merged(base.tree) if it.loop in base.config.loop(loop).names and it.claim != "fix"
+    ):
         patch = base.tree.read(receipts.path(receipt.id, "change.patch")) or b""
         for number, text in enumerate(_written(as_text(patch))):
             for place, entry in enumerate(present):

@@ -121,7 +121,7 @@ def explore(loop: "AgentLoop", request: ProposeRequest, *, split: bool = True) -
         ),
         interviews=tuple(
             it
-            for it in (*interview.kept(space.readings.kept), *interview.stored(space.files, loop.config.name))
+            for it in (*interview.kept(space.readings.kept), *interview.stored(space.files, *loop.config.names))
             if it.run in names
         ),
         task_texts=hidden.exploring_texts,

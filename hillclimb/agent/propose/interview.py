@@ -180,14 +180,14 @@ def kept(paid_for: Iterable[Kept]) -> Iterator[Interview]:
             yield msgspec.convert(it.value, Interview)
 
 
-def stored(files: Files, loop: str) -> list[Interview]:
+def stored(files: Files, *names: str) -> list[Interview]:
     """Those that people ran and committed, oldest first."""
     interviews = []
-    for path, data in files.read_all([path for path in files.glob([folder(loop)]) if is_data(path)]):
+    for path, data in files.read_all([path for path in files.glob(list(map(folder, names))) if is_data(path)]):
         try:
             interviews.append(msgspec.json.decode(decode(path, data), type=Interview))
         except ValueError as error:
             raise InputError(
                 path, f"not an interview ({error})", "Delete it, and run `hillclimb interview` again."
             ) from None
-    return interviews
+    return sorted(interviews, key=lambda it: it.at)

@@ -16,7 +16,8 @@ from hillclimb.text import count
 from hillclimb.text.escape import one_line
 from hillclimb.text.redaction import redact_value
 from hillclimb.traces import documents
-from hillclimb.types import digest, now, timestamp
+from hillclimb.traces.decisions import after_earlier
+from hillclimb.types import digest, timestamp
 
 VERSION = 1
 PERSON = "person"
@@ -119,6 +120,7 @@ def record_feedback(
     because: str | None = None,
     task: str | None = None,
 ) -> str:
-    path, data = new_file(config.name, run.id, now(), outcome=outcome, because=redact_value(because), task=task)
+    at = after_earlier(files, list(map(folder, config.names)), "run", run.id)
+    path, data = new_file(config.name, run.id, at, outcome=outcome, because=redact_value(because), task=task)
     files.create(path, data)
     return path

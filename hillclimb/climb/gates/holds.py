@@ -7,11 +7,13 @@ from hillclimb.ledger.events import Claimed, Ended
 from hillclimb.loop import Stop
 from hillclimb.proposals.status import ProposalStatus
 from hillclimb.text import count
-from hillclimb.types import SensorReading
+from hillclimb.types import SensorReading, now, timestamp
 
 
 def locked(claim: Claimed) -> Stop:
-    reason = f"Another pass holds the lock, until {claim.deadline[:19]}Z at the latest. Run again later."
+    reason = f"Another pass holds the lock, until {claim.deadline[:19]}Z by its own clock. Run again later."
+    if claim.at > timestamp(now()):
+        reason += " That clock is ahead of this one, so the lock ends `lock_minutes` after a pass first met it."
     return Stop("held", reason, "lock")
 
 

@@ -6,15 +6,15 @@ from hillclimb.ledger.history import History
 from hillclimb.loop import Stop
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
-from hillclimb.types import Spend, now, timestamp
+from hillclimb.types import Spend
 
 
 def spent_this_month(history: History) -> Spend:
     """A claim that was never released counts for all that it reserved, since nobody knows what it spent."""
-    month, released = timestamp(now())[:7], {event.claim for event in history.of(Released)}
-    spent = [event.spent for event in history.of(Released) if event.at.startswith(month)]
-    for claim in history.of(Claimed):
-        if claim.at.startswith(month) and claim.id not in released:
+    month, released = history.this_month(), {event.claim for event in history.of(Released)}
+    spent = [event.spent for event in month.of(Released)]
+    for claim in month.of(Claimed):
+        if claim.id not in released:
             spent += claim.reserved.values()
     return sum(spent, Spend())
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hillclimb.ledger.events import Claimed
 from hillclimb.ledger.history import History
-from hillclimb.services.git.repo import Repo
+from hillclimb.services.git.repo import Repo, unwritable
 
 
 def holder(repo: Repo, history: History) -> Claimed | None:
@@ -18,8 +18,12 @@ def holder(repo: Repo, history: History) -> Claimed | None:
 def while_alive(repo: Repo, claim: str) -> Iterator[None]:
     """Hold a file lock while this process holds the claim, so that after a kill this clone need not wait."""
     file = _file(repo, claim)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("w") as handle:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        handle = file.open("w")
+    except OSError as error:
+        raise unwritable(str(repo.git_dir / "hillclimb"), str(error.strerror)) from None
+    with handle:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
         file.unlink()  # after an exception it stays, unlocked, which marks the claim as dead

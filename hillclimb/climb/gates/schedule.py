@@ -9,6 +9,7 @@ from hillclimb.ledger.history import History
 from hillclimb.types import now
 
 _SOON = ("ci-running", "unreachable", "deadline")
+_DRIFT = timedelta(minutes=5)
 _GRACE = timedelta(days=1, hours=2)  # a daily schedule, run late
 _EARLY = timedelta(hours=2)  # how much later than its schedule a pass may have ended
 
@@ -18,7 +19,9 @@ def next_due(history: History, settings: Heartbeat, loops: Iterable[str], *, sha
     times = []
     for loop in loops:
         passes = [event for event in history.passes(loop) if _sets_schedule(event) and (event.shared or not shared)]
-        if not passes or any(event.at > passes[-1].at for event in history.of(Resumed, loop)):
+        if not passes or any(history.follows(event, passes[-1]) for event in history.of(Resumed, loop)[-1:]):
+            return None
+        if _time(passes[-1]) > now() + _DRIFT:  # a clock is wrong, and waiting for this one could take any time
             return None
         minutes = settings.soon_minutes if passes[-1].gate in _SOON else settings.quiet_minutes
         wait = timedelta(minutes=minutes)
@@ -30,8 +33,10 @@ def next_due(history: History, settings: Heartbeat, loops: Iterable[str], *, sha
 def stopped_since(history: History, settings: Heartbeat) -> str | None:
     """The time of the last `--pr` pass, if the next is long overdue."""
     beats = [event for event in history.passes() if event.shared]
-    if beats and now() > _time(beats[-1]) + timedelta(minutes=settings.quiet_minutes) + _GRACE:
-        return beats[-1].at
+    # The last may be dated too early by a slow clock, and an earlier one too late by a fast clock.
+    last = max((it for it in beats if it is beats[-1] or _time(it) <= now()), key=_time, default=None)
+    if last and now() > _time(last) + timedelta(minutes=settings.quiet_minutes) + _GRACE:
+        return last.at
     return None
 
 

@@ -169,7 +169,7 @@ def criteria_for(
 
 
 def earlier_moves(config: RankerConfig, merged: Sequence[Receipt]) -> Tally:
-    return sum((_held_out_moves(receipt, config) for receipt in merged if receipt.loop == config.name), Tally())
+    return sum((_held_out_moves(receipt, config) for receipt in merged if receipt.loop in config.names), Tally())
 
 
 def last_spending(looks: Sequence[Looked]) -> Looked | None:

@@ -1,5 +1,6 @@
 """Trace each keyword to the merged proposal that brought it, and find the items that arrived after that merge."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -8,20 +9,19 @@ import msgspec
 from msgspec import Struct
 
 from hillclimb.base import Base
-from hillclimb.errors import InputError
 from hillclimb.proof import receipt as receipts
 from hillclimb.proof.receipt import Receipt
+from hillclimb.proposals.removed import RemovedFolders
 from hillclimb.ranker.add_keywords.results import Replay
+from hillclimb.ranker.audit.recorded import new_ids
 from hillclimb.ranker.evidence import Tally
 from hillclimb.ranker.fields import normal
 from hillclimb.ranker.formats.base import Placed
-from hillclimb.ranker.items import traces
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git import history
-from hillclimb.services.git.files import Tree, is_data
 from hillclimb.services.git.history import Arrival
 from hillclimb.text.words import RULE_WORDS
-from hillclimb.types import Claim, Grade, Keyword
+from hillclimb.types import Claim, Grade, Item, Keyword
 
 _ALIKE = 0.75
 
@@ -45,43 +45,33 @@ class Merges:
     @cached_property
     def receipts(self) -> list[Receipt]:
         """Oldest first."""
-        ours = [receipt for receipt in receipts.merged(self._base.tree) if receipt.loop == self._space.config.name]
-        order = {path: arrival.order for path, arrival in self._arrivals.items()} if ours else {}
+        base, config = self._base, self._space.config
+        ours = [receipt for receipt in receipts.merged(base.tree) if receipt.loop in config.names]
+        if any(path not in base.tree.entries for path in self._arrivals):
+            ours += RemovedFolders(base).tidied(config.name)
+        order = {path: arrival.order for path, arrival in self._arrivals.items()}
         return sorted(ours, key=lambda receipt: (order.get(receipts.path(receipt.id), -1), _latest(receipt)))
 
-    def items_after(self, proposals: Collection[str]) -> dict[str, set[int]]:
-        """For each of these proposals, the positions of the items that were not yet recorded at its merge.
+    def items_after(self, proposals: Collection[str], items: Sequence[Item]) -> dict[str, bytes]:
+        """For each of these proposals, a byte for each item, in date order: 1 if it was not yet recorded at the merge.
 
-        Where the history cannot tell, they are the items dated after all that its receipt had seen.
+        Where the history cannot tell, those are the items dated after all that its receipt had seen.
         """
-        recorded = self._space.traces.items
-        known: set[str] = set()
-        read: set[str] = set()
-        arrivals = {}
-        for receipt in (receipt for receipt in self.receipts if receipt.id in proposals):
-            if (ids := self._ids_at(receipt.id, read)) is not None:
-                known |= ids
-                arrivals[receipt.id] = {n for n, item in enumerate(recorded) if item.id not in known}
+        wanted = [receipt for receipt in self.receipts if receipt.id in proposals]
+        merges = {it.id: merge.commit for it in wanted if (merge := self._arrivals.get(receipts.path(it.id)))}
+        commits = list(dict.fromkeys(merges.values()))
+        recorded = dict(zip(commits, new_ids(self._base, self._space, commits), strict=True))
+        positions, is_later = {item.id: n for n, item in enumerate(items)}, bytearray([1]) * len(items)
+        dates, found = [item.at or "" for item in items], {}
+        for receipt in wanted:
+            if (ids := recorded.get(merges.get(receipt.id, ""))) is not None:
+                for id in filter(positions.__contains__, ids):
+                    is_later[positions[id]] = 0
+                found[receipt.id] = bytes(is_later)
             else:
-                latest = _latest(receipt)
-                arrivals[receipt.id] = {n for n, item in enumerate(recorded) if latest and (item.at or "") > latest}
-        return arrivals
-
-    def _ids_at(self, proposal: str, read: set[str]) -> set[str] | None:
-        """The ids in the traces at its merge. Blobs already `read` are skipped, and the others are added to it."""
-        if (merge := self._arrivals.get(receipts.path(proposal))) is None:
-            return None
-        tree = Tree(self._base.repo, merge.commit)
-        paths = [path for path in tree.glob(self._space.config.traces) if is_data(path)]
-        if paths == self._space.trace_paths and all(tree.entries[p] == self._base.tree.entries[p] for p in paths):
-            return {item.id for item in self._space.traces.items}
-        fresh = [path for path in paths if tree.entries[path].oid not in read]
-        try:
-            then = traces.read(tree.read_all(fresh), select=self._space.select, verdicts=(), buckets=())
-        except InputError:  # they had another shape then
-            return None
-        read.update(tree.entries[path].oid for path in fresh)
-        return {item.id for item in then.items} if paths else None
+                earlier = bisect_right(dates, latest) if (latest := _latest(receipt)) else len(items)
+                found[receipt.id] = bytes(earlier).ljust(len(items), b"\1")
+        return found
 
     @cached_property
     def _arrivals(self) -> dict[str, Arrival]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from hillclimb.base import Base
 from hillclimb.config import RankerConfig
+from hillclimb.proof.receipt import Receipt
 from hillclimb.proof.split import stable_hash
 from hillclimb.proof.stats import ALPHA, at_least
 from hillclimb.ranker.audit import cusum, origins
@@ -98,34 +99,31 @@ def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
     if not (placed := space.editor.keywords()):
         return []
     origins = trace(placed, merges.receipts)
-    starts = [_start(it, origin, merges) for it, origin in zip(placed, origins, strict=True)]
-    arrivals = merges.items_after({start for start in starts if start})
-    # Straight after their merges, no item counts for any keyword.
-    items = space.traces.items if None in starts or any(arrivals.values()) else ()
-    try:
-        matched = hits(space, placed) if items else []
-    except NotUnderstoodError:
-        return []
+    starts, items = _starts(placed, origins, merges.receipts), space.traces.items
     # The hash orders items of one date, since a file may list its corrections together.
     order = sorted(range(len(items)), key=lambda n: (items[n].at or "", stable_hash(items[n].id)))
-    closed = defaultdict(list)
-    for n in order:
-        if matched[n]:
-            closed[matched[n][0]].append(n)
-    # For each start, how many items came before each of those that count.
-    ages = {
-        start: {n: age for age, n in enumerate(n for n in order if not start or n in arrivals[start])}
-        for start in set(starts)
-    }
+    age = {n: age for age, n in enumerate(order)}
+    arrivals = merges.items_after({start for start in starts if start}, [items[n] for n in order])
+    everything, closed = b"\1" * len(items), defaultdict(list)
+    # Straight after their merges, no item counts for any keyword.
+    if items and (None in starts or any(1 in it for it in arrivals.values())):
+        try:
+            matched = hits(space, placed)
+        except NotUnderstoodError:
+            return []
+        for n in order:
+            if matched[n]:
+                closed[matched[n][0]].append(n)
+    seen = {start: (arrivals[start] if start else everything).count(1) for start in set(starts)}
     watches = []
     for position, (it, origin, start) in enumerate(zip(placed, origins, starts, strict=True)):
-        age = ages[start]
-        cases = _cases(space, it, [n for n in closed[position] if items[n].human], age)
-        counted = [n for n in closed[position] if n in age]
+        counts = arrivals[start] if start else everything
+        counted = [n for n in closed[position] if counts[age[n]]]
+        cases = _cases(space, it, [n for n in closed[position] if items[n].human], set(counted))
         verdicts = "".join(cusum.RIGHT if items[n].human == space.verdicts[n].bucket else cusum.WRONG for n in cases)
         alarm, check, drawn = cusum.alarm(verdicts, floor := space.config.min_precision), None, list[Item]()
         if alarm and space.method > 1 and not all(items[n].human for n in counted):
-            every = _cases(space, it, closed[position], age)
+            every = _cases(space, it, closed[position], set(counted))
             onset = age[cases[alarm.onset]]
             bucket = space.verdicts[every[0]].bucket
             check, drawn = uphold([items[n] for n in every], sum(age[n] < onset for n in every), bucket, floor)
@@ -138,8 +136,8 @@ def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
                 cases=[items[n] for n in cases],
                 verdicts=verdicts,
                 unjudged=[items[n] for n in counted if not items[n].human],
-                seen=len(age),
-                quiet=len(age) - (age[counted[-1]] + 1 if counted else 0),
+                seen=seen[start],
+                quiet=counts.count(1, age[counted[-1]] + 1) if counted else seen[start],
                 alarm=alarm if not check or check.holds(floor) else None,
                 drawn=drawn,
                 check=check,
@@ -148,16 +146,17 @@ def watch(space: RankerWorkspace, merges: Merges) -> list[Watch]:
     return watches
 
 
-def _start(it: Placed, origin: Origin | None, merges: Merges) -> str | None:
-    """The last proposal that added or narrowed it. The cases before that chose it, and so cannot test it."""
-    name = origins.keyword_name(it.keyword)
-    for receipt in reversed(merges.receipts):
-        is_narrowed = it.has_unless and origins.is_narrowing(receipt)
-        if is_narrowed and name in map(origins.keyword_name, receipt.fingerprint.retired):
-            return receipt.id
-        if origin and origin.proposal == receipt.id:
-            return receipt.id
-    return None
+def _starts(placed: Sequence[Placed], found: Sequence[Origin | None], merged: Sequence[Receipt]) -> list[str | None]:
+    """For each keyword, the last proposal that added or narrowed it. Earlier cases chose it, so cannot test it."""
+    position = {receipt.id: n for n, receipt in enumerate(merged)}
+    narrowings = filter(origins.is_narrowing, merged)
+    narrowed = {origins.keyword_name(keyword): it.id for it in narrowings for keyword in it.fingerprint.retired}
+    starts = []
+    for it, origin in zip(placed, found, strict=True):
+        narrowing = narrowed.get(origins.keyword_name(it.keyword)) if it.has_unless else None
+        proposals = [id for id in (narrowing, origin.proposal if origin else None) if id]
+        starts.append(max(proposals, key=position.__getitem__) if proposals else None)
+    return starts
 
 
 def _cases(space: RankerWorkspace, it: Placed, closed: Sequence[int], counting: Collection[int]) -> list[int]:

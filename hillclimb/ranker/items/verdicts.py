@@ -14,8 +14,9 @@ from hillclimb.services.git.files import WorkTree
 from hillclimb.text.escape import one_line
 from hillclimb.traces import documents, fields
 from hillclimb.traces.dates import Dates
+from hillclimb.traces.decisions import after_earlier
 from hillclimb.traces.fields import FieldError
-from hillclimb.types import Item, digest, now, timestamp
+from hillclimb.types import Item, digest, timestamp
 
 _VERSION = 1
 _FIX = "Delete the file, and record the verdict again with `hillclimb override`."
@@ -34,6 +35,10 @@ class Choice(Struct, frozen=True):
 
 def folder(loop: str) -> str:
     return f".hillclimb/{loop}/verdicts"
+
+
+def folders(config: RankerConfig) -> list[str]:
+    return [folder(name) for name in config.names]
 
 
 def new_file(
@@ -91,6 +96,7 @@ def apply(choices: Iterable[Choice], items: dict[str, Item], spelling: Mapping[s
 def record_verdict(
     config: RankerConfig, files: WorkTree, item: Item, *, was: str, human: str, because: str | None
 ) -> str:
-    path, data = new_file(config.name, id=item.id, human=human, was=was, because=because, at=now())
+    at = after_earlier(files, folders(config), "id", item.id)
+    path, data = new_file(config.name, id=item.id, human=human, was=was, because=because, at=at)
     files.create(path, data)
     return path

@@ -1,8 +1,9 @@
 """When did a file reach the base? That dates a merge, and tells the cases that came after it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 from hillclimb.services.git.repo import Repo
@@ -36,6 +37,49 @@ def arrivals(repo: Repo, commit: str, patterns: Iterable[str], *, since: str | N
         elif entry not in found:
             found[entry] = Arrival(len(found), writer, at)
     return {path: arrival for path, arrival in found.items() if arrival.commit != cut_at}
+
+
+class Removal(NamedTuple):
+    commit: str
+    parent: str
+    oid: str  # of what was removed
+
+
+def removals(repo: Repo, commit: str, folder: str) -> dict[str, Removal]:
+    """For each file that was ever deleted from a folder on the way to `commit`, the last time that it was."""
+    options = ("--first-parent", "--no-renames", "--no-follow", "--diff-filter=D", "--raw", "--no-abbrev", "-z")
+    entries = iter(os.fsdecode(repo.run("log", *options, "--format=%H %P", commit, "--", folder)).split("\0"))
+    found: dict[str, Removal] = {}
+    commits: list[str] = []
+    for entry in filter(None, (entry.strip() for entry in entries)):
+        if entry.startswith(":"):
+            found.setdefault(next(entries), Removal(commits[0], commits[1], entry.split()[2]))
+        else:
+            commits = entry.split()
+    return found
+
+
+def changes(repo: Repo, commits: Sequence[str], patterns: Iterable[str]) -> list[dict[str, str | None]]:
+    """For each commit, the blobs in the patterns' folders that differ from the commit before it in the list.
+
+    The first has them all. None is for a file that is gone.
+    """
+    if not commits:
+        return []
+    folders = sorted({globs.root(pattern) or "." for pattern in patterns})
+    listing = os.fsdecode(repo.run("ls-tree", "-r", "-z", "--full-tree", commits[0], "--", *folders)).split("\0")[:-1]
+    rows = (line.split("\t", 1) for line in listing)
+    found: list[dict[str, str | None]] = [{path: it.split()[2] for it, path in rows if it.startswith("100")}]
+    pairs = "".join(f"{later} {earlier}\n" for earlier, later in pairwise(commits)).encode()
+    diffs = repo.run("diff-tree", "--stdin", "--always", "-r", "-z", "--no-renames", "--", *folders, stdin=pairs)
+    entries = iter(os.fsdecode(diffs).split("\0")[:-1])
+    for entry in entries:
+        if entry.startswith(":"):
+            _, mode, _, oid, _ = entry.split()
+            found[-1][next(entries)] = oid if mode.startswith("100") else None
+        else:
+            found.append({})
+    return found
 
 
 class Version(NamedTuple):

@@ -6,7 +6,8 @@ their `url` ignores `insteadOf`. What does work everywhere, such as `is_ancestor
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -23,6 +24,25 @@ _SETTINGS = (
 )
 _GIT = ("git", *(part for setting in _SETTINGS for part in ("-c", setting)))
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+_UNWRITABLE = re.compile(
+    "insufficient permission|Permission denied|Read-only file system|No space left on device|Disk quota exceeded"
+    "|Operation not permitted|unable to create directory"
+)
+_WRITERS = ("write-tree", "commit-tree", "update-ref", "branch")
+_CLASH = re.compile(r"'refs/heads/(\S+)' exists; cannot create 'refs/heads/(\S+)'")
+
+
+def unwritable(place: str, why: str) -> InputError:
+    fix = "hillclimb keeps its state there. Make it a folder that you can write to, or run in another clone."
+    return InputError(place, f"cannot be written ({why})", fix)
+
+
+def in_the_way(branch: str, wanted: str, *, on_origin: bool = False) -> InputError:
+    problem = (
+        f"git cannot make the branch {wanted} while {'origin has ' * on_origin}this one{' exists' * (not on_origin)}"
+    )
+    fix = "Rename or delete it there." if on_origin else f"Rename it, with `git branch -m {branch} NEW-NAME`."
+    return InputError(f"branch {branch}", problem, fix)
 
 
 class GitError(AbortError):
@@ -68,8 +88,16 @@ class Repo:
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         result = self.call(*args, stdin=stdin, env=env)
         if result.status:
-            raise GitError(args[0], result.stderr)
+            raise self._failure(args, result.stderr)
         return result.stdout
+
+    def _failure(self, args: Sequence[str], stderr: bytes) -> Exception:
+        error = GitError(args[0], stderr)
+        if clash := _CLASH.search(error.detail):
+            return in_the_way(clash[1], clash[2])
+        is_write = args[0] in _WRITERS or (args[0] == "hash-object" and "-w" in args)
+        why = _UNWRITABLE.search(error.detail) if is_write else None
+        return unwritable(str(self.git_dir), why[0]) if why else error
 
     def ask(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.run(*args, stdin=stdin, env=env)).strip()
@@ -130,13 +158,23 @@ class Repo:
         """Move a ref only if it is still where we saw it. False if someone else got there first."""
         moved = self.call("update-ref", ref, commit, expected or "")
         if moved.status and self.resolve(ref) == expected:
-            raise GitError("update-ref", moved.stderr)
+            raise self._failure(["update-ref"], moved.stderr)
         return not moved.status
 
     def is_ancestor(self, commit: str, of: str) -> bool | None:
         """None when this clone lacks the history to tell."""
         status = self.call("merge-base", "--is-ancestor", "--end-of-options", commit, of).status
         return True if status == 0 else False if status == 1 and not self.is_shallow() else None
+
+    def are_ancestors(self, commits: Iterable[str], of: str) -> dict[str, bool | None]:
+        """`is_ancestor` for many commit ids, with one walk for all those that are."""
+        answers: dict[str, bool | None] = dict.fromkeys(commits)
+        ids = {it for it in answers if re.fullmatch("[0-9a-f]{40,64}", it)}
+        if ids and (ids := ids - set(self.lacking(ids))):
+            outside = set(self.ask("rev-list", "--stdin", stdin="\n".join([*ids, f"^{of}", ""]).encode()).split())
+            # Wrong dates can end that walk early, so its noes are asked again.
+            answers |= {it: it not in outside or self.is_ancestor(it, of) for it in ids}
+        return answers
 
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
