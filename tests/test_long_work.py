@@ -254,11 +254,12 @@ def test_a_limit_or_an_outage_stops_the_built_in_eval_and_keeps_its_trials(make,
 
     with ModelServer(answer) as server:
         server.is_down = True
-        project = make(builtin.files(server, [{"expect": "Yes please"}] * 8))
+        project = make(builtin.files(server, [{"expect": "Yes please", "family": f"f{n}"} for n in range(8)]))
         stopped = attempt(project, "Mind your manners.", status=1)
         server.is_down = False
         shutil.rmtree(project.root / ".git/hillclimb")
-        assert attempt(project, "Mind your manners.")["outcome"] == "proposed"
+        result = attempt(project, "Mind your manners.")
+    assert result["outcome"] == "proposed", result["reason"]
     assert ("overloaded" if fault.code == 529 else f'"{fault.message}"') in stopped["reason"]
     assert len(answered) == 2 * len(project.events("look")[0]["results"]["pairs"])
     assert sum(clock.sleeps) == (240 if fault.code == 529 else 0)

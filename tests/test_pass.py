@@ -176,7 +176,9 @@ def test_a_required_grade_is_enforced(gaplog):
 
 def test_a_running_pass_holds_the_lock_and_a_killed_one_does_not(make, tmp_path):
     files, gate = sample_files(python=True), tmp_path / "gate"
-    wait = f"import os, time\nif not os.path.exists({str(gate)!r}):\n    open({str(gate)!r}, 'w')\n    time.sleep(8)\n"
+    wait = (
+        f"import os, time\ngate = {str(gate)!r}\nif not os.path.exists(gate):\n    open(gate, 'w')\n    time.sleep(8)\n"
+    )
     project = make(files | {"rankers/triage.py": files["rankers/triage.py"] + wait})
     with subprocess.Popen([sys.executable, "-m", "hillclimb", "pass"], cwd=project.root) as first:
         while not gate.exists() and first.poll() is None:

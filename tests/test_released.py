@@ -360,7 +360,7 @@ def test_the_same_lessons_are_withheld_from_the_same_runs(restore):
 def test_a_saved_interview_reaches_the_proposer_and_is_not_held_again(restore, tmp_path):
     prompts = tmp_path / "prompts"
     env = {"PROMPTS": str(prompts), "ANSWERS": "", "REPLY": json.dumps({"edits": [], "note": ""})}
-    assert restore("interview").one("pass", env=env)["spent"]["model_calls"] == 1
+    assert restore("interview").one("pass", env=env)["spent"]["model_calls"] == 3  # the rules, the run and the fix
     assert "I removed the folder with no look at its readers." in prompts.read_text(encoding="utf-8")
 
 

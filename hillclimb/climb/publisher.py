@@ -21,6 +21,8 @@ from hillclimb.text.escape import one_line
 from hillclimb.types import ChangeFingerprint
 from hillclimb.version import __version__
 
+Revises = tuple[ProposalStatus, Revision]
+
 
 class Publisher:
     def __init__(self, session: Session, loop: Loop, *, claim: str | None, offering: bool, asked: bool = False) -> None:
@@ -62,13 +64,13 @@ class Publisher:
         self.ledger.append(self._offered(proposal, commit, None))
         return self._offer(attempt, reason, proposal, commit, previous)
 
-    def _revised_before(self, attempt: Attempt, waiting: ProposalStatus | None) -> tuple[str, Revision] | None:
+    def _revised_before(self, attempt: Attempt, waiting: ProposalStatus | None) -> Revises | None:
         """A revised proposal that is proved again keeps its id, as any other does."""
         if not (waiting and waiting.is_ours and waiting.tip and attempt.outdated and attempt.proofs):
             return None
-        revision = proposals.read(self.session.repo, waiting.tip, waiting.id).receipt.revision
-        is_same = revision and revision.edit == attempt.proofs[-1].change.id(self.name, self.loop.base.tree)
-        return (waiting.id, revision) if revision and is_same else None
+        old = proposals.read(self.session.repo, waiting.tip, waiting.id).receipt
+        edit = attempt.proofs[-1].change.id(old.loop, self.loop.base.tree)
+        return (waiting, old.revision) if old.revision and old.revision.edit == edit else None
 
     def _warn_of_others(self, proposal: Proposal, statuses: list[ProposalStatus]) -> None:
         for status in statuses:
@@ -78,7 +80,7 @@ class Publisher:
                 self.session.warnings.append(f"Proposal {status.id} awaits review too, and the two may conflict.")
 
     def judge(
-        self, attempt: Attempt, statuses: Sequence[ProposalStatus], revises: tuple[str, Revision] | None = None
+        self, attempt: Attempt, statuses: Sequence[ProposalStatus], revises: Revises | None = None
     ) -> tuple[Proposal | None, Stop | None]:
         """Every proof is logged as a look; only the last can become a proposal, under the id that it `revises`."""
         proposal, stop = None, attempt.stop
@@ -103,16 +105,15 @@ class Publisher:
             self.ledger.append(look)
         return (earlier or [look])[0].id
 
-    def _draft(
-        self, proof: Proof, judgement: Judgement, look: str | None, revises: tuple[str, Revision] | None
-    ) -> Proposal:
+    def _draft(self, proof: Proof, judgement: Judgement, look: str | None, revises: Revises | None) -> Proposal:
         base, decision = self.loop.base, judgement.decision
         assert decision.grade
         patch = write.diff(base.tree, proof.change.files)
-        edit = proof.change.id(self.name, base.tree)
+        name = (revises[0].made_by if revises else "") or self.name  # a pull request's branch cannot be renamed
+        edit = proof.change.id(name, base.tree)
         receipt = Receipt(
-            id=revises[0] if revises else edit,
-            loop=self.name,
+            id=revises[0].id if revises else edit,
+            loop=name,
             kind=proof.kind,
             title=judgement.title,
             claim=decision.claim,

@@ -71,7 +71,7 @@ def _revise(
     before = old.revision or Revision(old.id)
     revision = replace(before, dropped=(*before.dropped, *labels), redone=before.redone + bool(wanted.guidance))
     try:
-        proposal, stop = publisher.judge(attempt, (), revises=(status.id, revision))
+        proposal, stop = publisher.judge(attempt, (), revises=(status, revision))
     except AbortError as error:
         proposal, stop = None, Stop("aborted", str(error))
     stop = stop or Stop("aborted", "The work step gave no result.")

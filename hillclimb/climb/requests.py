@@ -87,7 +87,7 @@ def _commit(session: Session, loop: Loop, status: ProposalStatus, history: Histo
     patch, others = changes.patch_of(then, loop.config, status.tip, harness_only=True)
     if receipt and (change := change_of(loop, patch)):
         edit = receipt.revision.edit if receipt.revision else receipt.id
-        if change.id(loop.config.name, loop.base.tree) == edit:
+        if change.id(receipt.loop, loop.base.tree) == edit:
             return
     yield Request(name, "commit", tuple(others[:5]), patch)
 

@@ -16,8 +16,11 @@ from hillclimb.climb.loops import open_loops
 from hillclimb.climb.session import Session, spending
 from hillclimb.commands import doctor_github
 from hillclimb.errors import InputError
+from hillclimb.ledger.history import History
 from hillclimb.ledger.store import Ledger
 from hillclimb.loop import Loop
+from hillclimb.proposals import status
+from hillclimb.proposals.strays import strays
 from hillclimb.services.git.remote import TRACES
 from hillclimb.services.git.repo import Repo
 from hillclimb.text import count
@@ -30,8 +33,11 @@ _SOURCE = "HILLCLIMB_SOURCE"
 def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
     base = Base(repo, repo.head())
     yield Check("configuration", "ok", f"{config.PATH} has {count(len(base.config.loops), 'loop')}.")
+    history = Ledger(repo, renamed=base.config.renamed).history
+    for stray in strays(base, history, status.in_this_clone(base, history, None)):
+        yield Check("configuration", "warn", stray.warning)
     for loop in open_loops(base, loop_name):
-        yield from _loop(loop)
+        yield from _loop(loop, history)
     yield _workflow(base)
     yield from _sharing(repo)
     yield from doctor_github.examine(repo)
@@ -65,10 +71,9 @@ def _asked_checks(session: Session, loop: AgentLoop) -> Iterator[Check]:
             yield from agreement.checks(loop, session.ledger.history, budget)
 
 
-def _loop(loop: Loop) -> Iterator[Check]:
+def _loop(loop: Loop, history: History) -> Iterator[Check]:
     name = f"traces of {loop.config.name}"
     try:
-        history = Ledger(loop.base.repo, renamed=loop.base.config.renamed).history
         readiness, survey = loop.readiness(history), loop.survey()
     except InputError as error:
         yield Check(name, "fail", f"{error.place}: {error.problem}.", error.fix)

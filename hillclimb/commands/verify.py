@@ -48,7 +48,8 @@ def verify(
         fix = "Run `git fetch --unshallow`, or set `fetch-depth: 0` on the checkout step."
         raise InputError(receipts.path(proposal_id), f"this shallow clone lacks its base, {receipt.base[:12]}", fix)
     try:
-        loop = open_loop(Base(repo, receipt.base, pins=receipt.inputs.refs), receipt.loop)
+        base = Base(repo, receipt.base, pins=receipt.inputs.refs)
+        loop = open_loop(base, base.config.renamed.get(receipt.loop, receipt.loop))
         change = changes.from_patch(loop.base, loop.config, proposal.patch, "change.patch")
         checks.append(ReceiptCheck("fence", True, "the patch applies to its base and touches only the harness"))
     except (AbortError, InputError) as error:
@@ -60,7 +61,7 @@ def verify(
     if tip:
         checks.append(_branch(loop.base, proposal_id, change, tip))
     if rerun:
-        with spending(session, receipt.loop, loop.max_proof_spend) as budget:
+        with spending(session, loop.config.name, loop.max_proof_spend) as budget:
             checks.append(ReceiptCheck("rerun", *loop.kind_of(receipt).rerun(receipt, change, budget)))
     return checks
 

@@ -22,7 +22,8 @@ from hillclimb.cli import main
 from tests.support import CHECKOUT, Project
 
 _TOKEN = re.compile(r"'[^']*'|&&|\|\||!(?!=)|[a-z][\w.-]*(?:\(\))?")
-_OPERATORS = {"&&": " and ", "||": " or ", "!": " not "}
+_OPERATORS = {"&&": " and ", "||": " or ", "!": " not ", "contains": "contains"}
+_FUNCTIONS = {"contains": lambda text, part: part.lower() in text.lower()}
 # Its "virtual environment" is a copy of itself, its pip only takes notes, and the rest is the tests' own Python.
 _PYTHON = f"""#!/bin/bash
 case $3 in
@@ -38,7 +39,7 @@ def evaluate(expression, context):
     def translate(token):
         return _OPERATORS.get(token[0]) or (token[0] if token[0][0] == "'" else repr(context.get(token[0], "")))
 
-    return eval(_TOKEN.sub(translate, expression).strip(), {"__builtins__": {}})
+    return eval(_TOKEN.sub(translate, expression).strip(), {"__builtins__": _FUNCTIONS})
 
 
 def expand(value, context):

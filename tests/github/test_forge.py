@@ -57,13 +57,14 @@ def read(forge, method):
 
 def test_nothing_can_merge_or_approve():
     assert methods(GitHub) == methods(Forge)
-    assert not [name for name in methods(Forge) if re.search("merge|approve|review", name)]
+    assert [name for name in methods(Forge) if re.search("merge|approve|review", name)] == ["review_comments"]
     # PyGithub's objects could, so the source may name none of those methods, and no such route.
     nodes = [
         node for path in Path(github.__file__).parent.glob("*.py") for node in ast.walk(ast.parse(path.read_text()))
     ]
     names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    assert {name for name in names if re.search("merge|approv|review|graphql", name)} == {"merged_at", "approval"}
+    reading = {"merged_at", "approval", "review", "get_reviews", "get_review_comments"}
+    assert {name for name in names if re.search("merge|approv|review|graphql", name)} == reading
     texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     assert not [text for text in texts if re.search("/(merge|reviews|graphql|approve)|^PUT$", text)]
 

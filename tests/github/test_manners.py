@@ -165,7 +165,7 @@ def test_a_branch_that_a_person_has_pushed_to_is_left_alone(hub, proposal, chang
     assert hub.beat()["proposal"] is None
 
     assert (hub.pull.state, hub.tip(proposal["branch"])) == ("open", theirs)
-    assert writes_to_proposals(hub) == []
+    assert writes_to_proposals(hub) == ["POST issues/1/comments"]
 
 
 def test_a_push_that_races_a_refresh_is_not_overwritten(hub, proposal):

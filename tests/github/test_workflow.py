@@ -214,3 +214,29 @@ def test_three_jobs_open_a_pull_request_for_a_guard(hub, tmp_path):
     assert not hub.pull.draft
     assert GUARDS in hub.pull.body
     assert "would have stopped 6 of 6 `git commit` calls" in hub.pull.body
+
+
+def commented(start, body, *, on_pull=True):
+    event = {"comment": True, "comment.body": body, "issue.pull_request": on_pull}
+    return start(event="issue_comment", context={f"github.event.{key}": value for key, value in event.items()}).go()
+
+
+def test_a_command_starts_a_run_that_answers_it_from_the_default_branch(hub, start):
+    start(event="schedule").go()
+    hub.comment(hub.pull, body := "/hillclimb drop intentional")
+    run = commented(start, body)
+    assert set(run.results.values()) == {"success"}, run.log
+    assert "intentional" not in hub.read(RANKER, hub.pull.branch)
+    assert hub.pull.comments[-1].body.startswith("Left out `intentional`")
+    assert {Project(job.workspace).git("rev-parse", "HEAD") for job in run.jobs.values()} == {hub.tip()}
+    assert body not in str([job.environments for job in run.jobs.values()])
+
+
+def test_other_comments_start_no_work(hub, start):
+    start(event="schedule").go()
+    hub.comment(hub.pull, body := "/hillclimb drop intentional", author="stranger")
+    hub.requests.clear()
+    assert set(commented(start, "Looks good").results.values()) == {"skipped"}
+    assert set(commented(start, body, on_pull=False).results.values()) == {"skipped"}
+    assert commented(start, body).results == {"claim": "success", "work": "skipped", "publish": "skipped"}
+    assert hub.writes() == []
