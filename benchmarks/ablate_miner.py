@@ -1,6 +1,6 @@
 """Measure what each of the keyword miner's mechanisms earns, by climbing without it.
 
-    python benchmarks/ablate_miner.py ../shared/climb.py ../shared/triage/nlbse24.jsonl --salts 300 301 302
+    python benchmarks/ablate_miner.py DATA/triage/nlbse24.jsonl --salts 300 301 302
 
 Prints one line for each mechanism: the median and the worst share cleared, the precision over all the salts, and on
 how many of them the result was significantly under the floor.
@@ -46,14 +46,13 @@ def climb(command: list[str], settings: dict[str, object]) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("climb", help="the path of climb.py")
     parser.add_argument("data")
     parser.add_argument("--salts", nargs="+", default=["0"])
     parser.add_argument("--by-date", action="store_true")
     parser.add_argument("--without", nargs="+", choices=WITHOUT, default=list(WITHOUT))
     args = parser.parse_args()
     for name in args.without:
-        command = [args.climb, args.data, *["--by-date"] * args.by_date]
+        command = [str(Path(__file__).with_name("climb.py")), args.data, *["--by-date"] * args.by_date]
         results = [climb([*command, "--salt", salt], WITHOUT[name]) for salt in args.salts]
         cleared, moved = [it["cleared"] for it in results], sum(it["moved"] for it in results)
         right = sum(it["moved"] * (it["precision"] or 0) for it in results)

@@ -81,7 +81,7 @@ def merges_and_runs(merges: int, items: int, proposal: tuple[str, dict[str, str]
         for number in range(len(entries), items * (merge + 1) // (merges + 1)):
             words, human = rng.choices(COMMON[:2000], k=12), "open"
             if rng.random() < 0.5:
-                words[0], human = KEYWORDS[rng.randrange(merge + 1)], "done"
+                words[0], human = KEYWORDS[merge if merge == merges else rng.randrange(merge + 1)], "done"
             at = (START + timedelta(minutes=30 * number)).isoformat()
             entries[f"I-{number}"] = {"text": " ".join(words), "bucket": "open", "human": human, "at": at}
         for id in rng.sample(sorted(entries), 5) if edited else ():

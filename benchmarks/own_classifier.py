@@ -1,17 +1,18 @@
 """Compare what passes learn in a Python classifier with what they learn in YAML rules, on one of climb.py's data sets.
 
-    python benchmarks/own_classifier.py ../shared/climb.py ../shared/triage/SET.jsonl [--salts 700 701] [--buckets 10]
+    python benchmarks/own_classifier.py DATA/triage/SET.jsonl [--salts 700 701] [--buckets 10]
 
 Each classifier starts with one entry that matches nothing, so every bucket's entry is hillclimb's own.
 """
 
 import argparse
-import importlib.util
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
+
+import climb
 
 SHAPES = {
     "YAML rules": None,
@@ -36,7 +37,7 @@ def sort(text):
 }
 
 
-def measure(climb: Any, rows: list[dict[str, Any]], source: str | None, salt: int) -> str:
+def measure(rows: list[dict[str, Any]], source: str | None, salt: int) -> str:
     seen, unseen = climb.split(rows, salt)
     with tempfile.TemporaryDirectory() as folder:
         climb.make_loop(repo := Path(folder), seen)
@@ -55,22 +56,17 @@ def measure(climb: Any, rows: list[dict[str, Any]], source: str | None, salt: in
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("climb", help="the path of climb.py")
     parser.add_argument("data")
     parser.add_argument("--salts", type=int, nargs="+", default=[700])
     parser.add_argument("--buckets", type=int, help="keep the largest, and leave the rest in the catch-all")
     args = parser.parse_args()
-    spec = importlib.util.spec_from_file_location("climb", args.climb)
-    assert spec
-    assert spec.loader
-    spec.loader.exec_module(climb := importlib.util.module_from_spec(spec))
     rows = climb.load(args.data)
     kept = dict(Counter(row["human"] for row in rows).most_common(args.buckets))
     rows = [row if row["human"] in kept else row | {"human": climb.CATCH_ALL} for row in rows]
     print("| ranker | salt | cleared | precision | proposals | time |\n|---|--:|--:|--:|--:|--:|")
     for name, source in SHAPES.items():
         for salt in args.salts:
-            print(f"| {name} | {salt} | {measure(climb, rows, source, salt)} |", flush=True)
+            print(f"| {name} | {salt} | {measure(rows, source, salt)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Replay dated, labelled items a quarter at a time through real passes and merges, with audits and without.
 
-    python benchmarks/quarterly_replay.py ../shared/triage/nlbse24.jsonl
+    python benchmarks/quarterly_replay.py DATA/triage/nlbse24.jsonl
 
 The file is JSON Lines with `id`, `title`, `text`, `human` and `at`. Each quarter, the ranker first sorts the items
 that it has never seen, which gives the figures. Then they are recorded with their verdicts, and a pass runs and is

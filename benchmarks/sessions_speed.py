@@ -1,6 +1,6 @@
 """Measure reading and importing a team's sessions, and check that a lean copy gives the same findings.
 
-    python benchmarks/sessions_speed.py ../shared/sessions/entire-cli.bundle [--copies 10] [--stored 5000]
+    python benchmarks/sessions_speed.py DATA/sessions/entire-cli.bundle [--copies 10] [--stored 5000]
 
 `--copies` repeats every session under new ids. The sessions that are already stored are small and made up.
 """

@@ -10,12 +10,12 @@ import pytest
 
 from tests.support import CHECKOUT
 
-SHARED = CHECKOUT.parent / "shared"
+SPAM = CHECKOUT.parent / "shared/triage/youtube_spam.jsonl"
 
 
-@pytest.mark.skipif(not (SHARED / "climb.py").exists(), reason="../shared, with the public data sets, is absent")
+@pytest.mark.skipif(not SPAM.exists(), reason="../shared, with the public data sets, is absent")
 def test_passes_clear_most_spam_and_hold_the_floor():
-    command = [sys.executable, "-B", SHARED / "climb.py", SHARED / "triage/youtube_spam.jsonl"]
+    command = [sys.executable, "-B", CHECKOUT / "benchmarks/climb.py", SPAM]
     env = os.environ | {"HILLCLIMB": f"{sysconfig.get_path('scripts')}/hillclimb"}
     result = json.loads(subprocess.run(command, env=env, capture_output=True, check=True).stdout)
     assert result["cleared"] >= 0.8
