@@ -101,6 +101,20 @@ def test_what_began_to_recur_in_the_newest_third_is_learned(make):
     assert project.json("verify", proposal["id"], "--rerun")["ok"]
 
 
+@pytest.mark.parametrize("new", [24, 150])
+def test_a_new_kind_of_mistake_is_learned_before_it_leaves_the_newest_third(make, new):
+    project = make(ticket_files(tickets(900, {}) + tickets(new, {"voucher": ("billing", 1)}, seed=1, start=900)))
+    proposal = project.propose()
+    assert (keywords(project, proposal), proposal["grade"]) == (["voucher"], "replayed")
+    assert project.json("verify", proposal["id"], "--rerun")["ok"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_new_mistakes_that_no_word_explains_give_no_proposal(make, seed):
+    new = [it | {"human": "billing"} for it in tickets(24, {}, seed=seed + 1, start=900)]
+    assert make(ticket_files(tickets(900, {}) + new)).one("pass")["proposal"] is None
+
+
 @pytest.mark.parametrize("length", [1, 2, 5, 9])
 def test_all_the_changes_that_a_list_could_give_share_one_error_rate(length):
     total = 0

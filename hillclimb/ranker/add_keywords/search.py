@@ -60,7 +60,7 @@ def search(
     if not (failed := attempt(split, 0)).has_failed:
         return failed
     tested = failed.tested
-    if later := split.later():
+    for later in filter(None, (another() for another in (split.later, split.whole))):
         if not (found := attempt(later, tested)).has_failed:
             return found
         tested = max(tested, found.tested)

@@ -75,6 +75,19 @@ class SplitItems:
         split.explored = explored
         return split
 
+    def whole(self) -> "SplitItems | None":
+        """With nothing held out, where a bucket's mistakes are nearly all among the newest, which no miner sees."""
+        if not self.explored.through:
+            return None
+        old, new = (
+            Counter(self.truth[n] for n in self.distinct(side) if self.truth[n] not in (None, self.buckets[n]))
+            for side in (self.explorable, self.held_out)
+        )
+        if all(number < max(tuning.MIN_NEW, tuning.NEW_RATIO * old[bucket]) for bucket, number in new.items()):
+            return None
+        last = self.items[self.counted[-1]]
+        return SplitItems(self.space, self.explored_before | Explored(through=place(last.at, stable_hash(last.id))))
+
     def distinct(self, positions: Iterable[int], *, by_text: bool = False) -> list[int]:
         """One for each case: like words and fields on the same day, in the same bucket, with the same verdict."""
         first: dict[Hashable, int] = {}

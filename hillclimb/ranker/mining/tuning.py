@@ -51,6 +51,8 @@ DRIFT_MIN_USES = 12
 DRIFT_UNEVENNESS = 1.1  # over what independent words would show by chance, since they come in clumps
 DRIFT_ERRORS = 0.5  # as MAX_ERRORS
 MIN_RECURRING = 0.1  # the share of repeats among the held-out cases at which the newest third is split again
+# A bucket's mistakes are of a new kind if so many are held out, and so many times as many as are not.
+MIN_NEW, NEW_RATIO = 8, 4
 
 # Where most items have no verdict
 LEAD_WEIGHT = 1  # as RIDGE_WEIGHT
