@@ -23,7 +23,7 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches  # every command imports this module, and few need that one
 
     names = sorted(known)
-    if nearest := get_close_matches(wrong, names, n=1):
+    if nearest := get_close_matches(wrong, [it for it in names if it.startswith(wrong)] or names, n=1):
         return f"Did you mean `{nearest[0]}`?"
     if not names:
         return "There are none yet."

@@ -493,6 +493,19 @@ def test_settings_that_cannot_work_are_refused(make, settings, words):
     assert re.search(words, make(loop(CORRECTED, {"sort.py": SORT}, settings)).run("pass", status=2).stderr)
 
 
+@pytest.mark.parametrize(("args", "empty"), [("[title]", "title"), ("[titel+text]", "titel"), ("[title+text]", None)])
+def test_an_argument_that_no_item_has_is_named(make, args, empty):
+    project = make(loop(CORRECTED, {"sort.py": SORT}, f"ranker: sort.py:classify\n    args: {args}"))
+    said = " ".join(project.run("doctor").output.split())
+    assert re.findall(r"called with `(\w+)`, which is empty in every item", said) == [empty] * bool(empty)
+
+
+def test_a_short_keyword_that_matches_inside_words_is_flagged(make):
+    items = tickets(90, {"hack": ("income", 1), "crunchbase": ("software", 1)})
+    project = make(loop(items, {"sort.py": SORT}, "ranker: sort.py:classify\n    args: [text]"))
+    assert 'inside longer words, which is a risk with "hack".' in project.file_of(project.propose(), "record.md")
+
+
 def test_titles_that_recur_are_not_taken_for_the_lines_of_a_form(make):
     titles = {"food": "noodles to go, extra hot", "travel": "ferry to the isle, return", "open": "stamps for a letter"}
     items = tickets(150, {})

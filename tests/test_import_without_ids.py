@@ -43,6 +43,15 @@ def items(project, *keys):
     return {it["id"]: tuple(it.get(key) for key in keys) for it in project.lines("bucket", "--json")}
 
 
+def test_a_sheet_imported_again_with_other_columns_names_the_trace_to_delete(bank):
+    bring(bank, APRIL)
+    (first,) = bank.root.glob("traces/*")
+    next_month = bank.run("import", "-", "--dry-run", stdin=APRIL.replace("-04-", "-05-"))
+    assert "twice" not in next_month.output + bank.run("import", "-", stdin=APRIL).output
+    again = bank.run("import", "-", "--column", "title=description", "--column", "text=", stdin=APRIL)
+    assert f"delete traces/{first.name}" in " ".join(again.output.split())
+
+
 def test_like_rows_are_items_of_their_own_and_an_overlap_adds_no_copy(bank):
     coffee = "2026-04-09,CAFE,-3.00,food\n"
     assert bring(bank, APRIL + coffee * 2) == (6, 0)

@@ -53,6 +53,13 @@ def test_a_decline_holds_whichever_clock_is_wrong(gaplog, clock, offered, declin
     assert gaplog.one("pass")["outcome"] == "nothing-found"
 
 
+def test_a_decline_reaches_another_clone_with_the_ledger(gaplog, tmp_path):
+    ours = gaplog.clone(tmp_path / "ours")
+    assert "`git push origin hillclimb-ledger`" in ours.run("decline", ours.propose()["id"]).output
+    ours.git("push", "-q", "origin", "hillclimb-ledger")
+    assert gaplog.clone(tmp_path / "theirs").one("pass")["outcome"] == "nothing-found"
+
+
 def test_events_from_before_they_had_an_order_follow_their_commits(gaplog, clock):
     proposal = gaplog.propose()
     gaplog.run("decline", proposal["id"])

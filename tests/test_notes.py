@@ -167,6 +167,21 @@ def test_a_note_is_not_taken_for_a_stale_line(make):
     assert findings(project, "stale") == []
 
 
+def test_a_pass_says_that_the_fix_was_declined(make):
+    project = make(PLAIN, [PYTHON] * 6)
+    project.run("decline", project.propose()["id"])
+    assert "already been merged or declined" in project.one("pass")["reason"]
+
+
+def test_a_note_is_followed_up_after_its_folder_is_tidied_away(make):
+    project = make(PLAIN, [PYTHON] * 6)
+    after_merge(project, "detour")
+    project.git("rm", "-rq", "proposals")
+    project.commit(sessions([PYTHON] * 4, later=1))
+    assert [it["state"] for it in project.one("status")["standings"]] == ["refuted"]
+    assert project.propose("audit")["kind"] == "guard"
+
+
 def test_one_cure_gets_one_note(make):
     each = [[bash(f"{it} -q", "No module named x"), bash("uv run pytest -q")] for it in ("pytest", "python3 -m pytest")]
     project = make(PLAIN, each * 5)
@@ -391,6 +406,22 @@ def test_a_stale_reference_is_corrected_or_removed(make, before, calls, after):
         pytest.param("- `src/legacy`: old code\n", GONE, {".gitmodules": "\tpath = src/legacy\n"}, id="a submodule"),
         pytest.param("The log is `var/app.log`.\n", [read("var/app.log", missing=True)], {}, id="made at run time"),
         pytest.param("Read `src/legacy` if it exists.\n", GONE, {}, id="optional"),
+        pytest.param(
+            "Name your branch `feature/`, and then the ticket.\n",
+            [
+                bash("git branch feature/a"),
+                bash("git push origin feature/a"),
+                bash("git branch -d feature/a", "unmerged"),
+            ],
+            {},
+            id="a branch",
+        ),
+        pytest.param(
+            "```sh\ngit worktree add ../${BRANCH#feature/}\n```\n",
+            [bash("git branch -d feature/a", "unmerged")],
+            {},
+            id="a shell pattern",
+        ),
         pytest.param(
             "Keep `docs/plan.md`.\n", [read("docs/plan.md", missing=True), edit("docs/plan.md")], {}, id="made"
         ),

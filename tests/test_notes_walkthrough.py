@@ -22,6 +22,7 @@ def test_from_init_to_a_merged_note_and_a_working_guard(tmp_path):
     project.write({path.replace("traces/", "../sessions/"): text for path, text in recorded.items()})
     section = (CHECKOUT / "docs/notes.md").read_text().split("\n## From `init`")[1].split("\n## ")[0]
     script = "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL))
+    script = script.replace("BRANCH", "$(git branch --no-merged HEAD --list 'hillclimb/*')")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-ec", script], cwd=project.root, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

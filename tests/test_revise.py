@@ -88,6 +88,7 @@ def test_a_command_that_a_guard_demands(make):
     proposal = project.propose()
     lines = "\n".join(revised(project, proposal, "--drop", "make lint"))
     assert ("make test" in lines, "make lint" in lines) == (True, False)
+    assert f"# hillclimb {proposal['id']}:" in project.git("show", f"{proposal['branch']}:{coding.GUARDS}")
     project.merge(proposal)
     assert project.one("pass")["outcome"] == "nothing-found"
 

@@ -9,7 +9,6 @@ from hillclimb.agent.reader.findings import keyed_questions
 from hillclimb.agent.results import Rationale
 from hillclimb.agent.runs.run import Run
 from hillclimb.agent.workspace import AgentWorkspace
-from hillclimb.proof import receipt as receipts
 from hillclimb.proof.receipt import Receipt
 from hillclimb.text import count
 from hillclimb.types import Standing
@@ -39,8 +38,8 @@ def with_counts(standings: Sequence[Standing], space: AgentWorkspace) -> list[St
 
 
 def _untested(space: AgentWorkspace) -> Iterator[tuple[Receipt, Rationale]]:
-    for receipt in receipts.merged(space.files):
-        if receipt.loop in space.config.names and receipt.grade == "unproven" and receipt.results.get("pitch"):
+    for receipt in space.merged:
+        if receipt.grade == "unproven" and receipt.results.get("pitch"):
             yield receipt, msgspec.convert(receipt.results["pitch"], Rationale)
 
 

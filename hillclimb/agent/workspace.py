@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from hillclimb.agent.fixes.search import Search
     from hillclimb.agent.guards.guard import Guard
     from hillclimb.agent.reader.readings import Question, Readings
+    from hillclimb.proof.receipt import Receipt
 
 
 class AgentWorkspace:
@@ -101,6 +102,14 @@ class AgentWorkspace:
     def commit(self) -> str | None:
         """Whose history tells when a line or a proposal arrived."""
         return self.files.commit if isinstance(self.files, Tree) else self.files.repo.resolve("HEAD")
+
+    @cached_property
+    def merged(self) -> "list[Receipt]":
+        """The receipts of this loop's merged proposals."""
+        from hillclimb.proposals.removed import RemovedFolders
+
+        base = self._base or (self.commit and Base(self.files.repo, self.commit, self._settings))
+        return RemovedFolders(base).merged(self.config.name) if base else []
 
     @cached_property
     def later(self) -> LaterRuns:
@@ -226,7 +235,7 @@ class AgentWorkspace:
         from hillclimb.agent.reader.findings import answered, observed
 
         texts, hashed, checks = harness or self.instructions, hash_of(self.harness_blobs), self.config.jq_checks
-        done = addressed(self.files, *self.config.names) if are_recorded else {}
+        done = addressed(self.merged) if are_recorded else {}
 
         def search() -> list[RunFinding]:
             is_own = runs is self.runs and not harness if are_recorded else False

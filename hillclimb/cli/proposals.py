@@ -77,9 +77,11 @@ def decline(wanted: str, loop_name: str | None, reason: str, pr: bool, as_json: 
     from hillclimb.cli import context
     from hillclimb.commands.decline import decline
 
-    status = decline(context.session(pr=pr), wanted, loop_name, reason)
+    status = decline(session := context.session(pr=pr), wanted, loop_name, reason)
     if status.url and not pr:
         note(f"This is recorded in this clone only. To tell the scheduled pass, close {status.url} or add --pr.")
+    elif not pr and session.repo.refs("refs/remotes/origin/"):
+        note("This is recorded in this clone only. To tell other clones, run `git push origin hillclimb-ledger`.")
     if as_json:
         emit({"id": status.id, "loop": status.loop, "state": "declined"})
     else:

@@ -1,6 +1,7 @@
 """`bucket` and `override`: list a ranker loop's items, have a model suggest buckets, and record a person's verdict."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hillclimb import config
@@ -85,7 +86,10 @@ def override(
     path = record_verdict(space.config, files, item, was=was, human=human, because=because)
     notes = _on_reason(item, because) if because else []
     if human not in space.buckets:
-        notes.insert(0, f"{human} is a new bucket. The others are: {', '.join(sorted(space.buckets)[:20])}.")
+        near = get_close_matches(human, space.buckets, n=1, cutoff=0.8)
+        others = f"The others are: {', '.join(sorted(space.buckets)[:20])}."
+        hint = f"If you meant {near[0]}, delete {path} and run this again." if near else others
+        notes.insert(0, f"{human} is a new bucket. {hint}")
     return Override(item.id, human, was, because, path), notes
 
 

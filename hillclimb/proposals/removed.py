@@ -73,8 +73,18 @@ class RemovedFolders:
             return all(words in now.lines for words in lines)
         return all(map(now.keyword_count, change.retired)) and (not removal or before.lines != after.lines)
 
-    def tidied(self, loop: str) -> Iterator[Receipt]:
-        """The receipts, from the history, of a loop's changes that still stand."""
+    def merged(self, loop: str) -> list[Receipt]:
+        """A loop's receipts in the base, and from the history those of tidied changes that still stand."""
+        names = self._base.config.loop(loop).names
+        return [*(it for it in receipts.merged(self._base.tree) if it.loop in names), *self._tidied(loop)]
+
+    def patch(self, proposal: str) -> bytes:
+        path, tree = receipts.path(proposal, "change.patch"), self._base.tree
+        if path not in tree.entries and (commit := self.last_commit(proposal)):
+            tree = Tree(self._base.repo, commit, under=path)
+        return tree.read(path) or b""
+
+    def _tidied(self, loop: str) -> Iterator[Receipt]:
         names = self._base.config.loop(loop).names
         paths = [
             path for path in self._removals if path.endswith("/receipt.json") and path not in self._base.tree.entries

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from hillclimb.config import RankerConfig
 from hillclimb.text.escape import one_line
-from hillclimb.types import Item, Verdict
+from hillclimb.types import TEXTS, Item, Verdict
 
 _NEWEST = 200
+_OWN = ("id", "at", "run", "bucket", "human", "because")
 
 
 def newest(items: Sequence[Item]) -> list[Item]:
@@ -16,6 +17,27 @@ def newest(items: Sequence[Item]) -> list[Item]:
 
 def _newest(items: Sequence[Item]) -> list[int]:
     return sorted(range(len(items)), key=lambda n: (items[n].at or "", items[n].path))[-_NEWEST:]
+
+
+def on_arguments(config: RankerConfig, items: Sequence[Item]) -> list[str]:
+    """A function that is handed nothing sorts everything into the catch-all, and no keyword can help."""
+    if config.passes_item or not items:
+        return []
+
+    def is_filled(name: str) -> bool:
+        return any(item.fields.get(name) not in (None, "") for item in items)
+
+    empty = [name for name in config.passed if not is_filled(name)]
+    if len(empty) < len(config.passed):  # an empty `text` beside a `title` is usual
+        empty = [name for name in empty if name not in TEXTS and not any(name in item.fields for item in items)]
+    if not empty:
+        return []
+    filled = ", ".join(f"`{one_line(it, 40)}`" for it in items[-1].fields if it not in _OWN and is_filled(it))
+    fix = f"Items have {filled}. Correct `args`" if filled else "Correct `args`"
+    return [
+        f"{config.place('args')}: the ranker is called with `{empty[0]}`, which is empty in every item. "
+        f"{fix}, or the traces."
+    ]
 
 
 def warnings(config: RankerConfig, items: Sequence[Item], verdicts: Sequence[Verdict]) -> list[str]:

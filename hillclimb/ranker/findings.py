@@ -111,6 +111,8 @@ def why_nothing(
         item = next(item for item in space.traces.items if item.id == broad.example)
         move = "wrongly move" if item.human else "also move the unjudged"
         parts.append(f"`{broad.keyword.label}` would {move} {in_brief(quote_for(item, broad.keyword)).rstrip('.')}.")
+    if lucky := next((refusal.keyword for refusal in mined.refusals if refusal.why == "could-be-chance"), None):
+        parts.append(f"The nearest is `{lucky.label}` for {lucky.bucket}; to vouch for it, use `hillclimb try`.")
     more = "Record more verdicts, quoting a specific phrase: `hillclimb override ID BUCKET --because PHRASE`."
     return " ".join([*parts, please_judge(questions) if questions else more])
 

@@ -81,6 +81,7 @@ class RankerWorkspace:
         found, config = list(self.traces.warnings), self.config
         items = self.traces.items
         found += leaks.warnings(items, config.fields, config.catch_all)
+        found += agreement.on_arguments(config, items)
         recorded = Counter(item.bucket for item in items if item.bucket)
         if recorded and config.catch_all not in recorded:
             names = ", ".join(name for name, _ in recorded.most_common(5))

@@ -44,6 +44,12 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | None:
     return None
 
 
+def decided(loop: "AgentLoop", request: ProposeRequest) -> set[str]:
+    """The keys of findings whose fix a person has already merged or refused."""
+    fixes = ((it.finding.key, _fingerprint(it.fix)) for it in loop.space.search.candidates if it.fix)
+    return {key for key, fingerprint in fixes if any(map(fingerprint.resembles, request.barred))}
+
+
 def replay(loop: "AgentLoop", change: Change) -> Proof:
     """A person's own change to the guards file."""
     ((path, data),) = change.files.items()
@@ -136,8 +142,8 @@ class NoteOrGuard:
         search = self.loop.space.search
         candidates = search.drafted([self.fix.draft]) if self.fix.draft else search.candidates
         same = (it for it in candidates if it.fix and it.fix.key == self.fix.key)
-        rest = (reduced(it, self.fix.left_out, search.recorded) for it in same)
-        return next((_proof(self.loop, it) for it in rest if it), None)
+        rest = ((reduced(it, self.fix.left_out, search.recorded), it.fix) for it in same)
+        return next((_proof(self.loop, it, whole) for it, whole in rest if it), None)
 
     def _decision(self) -> Decision:
         fix, claim = self.fix, _claim(self.fix)
@@ -156,7 +162,8 @@ def _fingerprint(fix: Fix) -> ChangeFingerprint:
     return ChangeFingerprint(words=(fix.key,), lines=(one_line(fix.title, 300),))
 
 
-def _proof(loop: "AgentLoop", candidate: Candidate) -> Proof:
+def _proof(loop: "AgentLoop", candidate: Candidate, whole: Fix | None = None) -> Proof:
+    """`whole` is the fix before a reviewer dropped parts of it, whose id the proposal keeps."""
     fix, tree = candidate.fix, loop.base.tree
     assert fix
 
@@ -170,9 +177,8 @@ def _proof(loop: "AgentLoop", candidate: Candidate) -> Proof:
             texts = {path: edit.without_guard(path, old, loop.space.guards.index(fix.guard))}
         else:
             reason = f"for {fix.lines[0].path}:{fix.lines[0].line}" if fix.lines else f"after {fix.follows}"
-            proposal = change({path: edit.with_guard(path, old, fix.guard, stamp(NO_ID, reason))}).id(
-                loop.config.name, tree
-            )
+            draft = edit.with_guard(path, old, (whole or fix).guard or fix.guard, stamp(NO_ID, reason))
+            proposal = change({path: draft}).id(loop.config.name, tree)
             texts = {path: edit.with_guard(path, old, fix.guard, stamp(proposal, reason))}
     proposer = "audit" if fix.follows or fix.kind.startswith("retire") else "record"
     return Proof(change(texts), proposer, msgspec.to_builtins(fix), kind=fix.kind)

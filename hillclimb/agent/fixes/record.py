@@ -30,7 +30,8 @@ def headline(fix: Fix) -> str:
     places = " and ".join(dict.fromkeys(f"{line.path}:{line.line}" for line in fix.lines[:3]))
     if fix.guard:
         lead = fix.why or f"The agent keeps breaking the rule at {places}."
-        return f"{lead} This guard would have stopped {_stopped(fix.guard, fix.evidence)}."
+        doubt = f" There is room for doubt in {fix.evidence.doubtful:,} of those calls." * bool(fix.evidence.doubtful)
+        return f"{lead} This guard would have stopped {_stopped(fix.guard, fix.evidence)}.{doubt}"
     if fix.kind == "stale":
         verb = "names" if " and " not in places else "name"
         return f"{places} {verb} {fix.subject}, and the agent tripped on it in {sessions}. {fix.why}"

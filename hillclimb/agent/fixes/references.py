@@ -18,7 +18,7 @@ from hillclimb.agent.guards.match import Match, paths_in
 from hillclimb.text import globs
 
 _PATH = re.compile(
-    r"(?<![\w./:*<>{}$~\\-])(?:\./|/(?=[\w.]))?([\w.-]*[\w-](?:/[\w.-]*[\w-])*)(/?)(?![\w*<{$-]|/[*<{$]|\.[\w*])"
+    r"(?<![\w./:*<>{}$~#%@\\-])(?:\./|/(?=[\w.]))?([\w.-]*[\w-](?:/[\w.-]*[\w-])*)(/?)(?![\w*<{$-]|/[*<{$]|\.[\w*])"
 )
 _TASK = re.compile(r"(?<![\w-])((?:npm|pnpm|yarn|bun|mise) run|make|just|pnpm|yarn) ([a-z][\w:.-]*\w)(?![\w<*])")
 _TASK_FILES = {
@@ -144,6 +144,8 @@ def _stale_path(
         for it in opened
     ):
         return
+    if 2 * len(failed) < len(count.uses) and not project.was_committed(missed[0]):
+        return  # calls that name it mostly work, so it is no path, but a branch or the like
     elsewhere = project.ending_with(name)
     instead, why = _right_path(name, missed[0], failed, recorded, project)
     is_gone = project.was_committed(missed[0]) or (count.total.sessions >= _SURE and _is_source(missed[0], project))

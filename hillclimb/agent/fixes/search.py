@@ -16,7 +16,6 @@ from hillclimb.agent.fixes.trouble import KINDS, Draft, Fix
 from hillclimb.agent.guards.guard import Guard
 from hillclimb.agent.runs.run import Run
 from hillclimb.loop import typed
-from hillclimb.proof import receipt as receipts
 from hillclimb.types import Standing
 
 if TYPE_CHECKING:
@@ -75,7 +74,7 @@ class Search:
     def merged(self) -> list[Merged]:
         if (space := self._space) is None:
             return []
-        ours = (it for it in receipts.merged(space.files) if it.loop in space.config.names and it.kind in KINDS)
+        ours = (it for it in space.merged if it.kind in KINDS)
         return [Merged(it, typed(it.results, Fix), space.later.begun_after(it.id)) for it in ours]
 
     @cached_property

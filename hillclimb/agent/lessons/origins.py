@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from hillclimb.agent.lessons.entries import Entry, entries, is_prose
 from hillclimb.base import Base
-from hillclimb.proof import receipt as receipts
 from hillclimb.proof.receipt import Receipt
+from hillclimb.proposals.removed import RemovedFolders
 from hillclimb.services.git.files import Tree
 from hillclimb.text.decoding import as_text
 from hillclimb.text.words import words
@@ -25,13 +25,10 @@ class Lesson(Struct, frozen=True):
 def trace(base: Base, loop: str, harness: Mapping[str, str]) -> list[Lesson]:
     """In the harness's order. What a person wrote is not among them."""
     present = [entry for path, text in harness.items() if is_prose(path) for entry in entries(path, text)]
-    matches = []
+    matches, folders = [], RemovedFolders(base)
     # A note has an audit of its own, and is never withheld.
-    for receipt in (
-        it for it in receipts.merged(base.tree) if it.loop in base.config.loop(loop).names and it.claim != "fix"
-    ):
-        patch = base.tree.read(receipts.path(receipt.id, "change.patch")) or b""
-        for number, text in enumerate(_written(as_text(patch))):
+    for receipt in (it for it in folders.merged(loop) if it.claim != "fix"):
+        for number, text in enumerate(_written(as_text(folders.patch(receipt.id)))):
             for place, entry in enumerate(present):
                 score = _likeness(text, entry.text)
                 if score >= _ALIKE and not _predates(base, receipt, entry):

@@ -10,6 +10,7 @@ from hillclimb.agent.edit.kind import best_of
 from hillclimb.agent.edit.revision import Revision
 from hillclimb.agent.eval import wording
 from hillclimb.agent.findings.finding import RunFinding
+from hillclimb.agent.fixes import kind as fixes
 from hillclimb.agent.fixes.recorded import Recorded
 from hillclimb.agent.harness import structure
 from hillclimb.agent.propose import interview, writer
@@ -48,6 +49,13 @@ _NO_MODEL = (
 )
 
 
+def _without_model(loop: "AgentLoop", request: ProposeRequest) -> str:
+    decided = fixes.decided(loop, request)
+    if first := next((it for it in loop.space.findings if it.key not in decided), None):
+        return " ".join(filter(None, (first.summary, first.advice, _NO_MODEL)))
+    return "For each finding that is left, a fix has already been merged or declined. `hillclimb status` lists them."
+
+
 def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     comparison, settings = loop.comparison(request.history), loop.base.config.model
     if not loop.space.findings:
@@ -55,8 +63,7 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | Stop:
     if not loop.space.harness:
         return Stop("not-ready", "No committed text file matches `harness:`. Correct it, or commit the files.")
     if settings is None:
-        first = loop.space.findings[0]
-        return Stop("nothing-found", " ".join(filter(None, (first.summary, first.advice, _NO_MODEL))))
+        return Stop("nothing-found", _without_model(loop, request))
     exploring = explore(loop, request)
     if not exploring.findings and comparison and not comparison.are_many(comparison.held_out()):
         exploring = explore(loop, request, split=False)  # they were too few to test on

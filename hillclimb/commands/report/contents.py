@@ -25,6 +25,7 @@ from hillclimb.proof import receipt as receipts
 from hillclimb.proposals import status
 from hillclimb.proposals.proposal import Proposal
 from hillclimb.proposals.status import ProposalStatus, read
+from hillclimb.ranker.importing.store import is_imported
 from hillclimb.ranker.loop import RankerLoop
 from hillclimb.ranker.workspace import RankerWorkspace
 from hillclimb.services.git.history import arrivals
@@ -57,8 +58,11 @@ class Cases(Struct, frozen=True):
 def of_ranker(space: RankerWorkspace, arrived: Mapping[str, datetime], merges: Mapping[int, datetime]) -> Cases:
     catch_all = space.config.catch_all
     cases = [(_when(it, arrived), it, verdict) for it, verdict in zip(space.traces.items, space.verdicts, strict=True)]
+    # An import puts a row in the catch-all where it does not say how it was sorted.
+    has_sorted = any(is_imported(it.path) and it.bucket != catch_all for it in space.traces.items)
+    recorded = [(moment, it) for moment, it, _ in cases if it.bucket and (has_sorted or not is_imported(it.path))]
     series = {
-        "As recorded": [(moment, item.bucket == catch_all) for moment, item, _ in cases if item.bucket],
+        "As recorded": [(moment, item.bucket == catch_all) for moment, item in recorded],
         "With today's ranker": [(moment, verdict.bucket == catch_all) for moment, _, verdict in cases],
     }
     share = chart(f"Share of items left in {catch_all}", series, merges)

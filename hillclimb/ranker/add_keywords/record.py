@@ -47,6 +47,11 @@ def write(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> Record:
 
 def _meaning(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> str:
     tested, floor = replay.tested, f"{criteria.floor:.0%}"
+    if replay.test == "small" and not replay.idea.mined:
+        return (
+            "This is a person's idea. Run on every recorded item, it moves none wrongly, and it does better than a "
+            "guess or is a reason that a person gave. Its author could see those items, so it may do worse on new ones."
+        )
     if replay.test == "small":
         return (
             "There are too few new verdicts to set some aside for a separate test, so the change was run on every "
@@ -80,7 +85,9 @@ def _meaning(replay: Replay, criteria: ReplayCriteria, earned: Grade) -> str:
         text += f"That test also chose which of {count(shortlist.length, 'keyword')} to keep. Allowing for this, with"
     else:
         text += "With"
-    text += f" 95% confidence its precision is at least {int(bound * 1000) / 10}%; the required precision is {floor}."
+    text += f" 95% confidence its precision is at least {int(bound * 1000) / 10}%"
+    is_short = bound < criteria.floor
+    text += f", so the required {floor} is not assured." if is_short else f"; the required precision is {floor}."
     if earned == "replayed" and criteria.earlier.moved:
         pooled = tested + criteria.earlier
         text += f" Counting this loop's merged changes too, about {pooled.right:,} of {pooled.moved:,} are right."
@@ -176,7 +183,8 @@ def _refusal(refusal: Refusal, replay: Replay) -> str:
     if refusal.why == "may-not-last":
         return f"{line} may not last: {held_out.few_newer(refusal.right + refusal.wrong)}."
     example = replay.refused.get(refusal.example or "")
-    line += f" also matches items that belong elsewhere: {refusal.right:,} right, {refusal.wrong:,} wrong."
+    among = " among those that were not held out" * (replay.test == "held-out")
+    line += f" also matches items that belong elsewhere: {refusal.right:,} right, {refusal.wrong:,} wrong{among}."
     unjudged = "" if not example or example.human else ", which nobody has judged"
     return f"{line} It would have wrongly moved {quoted(example)}{unjudged}" if example else line
 

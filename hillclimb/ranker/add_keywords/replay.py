@@ -18,6 +18,7 @@ from hillclimb.ranker.mining.cases import Pick
 from hillclimb.types import Item, Keyword
 
 _EXAMPLES, _STILL_MISSED, _UNCOUNTED = 2, 5, 5
+_SHORT_WORD = 4  # characters
 
 
 def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> tuple[Replay, Moves]:
@@ -78,8 +79,17 @@ def replay(split: SplitItems, changed: Ranker, idea: Idea, *, spent_on: str) -> 
         ),
         method=space.method,
         sample=counts.sample,
-        doubts=tuple(leak.doubt for leak in split.leaks if leak.field in used) or UNSET,
+        doubts=(*(leak.doubt for leak in split.leaks if leak.field in used), *_within_words(changed, idea)) or UNSET,
     ), moves
+
+
+def _within_words(ranker: Ranker, idea: Idea) -> list[str]:
+    """No record shows what a short word will turn up in, as `hack` does in `shack`."""
+    phrases = [it for pick in idea.picks for it in pick.keyword.phrases if len(it) <= _SHORT_WORD and it.isascii()]
+    matching = ranker.editor.matching
+    risky = [it for it in phrases if (needle := matching.needle(it)) and needle in matching.haystack(f"q{it}q")]
+    names = ", ".join(f'"{it}"' for it in risky)
+    return [f"This ranker also finds a keyword inside longer words, which is a risk with {names}."] if risky else []
 
 
 def _test_of(split: SplitItems, idea: Idea) -> Test:

@@ -45,10 +45,7 @@ class Merges:
     @cached_property
     def receipts(self) -> list[Receipt]:
         """Oldest first."""
-        base, config = self._base, self._space.config
-        ours = [receipt for receipt in receipts.merged(base.tree) if receipt.loop in config.names]
-        if any(path not in base.tree.entries for path in self._arrivals):
-            ours += RemovedFolders(base).tidied(config.name)
+        ours = RemovedFolders(self._base).merged(self._space.config.name)
         order = {path: arrival.order for path, arrival in self._arrivals.items()}
         return sorted(ours, key=lambda receipt: (order.get(receipts.path(receipt.id), -1), _latest(receipt)))
 

@@ -220,9 +220,11 @@ def _record(results: Retirement, floor: float, earned: Grade) -> Record:
             f" On later items, which played no part in choosing the exception, it skips {skipped.wrong:,} wrong and "
             f"{skipped.right:,} right matches. Of the matches left, {kept.right:,} of {kept.moved:,} are right."
         )
+    lost = sum(results.lost.values())
+    cost = f" That also loses {count(lost, 'recorded item')} that it sorted rightly." * bool(lost)
     return Record(
         summary=f"{code(keyword.label)} sends items to {code(keyword.bucket)}, and was "
-        f"{describe_decline(results.verdicts, alarm, floor)}. This change {remedy}.",
+        f"{describe_decline(results.verdicts, alarm, floor)}. This change {remedy}.{cost}",
         meaning=meaning,
         next_grade=""
         if earned == "proven"
@@ -255,7 +257,7 @@ def _since(results: Retirement, alarm: cusum.Alarm) -> str:
         return [label, f"{tally.right:,}", f"{tally.wrong:,}"]
 
     earlier, lately = cusum.tally(results.verdicts[: alarm.onset]), cusum.tally(results.verdicts[alarm.onset :])
-    rows = [*([row("before the decline", earlier)] if earlier.moved else []), row("lately", lately)]
+    rows = [*([row("earlier", earlier)] if earlier.moved else []), row("lately", lately)]
     parts = [table(["judged matches (copies count once)", "right", "wrong"], rows), _examples(results.mistakes)]
     if results.unjudged:
         parts.append(
@@ -292,7 +294,7 @@ def _back(results: Retirement) -> str:
     )
     return (
         f"{text}\n\nTo keep them where they are, decline this proposal. "
-        "The next pass then looks for an exception or an earlier rule."
+        "Later passes may then find an exception or an earlier rule, if words tell the two kinds apart."
     )
 
 

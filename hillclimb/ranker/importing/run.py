@@ -75,7 +75,8 @@ def import_sheets(
         found, earlier = rows.entries(), intake.archive.entries | entries
         identified = row_ids.identify(found, earlier)
         again = [entry for row, entry in zip(found, identified, strict=True) if not row.id and entry.id in earlier]
-        on_read(name, table.columns, [*rows.warnings, *_clashes(name, found, entries), *_doubts(name, again, earlier)])
+        doubts = [*_clashes(name, found, entries), *_doubts(name, again, earlier), *_copies(name, identified, intake)]
+        on_read(name, table.columns, [*rows.warnings, *doubts])
         entries |= {entry.id: entry for entry in identified}
     for number, entry in enumerate(entries.values(), 1):
         intake.take(entry)
@@ -100,6 +101,22 @@ def _doubts(path: str, rows: Sequence[ImportedItem], earlier: Mapping[str, Impor
             f"{path}: a row has the date and text of the item {changed[0][0]} and another `{changed[0][1]}`, so it "
             f"updates that item ({count(len(changed), 'such row')}). If it is a row of its own, as from a second "
             "account, delete the trace that this import writes, and import both exports as one sheet."
+        )
+
+
+def _copies(path: str, rows: Sequence[ImportedItem], intake: Intake) -> Iterator[str]:
+    """Other columns give the same rows other ids."""
+
+    def content(row: ImportedItem) -> tuple[str | None, ...]:
+        return row.at, *sorted(f"{row.title} {row.text}".split())
+
+    ids, known = {row.id for row in rows}, intake.known
+    stored = {content(it): id for id, it in intake.archive.entries.items() if id not in ids and id in known}
+    twins = [stored[key] for row in rows if row.id not in known and (key := content(row)) in stored]
+    if 2 * len(set(twins)) > len(set(map(content, rows))):
+        yield (
+            f"{path}: {count(len(twins), 'row')} with the date and words of an earlier item will count twice. If you "
+            f"are importing this sheet again with other columns, delete {known[twins[0]].path}."
         )
 
 
