@@ -8,6 +8,7 @@ from hillclimb.climb.session import Session
 from hillclimb.errors import InputError
 from hillclimb.ledger.events import Claimed, Ended, Looked
 from hillclimb.ledger.history import History
+from hillclimb.loop import Loop
 from hillclimb.proposals import status
 from hillclimb.proposals.status import State
 from hillclimb.proposals.strays import Stray, strays
@@ -46,7 +47,8 @@ class Overview(Struct, frozen=True):
     strays: tuple[Stray, ...] = ()
 
 
-def overview(session: Session, only: str | None = None) -> Overview:
+def overview(session: Session, only: str | None = None, opened: dict[str, Loop] | None = None) -> Overview:
+    """The loops that it reads are left in `opened`, for a caller that needs more of them."""
     base, history = session.base, session.ledger.history
     config, names = base.config, [base.config.loop(only).name] if only else list(base.config.loops)
     statuses, news = (
@@ -60,7 +62,7 @@ def overview(session: Session, only: str | None = None) -> Overview:
         passes = history.passes(name)
         due = schedule.next_due(history, config.heartbeat, [name], shared=any(event.shared for event in passes))
         proposals = (ProposalSummary(o.id, o.state, o.at or None, o.branch, o.url) for o in statuses if o.loop == name)
-        standings, asked = _from_traces(session, name, history)
+        standings, asked = _from_traces(session, name, history, {} if opened is None else opened)
         loops.append(
             LoopState(
                 loop=name,
@@ -88,9 +90,11 @@ def overview(session: Session, only: str | None = None) -> Overview:
     )
 
 
-def _from_traces(session: Session, name: str, history: History) -> tuple[tuple[Standing, ...], tuple[Question, ...]]:
+def _from_traces(
+    session: Session, name: str, history: History, opened: dict[str, Loop]
+) -> tuple[tuple[Standing, ...], tuple[Question, ...]]:
     try:
-        loop = open_loop(session.base, name)
+        loop = opened[name] = open_loop(session.base, name)
         return tuple(loop.standings(history)), tuple(loop.questions(history))
     except InputError as error:  # the rest of the status is most needed when something is broken
         session.warnings.append(str(error))

@@ -13,14 +13,15 @@ from hillclimb.agent.reader.readings import Question
 from hillclimb.agent.runs import Run
 from hillclimb.agent.workspace import AgentWorkspace
 from hillclimb.base import Base
+from hillclimb.climb.loops import open_loop
 from hillclimb.climb.session import Session
 from hillclimb.commands.report.chart import Chart, chart
 from hillclimb.commands.status import LoopState, overview
-from hillclimb.config import Monthly, RankerConfig
+from hillclimb.config import Monthly
 from hillclimb.errors import InputError
 from hillclimb.ledger.events import Ended, Merged
 from hillclimb.ledger.history import History
-from hillclimb.loop import Survey
+from hillclimb.loop import Loop, Survey
 from hillclimb.proof import receipt as receipts
 from hillclimb.proposals import status
 from hillclimb.proposals.proposal import Proposal
@@ -146,12 +147,13 @@ class Report(Struct, frozen=True):
 
 def gather(session: Session, only: str | None = None) -> Report:
     _progress.info("Checking how merged changes have done")
-    state, base = overview(session, only), session.base
-    loops = [_loop(session, loop) for loop in state.loops]
+    opened: dict[str, Loop] = {}
+    state, base = overview(session, only, opened), session.base
+    loops = [_loop(session, loop, opened.pop(loop.loop, None)) for loop in state.loops]
     return Report(base.repo.root.name, base.commit, now(), state.spent_this_month, base.config.monthly, loops)
 
 
-def _loop(session: Session, state: LoopState) -> LoopReport:
+def _loop(session: Session, state: LoopState, loop: Loop | None) -> LoopReport:
     _progress.info("Reading the traces of %s", state.loop)
     base, history = session.base, session.ledger.history
     config = base.config.loop(state.loop)
@@ -160,13 +162,12 @@ def _loop(session: Session, state: LoopState) -> LoopReport:
     stories = _stories(base, history, state.loop, standings, arrived)
     merges = {story.number: story.merged_at for story in stories if story.number and story.merged_at}
     own, passes = [it for it in standings if not it.proposal], history.passes(state.loop)[::-1][:_PASSES]
-    loop: RankerLoop | AgentLoop
     try:
-        if isinstance(config, RankerConfig):
-            loop = RankerLoop(base, config)
+        loop = loop or open_loop(base, state.loop)
+        if isinstance(loop, RankerLoop):
             shown = of_ranker(loop.space, arrived, merges)
         else:
-            loop = AgentLoop(base, config)
+            assert isinstance(loop, AgentLoop)
             shown = of_agent(loop.space, arrived, merges)
         survey = loop.survey()
     except InputError as error:  # the other loops, and this one's proposals, are still worth a page
