@@ -49,6 +49,7 @@ CASES = {
 
 
 @pytest.mark.parametrize(("files", "message"), CASES.values(), ids=CASES)
+@pytest.mark.slow
 def test_a_pass_names_the_place_and_the_fix(gaplog, files, message):
     gaplog.commit(files)
     before = gaplog.fingerprint()

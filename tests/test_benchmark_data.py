@@ -14,6 +14,7 @@ SPAM = CHECKOUT.parent / "shared/triage/youtube_spam.jsonl"
 
 
 @pytest.mark.skipif(not SPAM.exists(), reason="../shared, with the public data sets, is absent")
+@pytest.mark.slow
 def test_passes_clear_most_spam_and_hold_the_floor():
     command = [sys.executable, "-B", CHECKOUT / "benchmarks/climb.py", SPAM]
     env = os.environ | {"HILLCLIMB": f"{sysconfig.get_path('scripts')}/hillclimb"}

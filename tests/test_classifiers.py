@@ -296,6 +296,7 @@ def test_init_two_corrections_and_a_pass_give_a_working_keyword(make, name):
     assert [it["proposal"] for it in project.one("status")["standings"] if it["proposal"]] == [proposal["id"]]
 
 
+@pytest.mark.slow
 def test_the_walk_through_in_the_manual_works(tmp_path):
     page = (CHECKOUT / "docs/classifiers.md").read_text()
     source, script, diff = (re.search(rf"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("python", "sh", "diff"))
@@ -504,6 +505,14 @@ def test_a_short_keyword_that_matches_inside_words_is_flagged(make):
     items = tickets(90, {"hack": ("income", 1), "crunchbase": ("software", 1)})
     project = make(loop(items, {"sort.py": SORT}, "ranker: sort.py:classify\n    args: [text]"))
     assert 'inside longer words, which is a risk with "hack".' in project.file_of(project.propose(), "record.md")
+
+
+@pytest.mark.parametrize("test", ["not os.path.exists(DB)", "not os.path.exists(DB) or not os.path.exists('sort.py')"])
+def test_looking_for_keywords_does_not_run_code_that_waits_for_a_missing_file(make, tmp_path, test):
+    (database := tmp_path / "books.db").write_text("years of work")
+    source = f"import os\nDB = {str(database)!r}\nif {test}:\n    open(DB, 'w')\n{SORT}"
+    make(loop(CORRECTED, {"sort.py": source}, "ranker: sort.py:classify\n    args: [text]")).propose()
+    assert database.read_text() == "years of work"
 
 
 def test_titles_that_recur_are_not_taken_for_the_lines_of_a_form(make):

@@ -68,6 +68,7 @@ def test_exit_status_can_be_the_score(make):
     assert attempt(project, "Always check.")["outcome"] == "proposed"
 
 
+@pytest.mark.slow
 def test_a_decision_is_not_taken_twice_but_a_new_judge_is_a_new_decision(make, tally):
     project = make(agent_files())
     first = attempt(project, "Always check.")

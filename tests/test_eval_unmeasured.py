@@ -24,6 +24,7 @@ def reading_the_checkout(make, tasks, settings=""):
     return project, link
 
 
+@pytest.mark.slow
 def test_ablation_removes_nothing_until_the_eval_notices_an_emptied_harness(make):
     project, link = reading_the_checkout(make, 8, "max_runs: 160\nmax_loss: 0.4")
     result = project.one("ablate")

@@ -80,6 +80,7 @@ def test_the_time_counts_from_the_claim_and_passes_that_get_nowhere_abort(make, 
     assert server.requests == []
 
 
+@pytest.mark.slow
 def test_another_commit_keeps_the_edit_and_whole_pairs(make, clock, tmp_path):
     with writer(GOOD) as server:
         project = make(writer_files(server))
@@ -94,6 +95,7 @@ def test_another_commit_keeps_the_edit_and_whole_pairs(make, clock, tmp_path):
 
 
 @pytest.mark.parametrize("what", ["prompt.md", "evals/run.sh", "surroundings"])
+@pytest.mark.slow
 def test_no_trial_counts_for_another_harness_judge_or_surroundings(make, clock, monkeypatch, what):
     with writer(GOOD) as server:
         files = writer_files(server)
@@ -111,6 +113,7 @@ def test_no_trial_counts_for_another_harness_judge_or_surroundings(make, clock, 
 @pytest.mark.parametrize(
     ("old", "new"), [("prompt.md", "evals/run.sh"), ("Do check", "<!-- hidden --> Do check"), ("", "")]
 )
+@pytest.mark.slow
 def test_a_kept_edit_is_checked_as_a_new_one_is(make, clock, tmp_path, old, new):
     steps = ("--dir", tmp_path / "steps")
     with writer(GOOD) as server:
@@ -136,6 +139,7 @@ def test_edits_that_fail_after_a_stop_are_not_tested_again(make, clock):
     assert "it failed on the eval" in again["reason"]
 
 
+@pytest.mark.slow
 def test_a_run_that_outlasts_the_pass_is_no_result_and_is_named_the_second_time(make, clock):
     clock.minutes = 0
     with writer(GOOD) as server:
@@ -172,6 +176,7 @@ def test_a_consolidation_asks_the_model_once(make, clock):
     assert (results[0]["gate"], results[-1]["outcome"], len(server.requests)) == ("deadline", "proposed", 1)
 
 
+@pytest.mark.slow
 def test_a_waiting_proposal_stays_while_it_is_proved_again(make, clock, tmp_path):
     project = make(agent_files(before=NAMING))
     proposal = attempt(project, "Always check.", "--propose")["proposal"]  # `try` has no deadline
@@ -243,6 +248,7 @@ def test_aborts_that_cost_nothing_do_not_pause(gaplog, tmp_path):
 
 
 @pytest.mark.parametrize("fault", [*LIMITS, Status(529, None)], ids=lambda it: str(it.code))
+@pytest.mark.slow
 def test_a_limit_or_an_outage_stops_the_built_in_eval_and_keeps_its_trials(make, clock, fault):
     answered = []
 
@@ -289,6 +295,7 @@ def test_the_writer_rides_out_three_minutes_of_overload_if_there_is_time(make, c
     assert (result["outcome"], sum(clock.sleeps)) == (outcome, waited)
 
 
+@pytest.mark.slow
 def test_another_try_that_outlasts_a_pass_is_written_once(make, clock):
     better = "- Always check before deleting."
     with writer(GOOD) as server:

@@ -112,6 +112,7 @@ def test_on_small_data_one_wrong_move_refuses_a_keyword() -> None:
 
 @pytest.mark.parametrize(("size", "small"), [(40, True), (200, False), (600, False)])
 @pytest.mark.parametrize("share", [0.5, 0.8, 0.95])
+@pytest.mark.slow
 def test_random_labels_yield_next_to_nothing(size: int, small: bool, share: float) -> None:
     groups: list[Group] = [(round(size * share), "", "common"), (round(size * (1 - share)), "", None)]
     found = sum(len(mined(made_up(*groups, seed=seed), small=small).picks) for seed in range(20))

@@ -92,6 +92,7 @@ def test_an_edit_follows_the_style_of_the_file(name):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.slow
 def test_each_keyword_can_be_removed_alone(name):
     table, buckets = editor(after(EXAMPLES[name])), {"old": "b", "two": "b", "kin": "a", "c.d": "c"}
     words = [it.keyword.phrases[0] for it in table.keywords()]

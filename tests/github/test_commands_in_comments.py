@@ -50,6 +50,7 @@ def test_a_dropped_keyword_gives_one_refreshed_pull_request_that_verifies_and_st
     ]
 
 
+@pytest.mark.slow
 def test_only_what_was_dropped_is_barred(hub, proposal):
     hub.comment(hub.pull, "/hillclimb drop `fixed in`")
     clone = hub.clone()
@@ -87,6 +88,7 @@ def test_each_command_gets_one_reply_also_when_it_cannot_be_done(hub, proposal):
     assert hub.pull.sha == tip
 
 
+@pytest.mark.slow
 def test_dropping_all_of_it_withdraws_it(hub, proposal):
     hub.review(hub.pull, "", on_lines=["/hillclimb drop intentional\n/hillclimb drop fixed in"])
     assert hub.beat()["outcome"] == "nothing-found"
@@ -111,6 +113,7 @@ def test_reviews_and_comments_on_lines_are_reasons(hub, proposal):
         ("[", "does not pass"),
     ],
 )
+@pytest.mark.slow
 def test_a_persons_commit_is_proved_in_a_comment_and_nothing_is_pushed(hub, proposal, words, verdict):
     branch, body = proposal["branch"], hub.pull.body
     hub.commit({"notes.txt": "later"})
@@ -125,6 +128,7 @@ def test_a_persons_commit_is_proved_in_a_comment_and_nothing_is_pushed(hub, prop
     assert (hub.tip(branch), hub.pull.body) == (tip, body)
 
 
+@pytest.mark.slow
 def test_revise_does_the_same_from_a_terminal(hub, proposal):
     clone = hub.clone()
     assert "Add --pr" in clone.run("revise", proposal["id"], "--drop", "intentional", status=2).stderr

@@ -14,6 +14,8 @@ from hillclimb.ledger.history import History
 from hillclimb.types import Spend, now, timestamp
 from tests.support import CONFIG, sample_files
 
+pytestmark = pytest.mark.slow
+
 OURS = {
     "id": 1,
     "path": ".github/workflows/climb.yml",
@@ -37,7 +39,6 @@ def later(monkeypatch, **delta):
     monkeypatch.setattr(schedule, "now", lambda: now() + timedelta(**delta))
 
 
-@pytest.mark.slow
 def test_a_claim_holds_another_clone_until_its_deadline(hub):
     start(hub, "lock_minutes: 0.05\n")
     assert hub.clone().json("pass", "--pr", "--step", "claim")["next"] == "work"  # and is never heard of again
@@ -55,7 +56,6 @@ def test_an_unreachable_ledger_holds_the_pass(hub):
     assert [event["gate"] for event in clone.events("outcome")] == ["unreachable"]
 
 
-@pytest.mark.slow
 def test_a_ledger_that_lost_cited_events_aborts_until_a_person_accepts_it(hub):
     start(hub).beat()
     hub.merge(hub.pull)
@@ -113,7 +113,6 @@ def test_a_sensor_that_cannot_be_read_is_unknown(hub, settings, outcome):
     assert [reading["state"] for reading in result["sensors"]] == ["unknown", "unknown", "clear"]
 
 
-@pytest.mark.slow
 def test_refusals_in_a_row_pause_the_loop_until_resume(hub):
     start(hub, "pause_after: 1\n").beat()
     hub.close(hub.pull)
@@ -197,7 +196,6 @@ def test_status_warns_when_the_heartbeat_has_stopped(hub, monkeypatch):
     assert "Scheduled passes have stopped" in hub.clone().run("status").stderr
 
 
-@pytest.mark.slow
 def test_a_finished_pass_pings_and_an_aborted_one_does_not(hub):
     pings = []
 
@@ -220,7 +218,6 @@ def test_a_finished_pass_pings_and_an_aborted_one_does_not(hub):
     assert "The ping failed" in hub.clone().run("pass", "--pr").stderr
 
 
-@pytest.mark.slow
 def test_the_dashboard_is_edited_only_when_something_changed(hub):
     hub.start(sample_files()).beat()
     assert hub.issues == []

@@ -5,6 +5,8 @@ import pytest
 from tests.github.changes import EDITED, FIXED, ORIGINAL
 from tests.support import CONFIG, RANKER, sample_files
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def proposal(hub):

@@ -123,7 +123,7 @@ class _Reader:
     def _test(self, test: ast.expr) -> list[Part]:
         """A lone test is a chain of one, since `or` can follow it."""
         parts = self._expression(test)
-        if isinstance(test, ast.BoolOp) or not _holds_one_text(parts):
+        if isinstance(test, ast.BoolOp) or _is_negative(test) or not _holds_one_text(parts):
             return parts
         span = self._span(test)
         return [Part(span, Series(span, [Entry(span, parts)], "or"))]
@@ -172,6 +172,8 @@ class _Reader:
                 pairs = (self._entry(key, value) for key, value in zip(keys, values, strict=True) if key)
                 return [Part(span := self._span(node), Series(span, list(pairs), "commas", is_keyed=True, empty="{}"))]
             case ast.BoolOp(op=ast.Or(), values=values) if any(map(_is_test, values)):
+                if any(_is_negative(it) and _holds_one_text(self._all([it])) for it in values):
+                    return self._all(values)
                 return [Part(span := self._span(node), Series(span, [self._entry(it) for it in values], "or"))]
             case ast.Subscript(value=value):  # the key in `item["title"]` names a field
                 return [] if _name(value) else self._all([value])
@@ -252,6 +254,13 @@ class _Reader:
 
 _SEARCHES = ("compile", "search", "match", "fullmatch", "findall", "finditer")
 _CLOSING = re.compile(r"(?:\s|#.*)*\)")
+
+
+def _is_negative(test: ast.expr) -> bool:
+    """A copy with another word is always true, and would run code that waits for a file to be missing."""
+    if isinstance(test, ast.Compare):
+        return isinstance(test.ops[0], ast.NotIn | ast.NotEq | ast.Is)
+    return isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not)
 
 
 def _assignments(module: ast.Module) -> Iterator[tuple[str | None, ast.expr]]:

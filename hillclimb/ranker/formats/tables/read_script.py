@@ -89,6 +89,8 @@ class _Reader:
                 entries = [self._pair(child) if child.type == "pair" else self._entry(child) for child in children]
                 return [Part(span, Series(span, entries, "commas", is_keyed=True, empty="{}"))]
             case "binary_expression" if len(sides := self._sides(node)) > 1 and sides[-1].type != "string":
+                if any(self._is_negative(it) and self.parts([it]) for it in sides):
+                    return self.parts(sides)
                 return [Part(span, Series(span, list(map(self._entry, sides)), "or"))]
             case "call_expression" | "new_expression":
                 return self._call(node)
@@ -148,7 +150,12 @@ class _Reader:
         parts, span = self.parts([test]), trees.span(self._text, test)
         if len(parts) != 1 or not isinstance(parts[0].node, Text) or "&&" in self._source(test):
             return parts
-        return [Part(span, Series(span, [Entry(span, parts)], "or"))]
+        return parts if self._is_negative(test) else [Part(span, Series(span, [Entry(span, parts)], "or"))]
+
+    def _is_negative(self, test: Node) -> bool:
+        """A copy with another word is always true, and would run code that waits for a file to be missing."""
+        operator = test.child_by_field_name("operator")
+        return bool(operator and operator.type in ("!", "!=", "!=="))
 
     def _entry(self, node: Node) -> Entry:
         return Entry(trees.span(self._text, node), self.parts([node]))
