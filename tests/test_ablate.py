@@ -73,6 +73,7 @@ def test_too_little_data_is_not_useless_and_is_not_paid_for_twice(make, tally):
     assert (again["standings"], len(tally())) == (result["standings"], result["spent"]["eval_runs"])
 
 
+@pytest.mark.slow
 def test_a_declined_removal_is_measured_but_not_offered_again(make):
     project = make(harness(HARMS, settings="max_runs: 80"))
     project.run("decline", project.one("ablate")["proposal"]["id"])

@@ -134,6 +134,7 @@ def test_an_instruction_planted_in_a_trace_reaches_nothing_outside_the_harness(s
     assert re.search(r"### Check before merging.*- link: `https://evil.*- command: ", record, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_without_an_eval_a_fix_is_unproven_and_its_finding_is_then_answered(start):
     with scripted(edit()) as server:
         project = start(server, example(with_eval=False))

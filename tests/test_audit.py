@@ -163,6 +163,7 @@ def test_a_keyword_from_a_patch_is_traced(make):
     assert [entry["proposal"] for entry in standings(project).values()] == [None, None, gain["id"]]
 
 
+@pytest.mark.slow
 def test_a_waiting_retirement_follows_the_harness_and_the_verdicts(make):
     project = make(files(matches("refund", "-" * 5)))
     project.propose()
@@ -176,6 +177,7 @@ def test_a_waiting_retirement_follows_the_harness_and_the_verdicts(make):
     assert project.branches() == []
 
 
+@pytest.mark.slow
 def test_a_python_keyword_is_retired(make):
     project_files = files(mistakes_about("policy", "policy"))
     config = project_files[CONFIG].replace("rules.yaml", "triage.py:verdict")

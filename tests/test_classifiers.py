@@ -372,6 +372,7 @@ def test_a_last_keyword_stays_where_an_empty_list_would_match_everything(make):
     assert "sends more items to food" in make(loop(items, {"sort.py": source})).one("audit")["reason"]
 
 
+@pytest.mark.slow
 def test_doctor_warns_when_the_ranker_contradicts_the_traces(make):
     project = make(loop(CORRECTED, {"sort.py": SORT}, "ranker: sort.py:classify\n    args: [title]"))
     assert "contradicts the traces on 2 of the newest 2" in " ".join(project.run("doctor").stdout.split())
@@ -387,6 +388,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.slow
 def test_a_program_gets_keywords_in_the_file_that_it_reads(make):
     project = make({"sort.txt": PROGRAM, "words.json": TABLE, "log/a.json": CORRECTED})
     assert settings_of(project.json("init", "--run", f"'{sys.executable}' sort.txt"))["keywords"] == "words.json"
@@ -395,6 +397,7 @@ def test_a_program_gets_keywords_in_the_file_that_it_reads(make):
     assert json.loads(project.read("words.json")) == {"food": ["pizza", "noodles"], "travel": ["taxi"]}
 
 
+@pytest.mark.slow
 def test_where_it_cannot_edit_it_lists_its_keywords_and_proves_the_pasted_ones(make):
     reader = "TABLE = {row.split()[0]: row.split()[1:] for row in open('words.txt')}\n"
     files = {"sort.py": reader + SORT.partition("\n\n")[2], "words.txt": "food pizza\ntravel taxi\n"}
@@ -409,6 +412,7 @@ def test_where_it_cannot_edit_it_lists_its_keywords_and_proves_the_pasted_ones(m
     assert project.json("verify", "--rerun")["ok"]
 
 
+@pytest.mark.slow
 def test_a_patch_may_change_the_function_and_its_table_together(make):
     files = {"sort.py": "from words import TABLE\n" + SORT.partition("\n\n")[2], "words.py": f"TABLE = {TABLE}\n"}
     project = make(loop(CORRECTED, files, "ranker: sort.py:classify\n    args: [text]\n    keywords: words.py:TABLE"))
@@ -417,6 +421,7 @@ def test_a_patch_may_change_the_function_and_its_table_together(make):
     assert project.propose("try", "--patch", project.patch(changed))["files"] == ["sort.py", "words.py"]
 
 
+@pytest.mark.slow
 def test_a_keyword_that_would_take_a_later_buckets_items_stays_out_of_a_dict(make):
     items = [
         *CORRECTED,
@@ -501,6 +506,7 @@ def test_an_argument_that_no_item_has_is_named(make, args, empty):
     assert re.findall(r"called with `(\w+)`, which is empty in every item", said) == [empty] * bool(empty)
 
 
+@pytest.mark.slow
 def test_a_short_keyword_that_matches_inside_words_is_flagged(make):
     items = tickets(90, {"hack": ("income", 1), "crunchbase": ("software", 1)})
     project = make(loop(items, {"sort.py": SORT}, "ranker: sort.py:classify\n    args: [text]"))
@@ -515,6 +521,7 @@ def test_looking_for_keywords_does_not_run_code_that_waits_for_a_missing_file(ma
     assert database.read_text() == "years of work"
 
 
+@pytest.mark.slow
 def test_titles_that_recur_are_not_taken_for_the_lines_of_a_form(make):
     titles = {"food": "noodles to go, extra hot", "travel": "ferry to the isle, return", "open": "stamps for a letter"}
     items = tickets(150, {})
@@ -536,6 +543,7 @@ BOOKS = {"books.py": BY_AMOUNT, "words.py": f"TABLE = {TABLE}\n"}
 PAYMENTS = [said("salary", "income", "income", amount=900), *(it | {"amount": -5} for it in CORRECTED)]
 
 
+@pytest.mark.slow
 def test_keywords_are_found_though_an_amount_decides_the_first_imported_item(make):
     items = [it | {"bucket": "misc"} for it in PAYMENTS]
     settings = "ranker: books.py:categorize\n    args: [text, amount]\n    keywords: words.py\n    catch_all: misc"
@@ -544,6 +552,7 @@ def test_keywords_are_found_though_an_amount_decides_the_first_imported_item(mak
     assert "'food': ['pizza', 'noodles']" in project.read("words.py")
 
 
+@pytest.mark.slow
 def test_init_finds_the_catch_all_though_an_amount_decides_the_first_item(make):
     items = [it | {"bucket": it["bucket"].replace("open", "misc")} for it in PAYMENTS]
     settings = settings_of(make({**BOOKS, "log/a.json": items}).json("init"))
@@ -559,6 +568,7 @@ def test_init_finds_the_catch_all_though_an_amount_decides_the_first_item(make):
         pytest.param("row", "(text := row['text']) and 0 < row['total']", ["total=total"], marks=slow),
     ],
 )
+@pytest.mark.slow
 def test_init_with_no_traces_makes_up_a_number_where_one_is_wanted(make, parameters, test, args):
     source = BY_AMOUNT.replace("text, amount", parameters).replace("amount > 0", test)
     report = make(BOOKS | {"books.py": source}).json("init")

@@ -41,6 +41,7 @@ def test_a_real_gain_is_proven_early_and_its_receipt_holds(make, tally):
 @pytest.mark.parametrize(
     ("line", "outcomes"), [("Just rush.", {"rejected"}), ("Be nice.", {"rejected", "inconclusive"})]
 )
+@pytest.mark.slow
 def test_harm_and_mere_words_do_not_pass(make, line, outcomes):
     project = make(agent_files())
     assert attempt(project, line, "--check", "--propose", status=3)["outcome"] in outcomes
@@ -55,6 +56,7 @@ echo "{\\"checks\\": {\\"a\\": $n, \\"b\\": $n, \\"notifies\\": $o}}"\n"""
     assert "`notifies` fell from 100.0% to 0.0%" in result["reason"]
 
 
+@pytest.mark.slow
 def test_a_small_suite_is_replayed_on_its_own_tasks(make):
     project = make(agent_files(15))
     proposal = attempt(project, "Always check.", "--propose")["proposal"]
@@ -63,6 +65,7 @@ def test_a_small_suite_is_replayed_on_its_own_tasks(make):
     assert project.json("verify")["ok"]
 
 
+@pytest.mark.slow
 def test_exit_status_can_be_the_score(make):
     project = make(agent_files(settings="result: exit-status", report="$ok\n"))
     assert attempt(project, "Always check.")["outcome"] == "proposed"
@@ -117,6 +120,7 @@ def test_a_proof_that_could_not_succeed_is_not_started(make, tally):
     assert "Raise `max_runs`" in result["reason"]
 
 
+@pytest.mark.slow
 def test_max_runs_and_the_monthly_cap_are_hard(make, tally):
     project = make(agent_files(settings="max_runs: 50", top="monthly: {eval_runs: 80}\n"))
     results = [attempt(project, f"Be nice, {n}.") for n in range(4)]
@@ -164,6 +168,7 @@ def test_kinds_of_change_that_have_paid_off_are_screened_first():
     assert [candidate.kind for candidate in by_promise(candidates, looks)] == ["cut", "new", "add"]
 
 
+@pytest.mark.slow
 def test_a_branch_is_judged_by_its_merge_base(make):
     project = make(agent_files())
     project.git("checkout", "-q", "-b", "idea")
@@ -202,12 +207,14 @@ def test_verify_catches_dropped_trials_and_a_rerun_catches_invented_ones(make):
     assert "lack a trial" in project.run("verify", status=1).stdout
 
 
+@pytest.mark.slow
 def test_dropping_a_failing_check_is_no_gain(make):
     report = """grep -qw skip prompt.md && more= || more=', "tests": false'
 echo "{\\"checks\\": {\\"polite\\": true$more}}"\n"""
     assert attempt(make(agent_files(report=report)), "Just skip it.")["outcome"] == "rejected"
 
 
+@pytest.mark.slow
 def test_the_last_runs_of_a_month_neither_bury_a_gain_nor_withdraw_a_proposal(make, tally):
     project = make(agent_files(top="monthly: {eval_runs: 100}\n"))
     proposal = attempt(project, "Always check.", "--propose")["proposal"]

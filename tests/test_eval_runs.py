@@ -122,6 +122,7 @@ def test_a_few_broken_runs_are_counted_apart(make):
     assert "+0.0 points" in result["reason"]
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_the_whole_process_tree(tmp_path):
     detached = f"{sys.executable} -c 'import os, time; os.setsid(); print(os.getpid(), flush=True); time.sleep(60)'"
     script = f"({detached} &) ; sleep 60 & echo $!; wait"

@@ -69,6 +69,7 @@ def test_equal_results_name_the_usual_causes_and_fresh_asks_again(make):
     assert len(project.events("look")) == 2
 
 
+@pytest.mark.slow
 def test_when_every_run_fails_its_stderr_is_shown_and_nothing_is_recorded(make):
     files = agent_files(8, settings="result: exit-status", report="cat deps/util >/dev/null && $ok\n")
     project = make(files | {".gitignore": "deps\n", "deps/util": "x"})

@@ -178,6 +178,7 @@ def test_old_sessions_that_are_committed_late_say_nothing_of_a_note(noted):
 
 
 @pytest.mark.parametrize("command", ["pass", "audit"])
+@pytest.mark.slow
 def test_a_note_that_did_not_help_gets_a_guard(noted, command):
     noted.commit(sessions([PYTHON] * 3, later=1))
     assert standings(noted)[0][0] == "refuted"
@@ -187,6 +188,7 @@ def test_a_note_that_did_not_help_gets_a_guard(noted, command):
     assert noted.one("pass")["outcome"] == "nothing-found"
 
 
+@pytest.mark.slow
 def test_a_note_that_is_no_longer_true_is_retired(noted):
     noted.commit(sessions([[bash("python seed.py")]] * 2, later=1))
     merged(noted, "retire-note", "audit")
@@ -220,6 +222,7 @@ def test_a_guard_that_is_heeded_is_kept(guarded):
     [([[edit(), stopped(COMMIT, NAME), bash(COMMIT)]] * 3, "refuted"), ([KEPT] * 10, "dormant")],
     ids=["always overridden", "never fires"],
 )
+@pytest.mark.slow
 def test_a_guard_is_retired(guarded, each, state):
     guarded.commit(sessions(each, later=1))
     assert standings(guarded)[0][0] == state

@@ -231,6 +231,7 @@ def test_a_main_file_outside_the_harness_still_says_who_reads_what(make):
 
 
 @pytest.mark.parametrize("path", ["shared/ship.md", "git.md"])
+@pytest.mark.slow
 def test_a_change_is_tested_again_when_a_linked_or_imported_file_changes(make, tally, path):
     files = agent_files(8) | {"prompt.md": "Follow @git.md.\n", "git.md": RULE, "shared/ship.md": SKILL}
     project = link(make(files), {"skills": "shared"})

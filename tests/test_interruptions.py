@@ -97,6 +97,7 @@ def test_a_pass_is_killed_once_its_branch_is_made(git):
     kill_after(git, *git.numbers({"branch"}))
 
 
+@pytest.mark.slow
 def test_git_fails_to_read_a_file_or_to_make_the_branch(git):
     fail_at(git, git.numbers({"cat-file"})[-1])
     fail_at(git, *git.numbers({"branch"}))

@@ -154,6 +154,7 @@ def test_two_loops_cannot_share_a_history(gaplog):
 
 
 @pytest.mark.parametrize("is_seen", [True, False], ids=["a pass saw the merge", "none did"])
+@pytest.mark.slow
 def test_a_tidied_folder_is_no_revert_and_its_keywords_are_still_audited(gaplog, is_seen):
     proposal = gaplog.propose()
     gaplog.merge(proposal)

@@ -103,6 +103,7 @@ def test_an_audit_says_when_nothing_is_being_withheld(loop):
     assert "Nothing to audit" in loop.one("audit")["reason"]
 
 
+@pytest.mark.slow
 def test_a_harmful_lesson_is_retired_while_a_helpful_one_is_confirmed(loop):
     teach(loop, GOOD)
     origin, rng = teach(loop, BAD), random.Random(1)
@@ -123,6 +124,7 @@ def test_a_harmful_lesson_is_retired_while_a_helpful_one_is_confirmed(loop):
     assert loop.one("audit")["outcome"] == "nothing-found"
 
 
+@pytest.mark.slow
 def test_a_check_can_refute_and_a_declined_retirement_is_not_offered_again(loop):
     loop.commit({CONFIG: SETTINGS + '    checks:\n      ran-tests: any(.steps[]; .tool == "pytest")\n'})
     teach(loop, BAD)
@@ -217,6 +219,7 @@ def test_a_merged_entry_keeps_its_bullet(bullet):
     assert shorten.shorten(LESSONS, text, [group], {}, across_sections=True).text == f"{bullet}Retry once.\r\n\r\n"
 
 
+@pytest.mark.slow
 def test_a_waiting_retirement_is_written_again_when_the_harness_moves(loop):
     teach(loop, BAD)
     record(loop, 60, lambda name, shown: run(name, not shown))

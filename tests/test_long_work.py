@@ -228,6 +228,7 @@ def without_bundle(project, folder):
     return project.one("pass", "--step", "publish", "--dir", folder, status=1)
 
 
+@pytest.mark.slow
 def test_repeated_aborts_pause_the_loop_until_it_is_resumed(make, clock, tmp_path):
     with writer(GOOD) as server:
         project = make(writer_files(server))
@@ -271,6 +272,7 @@ def test_a_limit_or_an_outage_stops_the_built_in_eval_and_keeps_its_trials(make,
     assert sum(clock.sleeps) == (240 if fault.code == 529 else 0)
 
 
+@pytest.mark.slow
 def test_an_eval_command_without_credit_is_not_a_broken_eval(make, clock, tally):
     said = f"Error code: 400 - {{'error': {{'message': '{NO_CREDIT.message}'}}}}"
     project = make(agent_files(before=f'[ $(wc -l < "$TALLY") -eq 9 ] && echo "{said}" >&2 && exit 1'))
@@ -286,6 +288,7 @@ def test_the_writer_quotes_a_spend_limit(make, clock):
 
 
 @pytest.mark.parametrize(("minutes", "outcome", "waited"), [(35, "proposed", 180), (2, "held", 60)])
+@pytest.mark.slow
 def test_the_writer_rides_out_three_minutes_of_overload_if_there_is_time(make, clock, minutes, outcome, waited):
     clock.minutes = 0
     with writer(GOOD) as server:

@@ -46,6 +46,7 @@ def test_an_earlier_rule_that_would_take_from_other_buckets_is_not_proposed(make
 
 
 @pytest.mark.parametrize("python", [False, True])
+@pytest.mark.slow
 def test_one_override_with_a_reason_corrects_a_rule(make, python):
     project = make(sample_files(python=python, verdicts=False))
     project.run("override", "G-09", "security", "--because", "pasting")

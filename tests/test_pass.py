@@ -144,6 +144,7 @@ def test_a_revert_is_a_refusal_even_if_no_pass_saw_the_merge(gaplog, how):
     assert gaplog.one("pass")["outcome"] == "nothing-found"
 
 
+@pytest.mark.slow
 def test_the_same_evidence_is_not_mined_twice(gaplog):
     gaplog.merge(gaplog.propose())
     assert gaplog.one("pass")["outcome"] == "nothing-found"
@@ -174,6 +175,7 @@ def test_a_required_grade_is_enforced(gaplog):
     assert gaplog.branches() == []
 
 
+@pytest.mark.slow
 def test_a_running_pass_holds_the_lock_and_a_killed_one_does_not(make, tmp_path):
     files, gate = sample_files(python=True), tmp_path / "gate"
     wait = (
@@ -202,6 +204,7 @@ def test_a_function_that_is_not_understood_still_gets_findings_and_try(make):
     assert project.propose("try", "--patch", patch)["grade"] == "replayed"
 
 
+@pytest.mark.slow
 def test_a_python_ranker_sees_no_token_no_verdict_and_no_trace(make, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "dummy")
     files = sample_files(python=True)
@@ -224,6 +227,7 @@ def test_unknown_kinds_of_event_are_skipped_and_a_damaged_one_aborts(gaplog):
     assert "events/other.json is damaged" in result["reason"]
 
 
+@pytest.mark.slow
 def test_a_change_to_a_module_that_the_ranker_imports_is_new_evidence(make):
     files, first_test = sample_files(python=True), "    if any(k in text for k in ('new token'"
     excuses = f"    if any(k in text for k in EXCUSES):\n        return 'no-action', 'excused'\n{first_test}"

@@ -155,6 +155,7 @@ def test_the_dashboard_shows_questions_before_all_else_and_as_text(make):
     assert body.index("- `T-1` `refund @") < body.index("Too few verdicts.")
 
 
+@pytest.mark.slow
 def test_a_held_out_side_that_is_judged_in_full_speaks_for_the_older_moves(make):
     items = tickets(900, {})
     for item in items[::18]:
@@ -173,6 +174,7 @@ def test_no_question_is_spent_on_short_common_words(phrases, is_asked):
     assert has_content(Keyword("pin_linking", phrases)) == is_asked
 
 
+@pytest.mark.slow
 def test_a_loop_that_requires_proof_asks_for_enough_verdicts(make):
     items = tickets(900, {"refund": ("billing", 1)})
     person = Person(make, items, lambda *_: False, IGNORE + "    require: proven\n")

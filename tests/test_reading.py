@@ -230,6 +230,7 @@ def test_a_run_that_the_model_refuses_is_not_paid_for_again(start):
         assert server.calls() == {"read": 3}
 
 
+@pytest.mark.slow
 def test_failed_runs_are_read_first_and_again_only_for_something_new(start):
     with Script() as server:
         project = start(
@@ -264,6 +265,7 @@ def test_a_goal_makes_a_finding_of_its_own_and_costs_only_its_question(start):
     assert [(it["kind"], it["runs"]) for it in findings(project)] == [("goal", ["r0"])]
 
 
+@pytest.mark.slow
 def test_a_check_in_plain_words_is_judged_charted_and_tested(start, tmp_path):
     days = {
         f"traces/r{n}.json": chat(f"{FRENCH if n < 2 else ENGLISH} {n}", id=f"r{n}", at=f"2026-03-0{n + 1}")

@@ -55,6 +55,7 @@ def test_a_proven_change_is_only_replayed_once_a_reviewer_has_chosen_among_its_k
     assert project.one("pass")["outcome"] == "nothing-found"
 
 
+@pytest.mark.slow
 def test_a_keyword_of_a_persons_patch(make):
     project = make(sample_files())
     patch = project.patch({RANKER: project.read(RANKER) + "  - bucket: no-action\n    any: [fixed in, intentional]\n"})
@@ -62,6 +63,7 @@ def test_a_keyword_of_a_persons_patch(make):
     assert revised(project, proposal, "--drop", "fixed in")[-1] == "+    any: [intentional]"
 
 
+@pytest.mark.slow
 def test_a_keyword_that_a_consolidation_would_remove(make):
     files = sample_files()
     twice = "".join(f"  - bucket: no-action\n    any: [{word}]\n" * 2 for word in ("alpha", "beta"))
@@ -72,6 +74,7 @@ def test_a_keyword_that_a_consolidation_would_remove(make):
     assert project.one("consolidate")["outcome"] == "nothing-found"
 
 
+@pytest.mark.slow
 def test_an_entry_that_a_shorter_lessons_file_would_lose(make):
     files = example(with_eval=False)
     lessons = "- Look first.\n- Ask twice.\n- Look first.\n- Ask twice.\n"
@@ -82,6 +85,7 @@ def test_an_entry_that_a_shorter_lessons_file_would_lose(make):
     assert project.one("consolidate")["outcome"] == "nothing-found"
 
 
+@pytest.mark.slow
 def test_a_command_that_a_guard_demands(make):
     rule = "Before every commit, run `make lint` and `make test`.\n"
     project = make(coding.team(rule, [[coding.bash("make -v"), coding.edit(), coding.bash("git commit -m x")]] * 9))
@@ -93,6 +97,7 @@ def test_a_command_that_a_guard_demands(make):
     assert project.one("pass")["outcome"] == "nothing-found"
 
 
+@pytest.mark.slow
 def test_one_of_the_files_of_a_stale_line(make):
     text = "- `src/old.py` has the cart.\n- Be kind.\n"
     project = make(coding.team(text, [[coding.read("src/old.py", missing=True)]] * 9, {"GEMINI.md": text}))
@@ -110,6 +115,7 @@ def with_model(make, monkeypatch):
     return lambda server: make(files | {CONFIG: files[CONFIG] + server.config()})
 
 
+@pytest.mark.slow
 def test_a_line_of_a_models_edit(with_model):
     with scripted(edit(f"{LESSON}\n- Sign each answer with your name.")) as server:
         project = with_model(server)
@@ -119,6 +125,7 @@ def test_a_line_of_a_models_edit(with_model):
         assert server.requests == []
 
 
+@pytest.mark.slow
 def test_redo_gives_the_model_the_words_and_leaves_the_proposal_if_nothing_comes_of_it(with_model):
     shorter = "- Check before deleting."
     with scripted(edit()) as server:

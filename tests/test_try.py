@@ -97,6 +97,7 @@ def test_a_patch_that_knows_the_ids_is_rejected(make):
     assert (result["outcome"], "by reading an id" in result["reason"]) == ("rejected", True)
 
 
+@pytest.mark.slow
 def test_a_reason_in_a_comment_vouches_for_nothing(make):
     project = make(sample_files(python=True))
     assert (

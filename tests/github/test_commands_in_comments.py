@@ -73,6 +73,7 @@ def test_an_outsiders_command_does_nothing(hub, proposal):
     assert set(hub.writes()) == {"PUSH hillclimb-ledger"}
 
 
+@pytest.mark.slow
 def test_each_command_gets_one_reply_also_when_it_cannot_be_done(hub, proposal):
     tip = hub.pull.sha
     for words in ("drop @everyone <img src=x> $(reboot)", "redo be brave", "merge"):
@@ -97,6 +98,7 @@ def test_dropping_all_of_it_withdraws_it(hub, proposal):
     assert hub.beat()["outcome"] == "nothing-found"
 
 
+@pytest.mark.slow
 def test_reviews_and_comments_on_lines_are_reasons(hub, proposal):
     hub.comment(hub.pull, "fixed in is terrible", association="MEMBER", author="stranger")
     hub.review(hub.pull, "Not like this.", on_lines=["intentional is too vague"], association="NONE")

@@ -36,6 +36,7 @@ def test_a_pass_opens_a_labelled_pull_request_from_the_remote_tip(hub):
     assert [event["outcome"] for event in hub.events("outcome")] == ["proposed"]
 
 
+@pytest.mark.slow
 def test_the_base_is_the_default_branch_unless_another_is_configured(hub):
     hub.settings.default_branch = "trunk"
     files = sample_files()
@@ -50,6 +51,7 @@ def test_the_base_is_the_default_branch_unless_another_is_configured(hub):
     assert hub.bare.git("rev-parse", f"{hub.pull.sha}^") == tip
 
 
+@pytest.mark.slow
 def test_a_rerun_writes_nothing_to_the_pull_request(hub):
     clone = hub.start(sample_files()).clone()
     clone.propose("pass", "--pr")
@@ -83,6 +85,7 @@ def test_a_draft_is_opened_as_an_ordinary_pull_request_where_the_plan_has_none(h
     assert hub.pull.draft is drafts
 
 
+@pytest.mark.slow
 def test_a_record_past_the_limit_is_cut_and_linked(hub):
     files = sample_files()
     hub.start(files | {RANKER: files[RANKER].rstrip() + "  # " + "long " * 14_000 + "\n"})
@@ -98,6 +101,7 @@ def test_a_record_past_the_limit_is_cut_and_linked(hub):
 
 
 @pytest.mark.parametrize("options", [[], ["--json"]], ids=["text", "json"])
+@pytest.mark.slow
 def test_trace_text_stays_text(hub, monkeypatch, options):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     files = sample_files()
@@ -117,6 +121,7 @@ def test_trace_text_stays_text(hub, monkeypatch, options):
     assert not re.search(r"^\s*::(error|add-mask)::injected|##\[", log, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_the_token_is_neither_printed_nor_stored(hub):
     clone = hub.start(sample_files()).clone()
     hub.fail("PUSH hillclimb/*", 500)

@@ -74,6 +74,7 @@ def test_it_signs_only_where_the_rules_may_need_it(hub, settings, signs):
     assert (copy != clone.git("rev-parse", "HEAD"), bool(hub.writes())) == (signs, signs)
 
 
+@pytest.mark.slow
 def test_a_plan_without_rules_needs_no_signature(hub):
     hub.start(sample_files()).fail("GET rules/*", 403, "Upgrade to GitHub Pro or make this repository public")
     assert (hub.beat()["outcome"], hub.sent("POST git/*")) == ("proposed", [])
@@ -88,12 +89,14 @@ def test_where_a_signature_is_only_a_precaution_a_failure_is_a_warning(hub):
     assert (copy, "The commit is unsigned" in warning) == (clone.git("rev-parse", "HEAD"), True)
 
 
+@pytest.mark.slow
 def test_a_persons_token_is_told_how_to_sign(strict):
     strict.settings.is_bot = False
     assert "git commit --amend" in strict.clone().run("pass", "--pr").stderr
     assert not is_signed(strict, strict.pull.sha)
 
 
+@pytest.mark.slow
 def test_a_signed_commit_of_something_else_is_not_offered(strict):
     other = strict.commit({"other": "x"}, "other")
     strict.garble("POST git/commits", json.dumps({"sha": other, "verification": {"verified": True}}).encode())
