@@ -119,7 +119,6 @@ def test_a_dropped_connection(model, monkeypatch):
 def test_nothing_is_sent_beyond_the_budget(model, limits, says):
     with ModelServer(None) as server:
         it, budget = model(server, **limits)
-        assert not it.can_afford("Be brief.", "Count.")
         with pytest.raises(OutOfBudgetError, match=says):
             ask(it)
     assert (server.requests, budget.spent) == ([], Spend())

@@ -70,10 +70,6 @@ class Model:
         self.config, self._repo, self._budget, self._in_trial = config, repo, budget, in_trial
         self._stopping = stopping or threading.Event()
 
-    def can_afford(self, system: str, prompt: str) -> bool:
-        """Whether the budget covers a new call. A cached answer needs none."""
-        return self._covers(_request(system, prompt))
-
     def most_tokens(self, system: str, prompt: str) -> int:
         return self._most_tokens(_request(system, prompt))
 
