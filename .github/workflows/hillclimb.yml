@@ -9,7 +9,7 @@ on:
     - cron: "37 4 * * *"
   workflow_dispatch:
   # For `/hillclimb` commands. GitHub runs this from the default branch, never from the pull request.
-  issue_comment:
+  issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
 
 permissions: {}

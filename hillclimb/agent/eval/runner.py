@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import NamedTuple, Self
 
@@ -29,6 +29,7 @@ from hillclimb.types import Spend, digest
 log = logging.getLogger("hillclimb.progress")
 UNCHANGED = Change({})
 _OUTPUT_KEPT = 8 * 2**20  # bytes, from the end of stdout and of stderr
+_WAKE = 0.2  # seconds
 _FITS = 0.8  # of a pass's time; the rest is for setting up
 
 
@@ -102,7 +103,11 @@ class EvalRunner:
         for trial in missing:
             self._prepare(trial.version)
         try:
-            for _ in self._pool.map(self._run_and_keep, missing):
+            for future in [self._pool.submit(self._run_and_keep, trial) for trial in missing]:
+                # A signal that lands in another thread is handled only once this one wakes.
+                while not wait([future], timeout=_WAKE).done:
+                    pass
+                future.result()
                 done, most = self._budget.spent.eval_runs, self._budget.allowed.eval_runs
                 log.info("%s: run %d of at most %d", self._doing, done, most)
         except BaseException:
