@@ -174,6 +174,13 @@ def test_a_tidied_folder_is_no_revert_and_its_keywords_are_still_audited(gaplog,
     assert gaplog.one("pass")["outcome"] == "nothing-found"
 
 
+def test_doctor_names_a_damaged_receipt_and_goes_on(gaplog):
+    gaplog.merge(proposal := gaplog.propose())
+    gaplog.commit({(path := f"proposals/{proposal['id']}/receipt.json"): "{"})
+    checks = {it["name"]: it for it in gaplog.json("doctor", status=1)["checks"]}
+    assert (path in checks["proposals"]["detail"], "workflow" in checks) == (True, True)
+
+
 def test_a_git_folder_that_cannot_be_written_is_named(gaplog):
     (gaplog.root / ".git/hillclimb").touch()
     assert ".git/hillclimb" in gaplog.run("pass", status=2).output

@@ -33,9 +33,13 @@ _SOURCE = "HILLCLIMB_SOURCE"
 def examine(repo: Repo, loop_name: str | None) -> Iterator[Check]:
     base = Base(repo, repo.head())
     yield Check("configuration", "ok", f"{config.PATH} has {count(len(base.config.loops), 'loop')}.")
-    history = Ledger(repo, renamed=base.config.renamed).history
-    for stray in strays(base, history, status.in_this_clone(base, history, None)):
-        yield Check("configuration", "warn", stray.warning)
+    history = History(())
+    try:
+        history = Ledger(repo, renamed=base.config.renamed).history
+        for stray in strays(base, history, status.in_this_clone(base, history, None)):
+            yield Check("configuration", "warn", stray.warning)
+    except InputError as error:  # the other checks are most needed when something is broken
+        yield Check("proposals", "fail", f"{error.place}: {error.problem}.", error.fix)
     for loop in open_loops(base, loop_name):
         yield from _loop(loop, history)
     yield _workflow(base)
