@@ -55,6 +55,20 @@ def test_usual_tables(project, text, options):
     assert judged(project) == PASS_FAIL
 
 
+def test_outcomes_from_before_a_rename_are_not_new(project):
+    bring(project, text := "run,outcome\nbuild-17,fail\n")
+    project.commit({CONFIG: LOOP.replace("  builder:\n", "  maker:\n    formerly: builder\n")})
+    assert "0 new, 0 changed, 1 unchanged" in bring(project, text).output
+
+
+def test_later_outcomes_win_over_an_import_from_a_fast_clock(project):
+    said = {"v": 1, "at": "2099-01-01T00:00:00.000000Z", "outcome": "fail", "judged_by": "tests"}
+    project.commit({".hillclimb/builder/feedback/fast.jsonl": jsonl(said | {"run": FIRST}, said | {"run": THIRD})})
+    project.run("feedback", THIRD, "--pass")
+    bring(project, f"run,outcome\n{FIRST},pass\n", "--judged-by", "tests")
+    assert judged(project) == {FIRST: "pass", THIRD: "pass"}
+
+
 def test_one_file_is_stored_and_a_repeat_adds_nothing(project):
     project.commit({"results.csv": "run,outcome,score\n8a2518dd,pass,0.9\nbuild-17,fail,\n8a2577ee,,\n"})
     before = project.fingerprint()

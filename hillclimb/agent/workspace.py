@@ -16,7 +16,7 @@ from hillclimb.errors import InputError
 from hillclimb.harness_files import HarnessFiles
 from hillclimb.services.cache import remembered
 from hillclimb.services.git import pins
-from hillclimb.services.git.files import Files, Tree, is_data
+from hillclimb.services.git.files import Files, Tree
 from hillclimb.services.git.links import resolve
 from hillclimb.text import globs, name_some
 from hillclimb.text.decoding import as_text, decode
@@ -284,8 +284,7 @@ class AgentWorkspace:
 
     @cached_property
     def _judged(self) -> tuple[list[Run], list[str]]:
-        paths = [path for path in self.files.glob(list(map(feedback.folder, self.config.names))) if is_data(path)]
-        return feedback.apply(feedback.read(self.files.read_all(paths)), self.recorded)
+        return feedback.apply(feedback.stored(self.files, self.config), self.recorded)
 
 
 def harness_texts(files: Iterable[tuple[str, bytes]]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from hillclimb.cli.output import emit, note, say, warn
 from hillclimb.errors import InputError
 from hillclimb.text import count
 from hillclimb.text.escape import one_line
-from hillclimb.types import now, timestamp
+from hillclimb.types import timestamp
 
 
 def import_outcomes(
@@ -23,16 +23,16 @@ def import_outcomes(
     named = table.named_columns(how.columns)
     space, files = context.agent_on_disk(loop_name)
     files.repo.is_read_only = dry_run
-    loop, at = space.config.name, now()
+    loop = space.config.name
     tables = [table.read(*context.read_argument(path), named, how.encoding) for path in paths]
     if not space.runs:
         raise InputError(space.config.place(), f"the loop {loop} has no run to give an outcome to", space.how_to_add)
-    runs = Runs(space.runs)
+    runs, at = Runs(space.runs), feedback.next_moment(files, space.config, space.runs)
     tables = tables if "run" in named else [runs.fitted(it) for it in tables]
     for it in tables:
         columns = ", ".join(f"{field} from `{heading}`" for field, heading in it.columns.items())
         note(one_line(f"{it.path}: {columns if it.rows else 'there are no rows.'}"))
-    planned = plan(tables, runs, (said for _, said in feedback.stored(files, loop)), how, timestamp(at))
+    planned = plan(tables, runs, (said for _, said in feedback.stored(files, space.config)), how, timestamp(at))
     records = [entry.record for entry in planned.entries if entry.state != "unchanged"]
     path, data = feedback.new_batch(loop, at, records)
     if records and not dry_run:

@@ -62,8 +62,13 @@ def _stem(loop: str, at: datetime, content: object) -> str:
     return f"{folder(loop)}/{at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{digest(content)[:12]}"
 
 
-def stored(files: Files, loop: str) -> list[tuple[str, Feedback]]:
-    return read(files.read_all([path for path in files.glob([folder(loop)]) if is_data(path)]))
+def stored(files: Files, config: AgentConfig) -> list[tuple[str, Feedback]]:
+    return read(files.read_all([path for path in files.glob(list(map(folder, config.names))) if is_data(path)]))
+
+
+def next_moment(files: Files, config: AgentConfig, runs: Iterable[Run]) -> datetime:
+    """The time to give new feedback on these runs."""
+    return after_earlier(files, list(map(folder, config.names)), "run", *(it.id for it in runs))
 
 
 def read(files: Iterable[tuple[str, bytes]]) -> list[tuple[str, Feedback]]:
@@ -120,7 +125,7 @@ def record_feedback(
     because: str | None = None,
     task: str | None = None,
 ) -> str:
-    at = after_earlier(files, list(map(folder, config.names)), "run", run.id)
+    at = next_moment(files, config, [run])
     path, data = new_file(config.name, run.id, at, outcome=outcome, because=redact_value(because), task=task)
     files.create(path, data)
     return path
