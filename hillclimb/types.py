@@ -16,6 +16,7 @@ Number = Annotated[str, Meta(pattern=r"^[+-]?[0-9]*\.?[0-9]+\Z")]  # as text, so
 Proposer = Literal["any", "audit", "ablate", "consolidate", "answer"]
 GRADES: tuple[Grade, ...] = ("unproven", "replayed", "proven")
 TEXTS = ("title", "text")  # what a rule may search, whatever `fields` names
+BOOKKEEPING = ("id", "at", "run", "bucket", "human", "because", "rule")  # an item's fields that are not its content
 
 
 class Item(Struct, frozen=True, gc=False):

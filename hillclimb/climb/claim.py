@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from msgspec.structs import replace
-
 from hillclimb.base import Base
 from hillclimb.climb import requests
 from hillclimb.climb.gates import holds, limits, lock
@@ -40,8 +38,10 @@ def claim(session: Session, loops: Sequence[Loop], claim_id: str) -> Ticket:
         session.check_branch_names(reserved)
         # Their writers may be alive, with another clock. This tells them not to publish.
         dead = tuple(it.id for it in history.unreleased_locks() if it.id != claim_id)
-        ours = Claimed(id=claim_id, base=base.commit, deadline=deadline, reserved=reserved, pins=ticket.pins_hash)
-        return [*news, replace(ours, replaces=dead)]
+        ours = Claimed(
+            id=claim_id, base=base.commit, deadline=deadline, reserved=reserved, pins=ticket.pins_hash, replaces=dead
+        )
+        return [*news, ours]
 
     session.ledger.append_if(decide)
     session.has_claimed = True

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from hillclimb.config import RankerConfig
 from hillclimb.text.escape import one_line
-from hillclimb.types import TEXTS, Item, Verdict
+from hillclimb.types import BOOKKEEPING, TEXTS, Item, Verdict
 
 _NEWEST = 200
-_OWN = ("id", "at", "run", "bucket", "human", "because")
 
 
 def newest(items: Sequence[Item]) -> list[Item]:
@@ -32,7 +31,7 @@ def on_arguments(config: RankerConfig, items: Sequence[Item]) -> list[str]:
         empty = [name for name in empty if name not in TEXTS and not any(name in item.fields for item in items)]
     if not empty:
         return []
-    filled = ", ".join(f"`{one_line(it, 40)}`" for it in items[-1].fields if it not in _OWN and is_filled(it))
+    filled = ", ".join(f"`{one_line(it, 40)}`" for it in items[-1].fields if it not in BOOKKEEPING and is_filled(it))
     fix = f"Items have {filled}. Correct `args`" if filled else "Correct `args`"
     return [
         f"{config.place('args')}: the ranker is called with `{empty[0]}`, which is empty in every item. "

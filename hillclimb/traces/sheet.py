@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from hillclimb.errors import InputError
 from hillclimb.text.decoding import decode
+from hillclimb.text.escape import one_line
 from hillclimb.traces import fields
 
 # For each field of an item, the columns that usually hold it, best first.
@@ -99,6 +100,15 @@ def _header(path: str, text: str, named: Mapping[str, str], layout: Layout) -> t
     fullest = max(candidates, key=lambda it: (sum(map(bool, it[2])), -it[1]))
     find_columns(path, best[2] if _columns(best[2], named, layout) else fullest[2], named, layout)
     return best
+
+
+def column_option(option: str, example: str) -> tuple[str, str]:
+    """The field and the heading that one --column gives."""
+    field, equals, name = option.partition("=")
+    if not equals:
+        fix = f"Write FIELD=NAME, as in --column {example}."
+        raise InputError("--column", f"`{one_line(option, 60)}` has no `=`", fix)
+    return field, name
 
 
 def find_columns(path: str, headings: Sequence[str], named: Mapping[str, str], layout: Layout) -> dict[str, list[int]]:

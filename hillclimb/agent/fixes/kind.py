@@ -37,7 +37,7 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | None:
         if fix is None or candidate.finding.key in loop.space.muted:
             continue
         is_enough = GRADES.index(grade(fix) or "unproven") >= GRADES.index(loop.config.require)
-        if is_enough and not any(map(_fingerprint(fix).resembles, request.barred)):
+        if is_enough and not _is_barred(fix, request):
             proof = _proof(loop, candidate)
             if not loop.objection(proof.change, proof.proposer):
                 return proof
@@ -46,8 +46,11 @@ def propose(loop: "AgentLoop", request: ProposeRequest) -> Proof | None:
 
 def decided(loop: "AgentLoop", request: ProposeRequest) -> set[str]:
     """The keys of findings whose fix a person has already merged or refused."""
-    fixes = ((it.finding.key, _fingerprint(it.fix)) for it in loop.space.search.candidates if it.fix)
-    return {key for key, fingerprint in fixes if any(map(fingerprint.resembles, request.barred))}
+    return {it.finding.key for it in loop.space.search.candidates if it.fix and _is_barred(it.fix, request)}
+
+
+def _is_barred(fix: Fix, request: ProposeRequest) -> bool:
+    return any(map(_fingerprint(fix).resembles, request.barred))
 
 
 def replay(loop: "AgentLoop", change: Change) -> Proof:

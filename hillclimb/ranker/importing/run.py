@@ -132,10 +132,7 @@ def _named_columns(config: RankerConfig, options: Sequence[str]) -> dict[str, st
     named = {name: name for name in (*config.fields, *config.passed) if name not in sheet.USUAL}
     known = [*sheet.USUAL, *named]
     for option in options:
-        field, equals, name = option.partition("=")
-        if not equals:
-            fix = "Write FIELD=NAME, as in --column text=Description."
-            raise InputError("--column", f"`{one_line(option, 60)}` has no `=`", fix)
+        field, name = sheet.column_option(option, "text=Description")
         if field not in known:
             fix = f"{suggest(field, known)} To keep another column, list it in the loop's `fields`."
             raise InputError("--column", f"an item has no field `{field}`", fix)

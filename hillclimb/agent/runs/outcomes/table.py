@@ -6,7 +6,6 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from hillclimb.errors import InputError, suggest
-from hillclimb.text.escape import one_line
 from hillclimb.traces import documents, fields, sheet
 
 LAYOUT = sheet.Layout(
@@ -59,10 +58,7 @@ class Table(NamedTuple):
 def named_columns(options: Sequence[str]) -> dict[str, str]:
     named = {}
     for option in options:
-        field, equals, name = option.partition("=")
-        if not equals:
-            fix = "Write FIELD=NAME, as in --column outcome=Result."
-            raise InputError("--column", f"`{one_line(option, 60)}` has no `=`", fix)
+        field, name = sheet.column_option(option, "outcome=Result")
         field = {"reason": "because", "judged-by": "judged_by"}.get(field, field)
         if field not in LAYOUT.usual:
             raise InputError("--column", f"an outcome has no field `{field}`", suggest(field, LAYOUT.usual))

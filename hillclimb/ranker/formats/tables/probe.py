@@ -16,7 +16,7 @@ from hillclimb.ranker.formats.tables import layout
 from hillclimb.ranker.formats.tables.slots import Slot
 from hillclimb.ranker.formats.tables.syntax import Document, Splice, spliced
 from hillclimb.ranker.formats.tables.writing import Writer
-from hillclimb.types import Item
+from hillclimb.types import BOOKKEEPING, Item
 
 # The buckets that the classifier gives these items, with this as the keywords' file. May raise InputError.
 Run = Callable[[bytes, Sequence[Item]], list[str]]
@@ -29,7 +29,6 @@ _MADE_UP = re.compile("[qzjvkw]{10}", re.IGNORECASE)
 _MOST_RUNS, _SAMPLES, _CONTROLS = 40, 4, 40
 _FILLER = "zzkzz"
 _PROSE = re.compile(r"[^\W\d_]{2,}\W+[^\W\d_]{2,}")
-_NOT_SEARCHED = ("id", "at", "run", "bucket", "human", "because", "rule")
 
 
 class Behaviour(NamedTuple):
@@ -60,7 +59,7 @@ def prose_fields(items: Sequence[Item], config: RankerConfig) -> tuple[str, ...]
     given = [key for key in args if key in found] or [
         key for key in args if any(isinstance(item.fields.get(key), str) for item in items)
     ]
-    return tuple(key for key in (given if args else found) if key not in _NOT_SEARCHED)
+    return tuple(key for key in (given if args else found) if key not in BOOKKEEPING)
 
 
 def with_text(item: Item, fields: Sequence[str], text: str, only: str | None = None) -> Item:
